@@ -1,0 +1,26 @@
+"""Time climreg and its peers side by side, check that they agree, and print the ratios.
+
+Usage: python benchmarks/speed.py [GROUP ...], on a machine with nothing else to do.
+"""
+
+import sys
+import warnings
+
+import regression
+from timing import HEADER, report
+
+GROUPS = {
+    "maps": regression.maps,
+    "gaps": regression.gappy_maps,
+    "tables": regression.tables,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(GROUPS):
+        sys.exit(f"No group {', '.join(unknown)}. The groups are {', '.join(GROUPS)}.")
+    # The peers warn of every masked cell.
+    warnings.simplefilter("ignore", RuntimeWarning)
+    print(HEADER)
+    for name in sys.argv[1:] or GROUPS:
+        for race in GROUPS[name]():
+            print(report(race), flush=True)

@@ -1,0 +1,43 @@
+"""Regression and trends for climate series and fields.
+
+The default significance test allows for serial correlation, and one series and a million cells
+take the same call.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from climreg._version import __version__ as __version__
+from climreg.errors import ClimregError as ClimregError
+
+if TYPE_CHECKING:
+    from climreg.api.fit import Fit as Fit
+    from climreg.api.load import load as load
+    from climreg.api.regress import regress as regress
+    from climreg.api.regress import trend as trend
+    from climreg.core.status import Status as Status
+    from climreg.io.read import read as read
+    from climreg.io.read import read_dataset as read_dataset
+
+# Imported on first use, so that `climreg --help` loads no NumPy.
+_HOMES = {
+    "Fit": "api.fit",
+    "Status": "core.status",
+    "load": "api.load",
+    "read": "io.read",
+    "read_dataset": "io.read",
+    "regress": "api.regress",
+    "trend": "api.regress",
+}
+__all__ = ["ClimregError", "__version__"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'climreg' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"climreg.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

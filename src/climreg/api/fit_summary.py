@@ -1,0 +1,82 @@
+"""The figures and notes that go into a fit's summary."""
+
+import numpy as np
+import xarray as xr
+
+from climreg.api.result import map_digest
+from climreg.core.aliasing import combination
+from climreg.core.serial import DF_FLOOR
+from climreg.core.status import UNFITTED, Status
+from climreg.labelled.columns import marker_note
+from climreg.labelled.state import FitState
+from climreg.show import fit_text
+
+
+def summarise(table: xr.Dataset, flags: dict[str, int], notes: list[str]) -> str:
+    """Write the summary of a fit's statistics and intervals."""
+    if not table["status"].ndim:
+        return fit_text.series(table, flags, notes)
+    fitted = table["status"].to_numpy() & UNFITTED == 0
+    digests = []
+    for place in range(table.sizes["term"]):
+        term = table.isel(term=place)
+        digest = map_digest(term["coef"], term["pvalue"], table.attrs["alpha"])
+        digests.append(digest | {"median_df": _median(term["df"].to_numpy())})
+    counts = table["nobs"].to_numpy()[fitted]
+    overall = {
+        "fitted": int(fitted.sum()),
+        "nobs": (int(counts.min()), int(counts.max())) if counts.size else (0, 0),
+        "median_r2": _median(table["r2"].to_numpy()),
+    }
+    return fit_text.field(table, digests, overall, flags, notes)
+
+
+def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
+    """Add the notes that can only be written once the cells have been fitted."""
+    variables = dataset.variables
+    n_markers = int(state.cells.variables["n_markers"].to_numpy().sum())
+    notes = marker_note(
+        dataset.attrs["predictand"] + " and its fields" * bool(state.model.fields), n_markers
+    )
+    if (variables["status"].to_numpy() & Status.RANK_DEFICIENT).any():
+        notes += _aliasing_notes(dataset, state)
+    if dataset.attrs["errors"] == "serial" and not variables["status"].ndim:
+        for term, df in zip(state.model.recipe.terms, variables["df"].to_numpy(), strict=True):
+            if df == DF_FLOOR and term.parts:
+                notes.append(
+                    f"The df of {term.name} is at its floor of 3: the record says little about slow "
+                    "noise, and that p-value may be too small."
+                )
+    dataset.attrs["notes"] = "\n".join([*dataset.attrs["notes"].splitlines(), *notes])
+    return dataset
+
+
+def _median(values: np.typing.NDArray[np.float64]) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if known.size else np.nan
+
+
+def _aliasing_notes(dataset: xr.Dataset, state: FitState) -> list[str]:
+    status, recipe = dataset["status"], state.model.recipe
+    n_cycle, notes = recipe.cycle.size, []
+    aliased = np.isnan(dataset["coef"].to_numpy()) & (status.to_numpy() & UNFITTED == 0)
+    for place, (name, where) in enumerate(zip(recipe.names, aliased, strict=True)):
+        if not where.any():
+            continue
+        cell = np.unravel_index(np.argmax(where), status.shape)
+        design = state.design_at(dict(zip(status.dims, map(int, cell), strict=True)))
+        kept = np.concatenate([np.ones(n_cycle, np.bool_), ~aliased[(slice(None), *cell)]])
+        weights = combination(design, kept, n_cycle + place, centred=recipe.intercept)
+        parts = [
+            f"{w:.4g} * {recipe.names[k - n_cycle]}" for k, w in weights.items() if k >= n_cycle
+        ]
+        parts += ["the annual cycle"] * any(k < n_cycle for k in weights)
+        cause = f"{name} does not vary on the rows used"
+        if parts:
+            formula = " + ".join(part.removeprefix("1 * ") for part in parts).replace("+ -", "- ")
+            cause = f"{name} = {formula}{', up to a constant' * recipe.intercept}"
+        count = int(where.sum())
+        extent = f" in {count:,} cell{'s' * (count > 1)}" if status.ndim else ""
+        carried = "; the other terms carry its effect" if parts else ""
+        notes.append(f"{cause}, so it is left out{extent}{carried}.")
+    return notes

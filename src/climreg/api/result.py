@@ -1,0 +1,147 @@
+"""What every result can do."""
+
+import html
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from climreg.core.significance import discoveries
+from climreg.core.status import MEANINGS
+from climreg.errors import check_choice, check_fraction
+from climreg.io import output, saved
+from climreg.labelled.grids import cell_areas
+from climreg.labelled.metadata import described
+
+
+class Result(ABC):
+    """Wraps one `xarray.Dataset` and shows its variables as attributes."""
+
+    def __init__(self, dataset: xr.Dataset, inputs: Iterable[str] = ()) -> None:
+        self.dataset = dataset
+        self._inputs = tuple(inputs)
+
+    def __getattr__(self, name: str) -> xr.DataArray:
+        if name != "dataset" and not name.startswith("_") and name in self.dataset.data_vars:
+            return self.dataset[name]
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *map(str, self.dataset.data_vars)]
+
+    def __repr__(self) -> str:
+        if self.lazy:
+            sizes = dict(self.dataset.sizes)
+            return f"Lazy {type(self).__name__} of sizes {sizes}. Call .compute() to run it."
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    @property
+    def lazy(self) -> bool:
+        """Whether the variables are Dask arrays that have yet to be computed."""
+        return self.dataset["status"].chunks is not None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, dropped or left out on the way."""
+        return str(self.dataset.attrs.get("notes", "")).splitlines()
+
+    @abstractmethod
+    def compute(self) -> Self:
+        """Run a lazy result once, and give one that is held in memory."""
+
+    def summary(self, *, notes: bool = True) -> str:
+        """Describe the result in words and tables."""
+        return self.compute()._summary(notes=notes)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give a table with a column for each statistic and a row for each term and cell."""
+        table = self.compute()._table()
+        if not table.sizes:
+            return pd.DataFrame({name: [each.item()] for name, each in table.data_vars.items()})
+        return table.to_dataframe(list(table[next(iter(table.data_vars))].dims))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the settings, notes, coordinates and values in the types of JSON."""
+        result = self.compute()
+        settings = {key: value for key, value in result.dataset.attrs.items() if key != "notes"}
+        header = {"result": type(self).__name__, "settings": settings, "notes": result.notes}
+        return output.plain(header | output.nested(result._table()))  # type: ignore[no-any-return]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result, whole or not at all.
+
+        `.nc` and `.zarr` hold everything, and `climreg.load` opens them. `.csv` and `.xlsx` hold
+        the table of `to_frame`.
+        """
+        target = Path(path).expanduser()
+        output.check_target(target, self._inputs)
+        result = self.compute()
+        if output.holds_table(target):
+            output.write_table(result.to_frame(), target)
+        else:
+            flat = saved.pack(type(self).__name__, result._saved(), result._state())
+            output.write_dataset(flat, target)
+
+    @abstractmethod
+    def _summary(self, *, notes: bool) -> str: ...
+
+    def _table(self) -> xr.Dataset:
+        return self.dataset
+
+    def _saved(self) -> xr.Dataset:
+        return self.dataset
+
+    def _state(self) -> xr.Dataset:
+        return xr.Dataset()
+
+    def _level(self, level: float | None) -> float:
+        level = self.dataset.attrs["level"] if level is None else level
+        check_fraction("level", level)
+        return float(level)
+
+    def _significant(self, pvalue: xr.DataArray, alpha: float | None, method: str) -> xr.DataArray:
+        alpha = self.dataset.attrs["alpha"] if alpha is None else alpha
+        check_fraction("alpha", alpha)
+        check_choice("method", method, ["fdr", "pointwise"])
+        if method == "pointwise":
+            found, rule = pvalue <= alpha, f"p <= {alpha:g}"
+        elif pvalue.chunks:
+            whole = pvalue.chunk(-1).data.map_blocks(discoveries, alpha, dtype=bool)
+            found, rule = pvalue.copy(data=whole), f"false discovery rate {alpha:g}"
+        else:
+            found = pvalue.copy(data=discoveries(pvalue.to_numpy(), alpha))
+            rule = f"false discovery rate {alpha:g}"
+        found.attrs = pvalue.attrs | described(f"significant at {rule}")
+        return found.rename("significant")
+
+    def _flag_counts(self) -> dict[str, int]:
+        status = self.dataset["status"].to_numpy()
+        counts = {text: int(np.count_nonzero(status & flag)) for flag, text in MEANINGS.items()}
+        return {text: count for text, count in counts.items() if count}
+
+
+def map_digest(values: xr.DataArray, pvalue: xr.DataArray, alpha: float) -> dict[str, Any]:
+    """Sum up one statistic's map, weighting by area where the cells have one."""
+    areas = cell_areas(values)
+    weights = (
+        np.ones(values.shape) if areas is None else areas.variable.set_dims(values.sizes).values
+    )
+    data, p = values.to_numpy(), pvalue.to_numpy()
+    known, tested = ~np.isnan(data), ~np.isnan(p)
+    with np.errstate(invalid="ignore"):
+        total = weights.sum(where=tested)
+        return {
+            "by_area": areas is not None,
+            "mean": np.dot(data[known], weights[known]) / weights.sum(where=known),
+            "range": np.percentile(data[known], [5, 95]) if known.any() else [np.nan] * 2,
+            "share_fdr": weights.sum(where=discoveries(p, alpha)) / total,
+            "share_pointwise": weights.sum(where=p <= alpha) / total,
+        }

@@ -1,0 +1,39 @@
+"""The command `climreg`."""
+
+from typing import Any
+
+import click
+
+from climreg._version import __version__
+from climreg.cli import demo, models
+from climreg.errors import ClimregError, OptionError
+
+
+class _Commands(click.Group):
+    """Turns the library's errors into messages: status 2 for a bad call, and 1 for bad data."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OptionError as error:
+            raise click.UsageError(str(error)) from error
+        except ClimregError as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "The data do not fit in memory. Use a shorter period or a smaller region."
+            ) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="climreg")
+def main() -> None:
+    """Regression and trends for climate series and fields.
+
+    The default significance test allows for serial correlation. A SOURCE is PATH, or
+    PATH:VARIABLE where the file holds several. Try `climreg demo` first.
+    """
+
+
+for _command in (models.trend, models.regress, demo.demo):
+    main.add_command(_command)

@@ -1,0 +1,33 @@
+"""Names for the array types that the core passes around."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Booleans = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+AnyArray = NDArray[Any]
+
+Task = TypeVar("Task")
+
+
+class Spread(Protocol):
+    """Runs independent tasks, in any order and on any threads, and waits for them."""
+
+    def __call__(self, work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:
+        """Call `work` on each task."""
+
+
+def in_turn(work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:
+    """Run tasks one after another on the calling thread."""
+    for task in tasks:
+        work(task)
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut `range(total)` into consecutive slices of at most `size`."""
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

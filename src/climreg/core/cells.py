@@ -1,0 +1,178 @@
+"""Series read in place from an array of any layout."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from climreg.core.arrays import AnyArray, Bytes, Floats, Integers
+from climreg.core.compile import helper, kernel
+
+# Eight rows at a time fill a byte of bits or a cache line of doubles, and stream from few places.
+_TILE = 8
+_STORED = ("float32", "float64")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The series of a field: row `r` of cell `c` is `flat[row_offsets[r] + cell_offsets[c]]`.
+
+    Offsets express any order of dimensions, a choice of rows, a lag, a flipped or rolled grid
+    and broadcasting, so none of those copies the field.
+    """
+
+    flat: AnyArray
+    row_offsets: Integers
+    cell_offsets: Integers
+
+    @classmethod
+    def view(cls, array: AnyArray, picks: list[Integers]) -> Self:
+        """View `array[np.ix_(*picks)]`, whose first axis is time, as rows by cells."""
+        if not _is_addressable(array):
+            array = array.astype(np.result_type(array.dtype.type, np.float32))
+        steps = [stride // array.itemsize for stride in array.strides]
+        # Reversed axes are turned round, so that every offset counts up from the lowest address.
+        forward = array[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
+        extent = 1 + sum(abs(s) * (size - 1) for s, size in zip(steps, array.shape, strict=True))
+        flat = as_strided(forward, (extent * bool(array.size),), (array.itemsize,), writeable=False)
+        rows, *others = [
+            (size - 1 - pick) * -step if step < 0 else pick * step
+            for pick, step, size in zip(picks, steps, array.shape, strict=True)
+        ]
+        cells = np.zeros(1, np.int64)
+        for offsets in others:
+            cells = np.add.outer(cells, offsets).ravel()
+        return cls(flat, rows.astype(np.int64, copy=False), cells)
+
+    @property
+    def n_rows(self) -> int:
+        """The length of each series."""
+        return len(self.row_offsets)
+
+    @property
+    def n_cells(self) -> int:
+        """The number of series."""
+        return len(self.cell_offsets)
+
+    def at_rows(self, rows: Integers) -> Self:
+        """Keep some rows of every series."""
+        return replace(self, row_offsets=self.row_offsets[rows])
+
+    def gather(self, cells: Integers | slice) -> Floats:
+        """Copy some series to a new array of (cell, row)."""
+        offsets = self.cell_offsets[cells]
+        series = np.empty((len(offsets), self.n_rows))
+        _gather(self.flat, self.row_offsets, offsets, series)
+        return series
+
+    def scan(self, cells: slice) -> tuple[Bytes, Floats, Floats]:
+        """Read some series once.
+
+        Returns
+        -------
+        present : (byte, cell)
+            Bit `r % 8` of byte `r // 8` is set where row `r` is not NaN.
+        low, high : (cell,)
+            The extremes of each series.
+        """
+        offsets = self.cell_offsets[cells]
+        present = np.empty((-(-self.n_rows // _TILE), len(offsets)), np.uint8)
+        extremes = np.empty((2, len(offsets)), np.result_type(self.flat.dtype, np.float32))
+        extremes[0], extremes[1] = np.inf, -np.inf
+        _scan(self.flat, self.row_offsets, offsets, present, extremes[0], extremes[1])
+        present[-1] &= 0xFF >> -self.n_rows % _TILE
+        low, high = extremes.astype(np.float64)
+        return present, low, high
+
+
+def _is_addressable(array: AnyArray) -> bool:
+    known = array.dtype.kind in "iu" or array.dtype.name in _STORED
+    whole_steps = all(stride % array.itemsize == 0 for stride in array.strides)
+    return known and whole_steps and array.dtype.isnative and array.flags.aligned
+
+
+@helper
+def _rows_lie_together(row_offsets: Integers, cell_offsets: Integers) -> bool:
+    if len(row_offsets) < 2 or len(cell_offsets) < 2:
+        return True
+    return bool(abs(row_offsets[1] - row_offsets[0]) < abs(cell_offsets[1] - cell_offsets[0]))
+
+
+@kernel(*(f"(Array({t}, 1, 'C', readonly=True), i8[::1], i8[::1], f8[:, ::1])" for t in _STORED))
+def _gather(flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, series: Floats) -> None:
+    n_rows = len(row_offsets)
+    n_tiled = 0 if _rows_lie_together(row_offsets, cell_offsets) else n_rows - n_rows % _TILE
+    for tile in range(n_tiled // _TILE):
+        for cell in range(len(cell_offsets)):
+            for step in range(_TILE):
+                row = _TILE * tile + step
+                series[cell, row] = flat[np.uint64(row_offsets[row] + cell_offsets[cell])]
+    for cell in range(len(cell_offsets)):
+        offset = cell_offsets[cell]
+        for row in range(np.uint64(n_tiled), np.uint64(n_rows)):
+            series[cell, row] = flat[np.uint64(row_offsets[row] + offset)]
+
+
+@helper
+def _scan_tile(
+    flat: AnyArray, rows: tuple[int, ...], offset: int, low: float, high: float
+) -> tuple[int, float, float]:
+    bits = 0
+    for step in range(_TILE):
+        value = flat[np.uint64(rows[step] + offset)]
+        bits |= (value == value) << step
+        low = value if value < low else low
+        high = value if value > high else high
+    return bits, low, high
+
+
+@helper
+def _tile_rows(offsets: Integers, tile: int) -> tuple[int, ...]:
+    first, last = _TILE * tile, len(offsets) - 1
+    return (
+        offsets[first],
+        offsets[min(first + 1, last)],
+        offsets[min(first + 2, last)],
+        offsets[min(first + 3, last)],
+        offsets[min(first + 4, last)],
+        offsets[min(first + 5, last)],
+        offsets[min(first + 6, last)],
+        offsets[min(first + 7, last)],
+    )
+
+
+@kernel(
+    *(
+        f"(Array({t}, 1, 'C', readonly=True), i8[::1], i8[::1], u1[:, ::1], {t}[::1], {t}[::1])"
+        for t in _STORED
+    )
+)
+def _scan(
+    flat: AnyArray,
+    row_offsets: Integers,
+    cell_offsets: Integers,
+    present: Bytes,
+    low: AnyArray,
+    high: AnyArray,
+) -> None:
+    n_cells = len(cell_offsets)
+    adjacent = True
+    for cell in range(1, n_cells):
+        adjacent &= cell_offsets[cell] == cell_offsets[0] + cell
+    width = 32 if _rows_lie_together(row_offsets, cell_offsets) else n_cells
+    for start in range(0, n_cells, width):
+        for tile in range(len(present)):
+            rows = _tile_rows(row_offsets, tile)
+            # The same loop twice: where the compiler can see that cells adjoin, it takes many at once.
+            if adjacent and width == n_cells:
+                first = cell_offsets[0]
+                for cell in range(n_cells):
+                    present[tile, cell], low[cell], high[cell] = _scan_tile(
+                        flat, rows, first + cell, low[cell], high[cell]
+                    )
+            else:
+                for cell in range(np.uint64(start), np.uint64(min(start + width, n_cells))):
+                    present[tile, cell], low[cell], high[cell] = _scan_tile(
+                        flat, rows, cell_offsets[cell], low[cell], high[cell]
+                    )

@@ -1,0 +1,76 @@
+"""How kernels are compiled. The flags stand here and nowhere else.
+
+A kernel and the helpers that it calls share a file, because numba's cache does not notice a
+change to a callee in another one.
+"""
+
+import functools
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# "reassoc" lets sums use vector registers. Full fastmath would also defeat the tests for NaN.
+_FLAGS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+_uncompiled: list[tuple[Any, tuple[str, ...]]] = []
+_lock = threading.Lock()
+
+
+def helper(function: Function) -> Function:
+    """Make a function callable from the kernels of its file."""
+    return cast(Function, numba.njit(**_FLAGS, forceinline=True)(function))
+
+
+def kernel(*signatures: str) -> Callable[[Function], Function]:
+    """Compile a serial loop that releases the GIL.
+
+    The first call of any kernel compiles them all for their `signatures`, so that users wait
+    once, not each time that their data take a new path.
+    """
+
+    def decorate(function: Function) -> Function:
+        try:
+            compiled = numba.njit(**_FLAGS, cache=True)(function)
+        except RuntimeError:  # no cache folder is writable
+            compiled = numba.njit(**_FLAGS)(function)
+        _uncompiled.append((compiled, signatures))
+
+        @functools.wraps(function)
+        def call(*args: Any) -> Any:
+            if _uncompiled:
+                _compile_all()
+            return compiled(*args)
+
+        return cast(Function, call)
+
+    return decorate
+
+
+def _compile_all() -> None:
+    with _lock, event.install_listener("numba:compile", _Notice()):
+        for compiled, signatures in _uncompiled:
+            for signature in signatures:
+                compiled.compile(signature)
+        _uncompiled.clear()
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Tells the user when compiling starts. Loading from the cache raises no event."""
+
+    given = False
+
+    def on_start(self, _: object) -> None:
+        if not self.given:
+            self.given = True
+            logging.getLogger("climreg").warning(
+                "climreg is compiling its kernels. This takes some seconds and happens once."
+            )
+
+    def on_end(self, _: object) -> None:
+        pass

@@ -1,0 +1,345 @@
+"""Least squares by Gram-Schmidt, for one design that cells share or for one design each.
+
+Every array holds its series along the last axis. A series is orthogonalised a second time where
+the first pass cancels most of it, which keeps the basis orthonormal to rounding ("twice is
+enough").
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.cells import Cells
+from climreg.core.compile import helper, kernel
+from climreg.core.coverage import Batch
+
+# Rows taken at a time, so that a long series stays in cache while the basis streams past it.
+_STRETCH = 2048
+# The share of a series' length below which a second pass follows. A basis vector must be
+# orthogonal to rounding; an error in a residual enters its sum of squares only squared.
+_REPEAT_FOR_BASIS = 0.2
+_REPEAT_FOR_RESIDUAL = 1e-4
+
+
+def stored_precision(dtype: np.dtype[Any]) -> float:
+    """Bound the relative rounding error of values of this type."""
+    if dtype.kind == "f" and dtype.itemsize < 8:
+        return float(np.finfo(dtype).eps) / 2
+    # Doubles have often been through 15 decimal digits, in a spreadsheet or a text file.
+    return 3e-15
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns of X, in the order: annual cycle, intercept, other terms.
+
+    Attributes
+    ----------
+    columns : (column, row)
+        The values that all cells share. Those of a column in `fields` are not read.
+    fields
+        The columns that differ from cell to cell, by position.
+    precision : (column,)
+        The relative rounding error of each column.
+    root_weights : (row,)
+    n_cycle
+        How many columns describe the annual cycle.
+    indicators
+        Whether those are 0/1 columns that sum to one. The intercept is then the mean of the levels
+        that a cell has, and their coefficients are departures from it.
+    """
+
+    columns: Floats
+    fields: Mapping[int, Cells]
+    precision: Floats
+    root_weights: Floats
+    n_cycle: int = 0
+    indicators: bool = False
+    intercept: bool = True
+
+    @property
+    def n_base(self) -> int:
+        """How many columns make the model that R2 is measured against."""
+        return self.n_cycle + self.intercept
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A design made orthonormal on the rows of a batch.
+
+    Attributes
+    ----------
+    basis : (design, column, row)
+        U of X = U R, for the weighted X. The row of an aliased column is zero.
+    estimator : (design, column, column)
+        Maps U'y to the coefficients: the inverse of R, in the data's units.
+    kept : (design, column)
+        False where earlier columns determine this one.
+    rounding : (design, column)
+        A bound on the length of each weighted column's rounding error.
+    root_weights : (pattern, row)
+    counts : (pattern,)
+    """
+
+    basis: Floats
+    estimator: Floats
+    kept: Booleans
+    rounding: Floats
+    root_weights: Floats
+    counts: Integers
+
+    @classmethod
+    def of(cls, design: Design, batch: Batch) -> Self:
+        """Factorise the design once, or once for each cell where their rows or columns differ."""
+        n_designs = len(batch.cells) if design.fields else len(batch.rows)
+        n_columns = len(design.columns)
+        factor = cls(
+            basis=np.empty((n_designs, n_columns, batch.rows.shape[1])),
+            estimator=np.zeros((n_designs, n_columns, n_columns)),
+            kept=np.empty((n_designs, n_columns), np.bool_),
+            rounding=np.empty((n_designs, n_columns)),
+            root_weights=design.root_weights.take(batch.rows),
+            counts=batch.counts,
+        )
+        is_field = np.zeros(n_columns, np.bool_)
+        for column, field in design.fields.items():
+            factor.basis[:, column], is_field[column] = batch.take(field), True
+        _factorise(
+            design.columns, is_field, design.precision, batch.rows, batch.counts,
+            factor.root_weights, design.n_cycle * design.indicators,
+            design.n_cycle if design.intercept else -1,
+            factor.basis, factor.estimator, factor.kept, factor.rounding,
+        )  # fmt: skip
+        return factor
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """What least squares gives for each cell, before any model of the errors.
+
+    Attributes
+    ----------
+    coef : (column, cell)
+    spread : (term, cell)
+        Standard errors per unit of error standard deviation, for the columns after the cycle.
+    sums : (3, cell)
+        Sums of squares: of the residuals, explained beyond the base, and of y about its first
+        value. The first two are zero where they are only rounding.
+    ranks : (2, cell)
+        Of the whole design, and of its base.
+    """
+
+    coef: Floats
+    spread: Floats
+    sums: Floats
+    ranks: Integers
+
+    @classmethod
+    def blank(cls, design: Design, n_cells: int) -> Self:
+        """Allocate room for the results."""
+        n_columns = len(design.columns)
+        return cls(
+            coef=np.zeros((n_columns, n_cells)),
+            spread=np.zeros((n_columns - design.n_cycle, n_cells)),
+            sums=np.zeros((3, n_cells)),
+            ranks=np.zeros((2, n_cells), np.int64),
+        )
+
+    def solve(
+        self, design: Design, factor: Factor, series: Floats, precision: float, cells: Integers
+    ) -> None:
+        """Fit `series` (cell, row), leave the weighted residuals there, and record the rest."""
+        _solve(
+            series, precision, factor.basis, factor.estimator, factor.kept, factor.rounding,
+            factor.root_weights, factor.counts, design.n_cycle, design.intercept, cells,
+            self.coef, self.spread, self.sums, self.ranks,
+        )  # fmt: skip
+
+
+@helper
+def _shift_and_weigh(series: Floats, root_weights: Floats, origin: float) -> tuple[float, float]:
+    """Return the squared length of the weighted series before and after the shift."""
+    before, after = 0.0, 0.0
+    for row in range(len(series)):
+        weighted = series[row] * root_weights[row]
+        shifted = (series[row] - origin) * root_weights[row]
+        series[row] = shifted
+        before += weighted * weighted
+        after += shifted * shifted
+    return before, after
+
+
+@helper
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for row in range(len(left)):
+        total += left[row] * right[row]
+    return total
+
+
+@helper
+def _project_out(
+    basis: Floats, kept: Booleans, series: Floats, square: float, repeat: float, loadings: Floats
+) -> float:
+    """Remove the span of the basis from a series, and return its squared length.
+
+    `loadings[0]` receives the coordinates of what was removed; `loadings[1]` is work space.
+    """
+    n_basis, n_rows = len(kept), len(series)
+    for column in range(n_basis):
+        loadings[0, column] = 0.0
+    for _ in range(2):
+        for column in range(n_basis):
+            loadings[1, column] = 0.0
+        for start in range(0, n_rows, _STRETCH):
+            part = series[start : start + _STRETCH]
+            for column in range(n_basis):
+                if kept[column]:
+                    loadings[1, column] += _dot(part, basis[column, start:])
+        before, square = square, 0.0
+        for start in range(0, n_rows, _STRETCH):
+            part = series[start : start + _STRETCH]
+            for column in range(n_basis):
+                if kept[column]:
+                    loading, vector = loadings[1, column], basis[column, start:]
+                    for row in range(len(part)):
+                        part[row] -= loading * vector[row]
+            square += _dot(part, part)
+        for column in range(n_basis):
+            loadings[0, column] += loadings[1, column]
+        if square >= repeat * repeat * before:
+            break
+    return square
+
+
+@helper
+def _restore_intercept(
+    estimator: Floats, kept: Booleans, origins: Floats, n_levels: int, intercept: int
+) -> None:
+    """Turn an estimator for shifted columns and levels into one for the columns as given."""
+    n_present = 0
+    for level in range(n_levels):
+        n_present += kept[level]
+    for place in range(len(estimator)):
+        mean = 0.0
+        for level in range(n_levels):
+            mean += estimator[level, place] / n_present
+        for level in range(n_levels):
+            estimator[level, place] -= mean * kept[level]
+        for column in range(intercept + 1, len(estimator)):
+            mean -= origins[column] * estimator[column, place]
+        estimator[intercept, place] += mean
+
+
+@kernel(
+    "(f8[:, ::1], b1[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
+    " f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1])"
+)
+def _factorise(
+    columns: Floats,
+    is_field: Booleans,
+    precision: Floats,
+    rows: Integers,
+    counts: Integers,
+    root_weights: Floats,
+    n_levels: int,
+    intercept: int,
+    bases: Floats,
+    estimators: Floats,
+    kept: Booleans,
+    rounding: Floats,
+) -> None:
+    n_columns = len(columns)
+    loadings, origins = np.empty((2, n_columns)), np.empty(n_columns)
+    for design in range(len(bases)):
+        pattern = min(design, len(rows) - 1)
+        basis, estimator = bases[design], estimators[design]
+        for column in range(n_columns):
+            series = basis[column, : counts[pattern]]
+            if not is_field[column]:
+                for place in range(len(series)):
+                    series[place] = columns[column, np.uint64(rows[pattern, place])]
+            # A shift by one of its own values is exact for a constant, unlike one by the mean.
+            origins[column] = series[0] if 0 <= intercept < column else 0.0
+            raw, square = _shift_and_weigh(series, root_weights[pattern], origins[column])
+            rounding[design, column] = precision[column] * np.sqrt(raw)
+            # Levels are orthogonal to each other already, and together they span the intercept.
+            n_earlier = column if column > n_levels else 0
+            square = _project_out(
+                basis, kept[design, :n_earlier], series, square, _REPEAT_FOR_BASIS, loadings
+            )
+            # The column is aliased if rounding in those that combine to it explains what is left.
+            estimator[column, column] = 1.0
+            tolerance = rounding[design, column]
+            for earlier in range(n_earlier):
+                for between in range(earlier, column):
+                    estimator[earlier, column] -= estimator[earlier, between] * loadings[0, between]
+                tolerance += abs(estimator[earlier, column]) * rounding[design, earlier]
+            length = np.sqrt(square)
+            kept[design, column] = length > tolerance and not 0 < n_levels == column
+            scale = 1 / length if kept[design, column] else 0.0
+            for place in range(len(series)):
+                series[place] *= scale
+            for earlier in range(column + 1):
+                estimator[earlier, column] *= scale
+        if intercept >= 0:
+            _restore_intercept(estimator, kept[design], origins, n_levels, intercept)
+
+
+@kernel(
+    "(f8[:, ::1], f8, f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[:, ::1], i8[::1],"
+    " i8, b1, i8[::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], i8[:, ::1])"
+)
+def _solve(
+    series: Floats,
+    precision: float,
+    bases: Floats,
+    estimators: Floats,
+    kept: Booleans,
+    rounding: Floats,
+    root_weights: Floats,
+    counts: Integers,
+    n_cycle: int,
+    has_intercept: bool,
+    cells: Integers,
+    coef: Floats,
+    spread: Floats,
+    sums: Floats,
+    ranks: Integers,
+) -> None:
+    n_columns, n_base = len(coef), n_cycle + has_intercept
+    loadings, lengths = np.empty((2, n_columns)), np.empty(n_columns)
+    for place in range(len(cells)):
+        cell, design, pattern = (
+            cells[place],
+            min(place, len(bases) - 1),
+            min(place, len(counts) - 1),
+        )
+        residual, estimator = series[place, : counts[pattern]], estimators[design]
+        origin = residual[0] if has_intercept else 0.0
+        raw, varied = _shift_and_weigh(residual, root_weights[pattern], origin)
+        rss = _project_out(
+            bases[design], kept[design], residual, varied, _REPEAT_FOR_RESIDUAL, loadings
+        )
+        explained, tolerance, rank, base_rank = 0.0, precision * np.sqrt(raw), 0, 0
+        for column in range(n_columns):
+            value = _dot(estimator[column], loadings[0]) + (origin if column == n_cycle else 0.0)
+            coef[column, cell] = value
+            tolerance += abs(value) * rounding[design, column]
+            rank += kept[design, column]
+            if column < n_base:
+                base_rank = rank
+            else:
+                explained += loadings[0, column] ** 2
+            if column >= n_cycle:
+                if place == design:
+                    lengths[column] = np.sqrt(_dot(estimator[column], estimator[column]))
+                spread[column - n_cycle, cell] = lengths[column]
+        exact = np.sqrt(rss) <= tolerance < np.inf
+        sums[0, cell] = 0.0 if exact else rss
+        sums[1, cell] = 0.0 if exact and np.sqrt(explained) <= tolerance else explained
+        sums[2, cell] = varied
+        ranks[0, cell], ranks[1, cell] = rank, base_rank

@@ -1,0 +1,152 @@
+"""The default test: sandwich variances averaged over noise models. See docs/methods.md.
+
+Arrays have a leading axis of designs, of length one where the cells share theirs. Cells are held
+as (design, cells of that design, ...), so that one matrix product serves both cases.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+import scipy.fft
+
+from climreg.core.arrays import Floats, Integers
+from climreg.core.compile import kernel
+from climreg.core.noise import noise_spectra
+
+MIN_VALUES = 10
+MIN_CALIBRATED = 20
+MIN_RESIDUAL_DF = 3
+DF_FLOOR = 3.0
+# Without this cap the many high frequencies would dictate the level of the low ones.
+_MAX_BAND_DF = 12.0
+_EMPTY_BAND_DF = 1e-6
+# Smaller weights change nothing, and exp is slow where it underflows.
+_LEAST_LOG_WEIGHT = -100.0
+
+
+class SerialTest:
+    """The part of the test that depends on the design alone.
+
+    Parameters
+    ----------
+    basis : (design, column, row)
+        Orthonormal, or zero for an aliased column, with the gaps closed up.
+
+    Attributes
+    ----------
+    total_df : (design, 1, 1)
+        N, the sum of the bands' capped degrees of freedom.
+    """
+
+    def __init__(self, basis: Floats) -> None:
+        self._noise = noise = noise_spectra(basis.shape[-1])
+        self._cosines = scipy.fft.dct(basis, norm="ortho")
+        leverage, overlap = _band_leverage(self._cosines, noise.edges)
+        widths = np.diff(noise.edges)
+        used = widths - leverage > _EMPTY_BAND_DF
+        self._band_df = np.where(used, np.minimum(widths - leverage, _MAX_BAND_DF), 0)[:, None]
+        self.total_df = self._band_df.sum(axis=-1, keepdims=True)
+
+        # Expected residual power (design, band, model); a unit is added where a band is unused.
+        np.einsum("dbb->db", overlap)[...] += widths - 2 * leverage + ~used
+        expected = (overlap.reshape(-1, len(widths)) @ noise.band_means).reshape(*used.shape, -1)
+        self._log_weight = noise.log_prior - 0.5 * self._band_df @ np.log(expected)
+        self._inverse_power = np.reciprocal(expected, out=expected)
+
+    def band_power(self, residuals: Floats) -> Floats:
+        """Give each band's share (cell, band) of the power of residuals, which are overwritten."""
+        cosines = scipy.fft.dct(residuals, norm="ortho", overwrite_x=True)
+        shares = np.empty((len(cosines), len(self._noise.edges) - 1))
+        _band_shares(cosines, self._noise.edges, shares)
+        return shares
+
+    def variances(self, contrasts: Floats) -> Floats:
+        """Give c'Vc (design, contrast, model) for contrasts (design, contrast, column) of U'y."""
+        return self._noise.integrate(np.square(contrasts @ self._cosines))
+
+    def weigh_models(self, band_power: Floats) -> tuple[Floats, Floats]:
+        """Weigh the noise models by how well they fit each cell's band power.
+
+        Returns
+        -------
+        weights, precision : (design, cell, model)
+            w, which sums to one, and 1 / Q for a residual sum of squares of one.
+        """
+        by_design = band_power.reshape(len(self._band_df), -1, band_power.shape[-1])
+        misfit = (by_design * self._band_df) @ self._inverse_power
+        weights = np.log(misfit)
+        _relative_log_weights(weights, self._log_weight[:, 0], self.total_df[:, 0, 0].copy())
+        np.exp(weights, out=weights)
+        _normalise(weights, misfit)
+        return weights, misfit
+
+    def t_test(self, band_power: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """Give standard errors per unit of root RSS, and degrees of freedom, as (cell, contrast)."""
+        weights, precision = self.weigh_models(band_power)
+        inverse = np.swapaxes(1 / variances, 1, 2)
+        first = np.multiply(weights, precision, out=weights) @ inverse
+        second = np.multiply(weights, precision, out=weights) @ inverse**2
+        stderr = 1 / np.sqrt((self.total_df + 2) * first)
+        shape = (len(band_power), -1)
+        return stderr.reshape(shape), self.degrees_of_freedom(second / first**2).reshape(shape)
+
+    def degrees_of_freedom(self, dispersion: Floats) -> Floats:
+        """Turn the precision's relative second moment (design, cell, test) into df."""
+        df: Floats = np.maximum(DF_FLOOR, 2 / ((1 + 2 / self.total_df) * dispersion - 1))
+        return df
+
+
+def _band_leverage(cosines: Floats, edges: Integers) -> tuple[Floats, Floats]:
+    """Give tr(H_b) as (design, band) and tr(H_b H_c) as (design, band, band)."""
+    n_designs, n_columns, _ = cosines.shape
+    grams = np.empty((n_designs, len(edges) - 1, n_columns, n_columns))
+    for band, (start, stop) in enumerate(pairwise(edges)):
+        part = cosines[:, :, start:stop]
+        np.matmul(part, np.swapaxes(part, 1, 2), out=grams[:, band])
+    flat = grams.reshape(n_designs, len(edges) - 1, -1)
+    return np.einsum("dbcc->db", grams), flat @ np.swapaxes(flat, 1, 2)
+
+
+@kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
+def _band_shares(cosines: Floats, edges: Integers, shares: Floats) -> None:
+    for cell in range(len(cosines)):
+        total = 0.0
+        for band in range(len(edges) - 1):
+            power = 0.0
+            for frequency in range(np.uint64(edges[band]), np.uint64(edges[band + 1])):
+                power += cosines[cell, frequency] ** 2
+            shares[cell, band] = power
+            total += power
+        for band in range(len(edges) - 1):
+            shares[cell, band] /= total
+
+
+@kernel("(f8[:, :, ::1], f8[:, ::1], f8[::1])")
+def _relative_log_weights(log_misfit: Floats, log_weight: Floats, total_df: Floats) -> None:
+    """Replace log Q by l - max l. NumPy's log and exp, on either side, outrun numba's."""
+    for design in range(len(log_misfit)):
+        for values in log_misfit[design]:
+            for model in range(len(values)):
+                values[model] = log_weight[design, model] - 0.5 * total_df[design] * values[model]
+            # Four running maxima, because each comparison must wait for the one before.
+            a = b = c = d = values[-1]
+            for model in range(0, len(values) - 3, 4):
+                a, b = max(a, values[model]), max(b, values[model + 1])
+                c, d = max(c, values[model + 2]), max(d, values[model + 3])
+            best = max(a, b, c, d)
+            for model in range(len(values)):
+                values[model] = max(values[model] - best, _LEAST_LOG_WEIGHT)
+
+
+@kernel("(f8[:, :, ::1], f8[:, :, ::1])")
+def _normalise(weights: Floats, misfit: Floats) -> None:
+    """Scale the weights to sum to one, and invert the misfit."""
+    for design in range(weights.shape[0]):
+        for cell in range(weights.shape[1]):
+            total = 0.0
+            for model in range(weights.shape[2]):
+                total += weights[design, cell, model]
+            scale = 1 / total
+            for model in range(weights.shape[2]):
+                weights[design, cell, model] *= scale
+                misfit[design, cell, model] = 1 / misfit[design, cell, model]

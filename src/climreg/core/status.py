@@ -1,0 +1,30 @@
+"""What can be wrong with one cell."""
+
+import enum
+
+
+class Status(enum.IntFlag):
+    """The bits of a result's `status`. Zero is a cell with nothing to report."""
+
+    EMPTY = 1
+    TOO_FEW_VALUES = 2
+    NOT_FINITE = 4
+    CONSTANT = 8
+    EXACT_FIT = 16
+    RANK_DEFICIENT = 32
+    SHORT_RECORD = 64
+    TOO_SHORT_TO_TEST = 128
+
+
+UNFITTED = Status.EMPTY | Status.TOO_FEW_VALUES | Status.NOT_FINITE
+
+MEANINGS = {
+    Status.EMPTY: "no values",
+    Status.TOO_FEW_VALUES: "too few values for the model, so no fit",
+    Status.NOT_FINITE: "an infinite value, so no fit",
+    Status.CONSTANT: "constant, so no test",
+    Status.EXACT_FIT: "an exact fit, so no test",
+    Status.RANK_DEFICIENT: "a term that the others determine, which is left out",
+    Status.SHORT_RECORD: "under 20 values, where the serial test is poorly calibrated",
+    Status.TOO_SHORT_TO_TEST: "too short a record for the test, so no p-value",
+}

@@ -1,0 +1,37 @@
+"""The errors that climreg raises on purpose."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class ClimregError(ValueError):
+    """The data cannot give what was asked. The message names the cause and the remedy."""
+
+
+class OptionError(ClimregError):
+    """The call is wrong, whatever the data hold."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join names for a message, cutting a long list short."""
+    shown = [str(item) for item in islice(items, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def check_choice(option: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse a value that is not among an option's choices."""
+    choices = list(choices)
+    if not (isinstance(value, str | int) and value in choices):
+        raise OptionError(f"{option}={value!r} is not known. Use {listing(map(repr, choices))}.")
+
+
+def check_fraction(option: str, value: float) -> None:
+    """Refuse a probability that is not strictly between 0 and 1."""
+    try:
+        inside = 0 < value < 1
+    except TypeError:
+        inside = False
+    if not inside:
+        raise OptionError(
+            f"{option}={value!r} is not between 0 and 1. Give a fraction, such as 0.05 or 0.95."
+        )

@@ -1,0 +1,1 @@
+"""Files: tables, grids and saved results."""

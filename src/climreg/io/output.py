@@ -1,0 +1,156 @@
+"""Writing files whole or not at all, and never over an input."""
+
+import json
+import math
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from climreg.errors import ClimregError, OptionError, listing
+from climreg.io.grids import require_zarr
+
+_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx")
+_SHEET_ROWS = 1_048_575
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def check_target(path: Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse a path that cannot be written, or where writing would destroy something."""
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise OptionError(
+            f"The format of {path} is not known. End its name in {listing(_SUFFIXES)}."
+        )
+    if suffix == ".zarr":
+        require_zarr()
+    if not path.parent.is_dir():
+        raise ClimregError(f"There is no folder {path.parent} to write {path.name} in. Create it.")
+    if not path.exists():
+        return
+    if any(each and Path(each).exists() and path.samefile(each) for each in inputs):
+        raise OptionError(f"{path} is one of the inputs. Write the result under another name.")
+    if path.is_dir() and not (suffix == ".zarr" and _is_saved_store(path)):
+        raise ClimregError(f"{path} is a folder, and not a climreg result. Choose another name.")
+
+
+def holds_table(path: Path) -> bool:
+    """Tell whether a path is for a table rather than for a whole result."""
+    return path.suffix.lower() in (".csv", ".xlsx")
+
+
+def write_dataset(dataset: xr.Dataset, path: Path) -> None:
+    """Write NetCDF or Zarr."""
+    # CF allows no missing values in a coordinate variable.
+    encoding = {name: {"_FillValue": None} for name in dataset.indexes}
+    with _replacing(path) as draft:
+        if path.suffix.lower() == ".nc":
+            dataset.to_netcdf(draft, engine="netcdf4", encoding=encoding)
+            return
+        # Version 2 is the one that specifies strings and consolidated metadata.
+        with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
+            dataset.compute().to_zarr(draft, mode="w-", zarr_format=2)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write CSV or xlsx, in which no text can act as a formula."""
+    table = table.reset_index(drop=table.index.names == [None])
+    if path.suffix.lower() == ".xlsx" and len(table) > _SHEET_ROWS:
+        raise ClimregError(f"{len(table):,} rows do not fit on a sheet. Write .nc or .csv instead.")
+    with _replacing(path) as draft:
+        (_write_csv if path.suffix.lower() == ".csv" else _write_workbook)(table, draft)
+
+
+def nested(dataset: xr.Dataset) -> dict[str, Any]:
+    """Arrange a result for JSON: coordinates, each term's statistics, then the others."""
+    rest = dataset.drop_dims("term", errors="ignore")
+    arranged: dict[str, Any] = {
+        "dims": list(dataset["status"].dims),
+        "coords": {name: each.to_numpy() for name, each in rest.coords.items()},
+    }
+    if "term" in dataset.dims:
+        per_term = {name: each for name, each in dataset.variables.items() if "term" in each.dims}
+        arranged["terms"] = {
+            term: {name: each.values[place] for name, each in per_term.items() if name != "term"}
+            for place, term in enumerate(dataset["term"].values)
+        }
+    return arranged | {str(name): each.to_numpy() for name, each in rest.data_vars.items()}
+
+
+def plain(value: Any) -> Any:
+    """Convert to the types of JSON. NaN becomes None."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind == "f":
+            return np.where(np.isfinite(value), value.astype(object), None).tolist()  # type: ignore[call-overload]
+        return plain((value.astype(str) if value.dtype.kind in "MmS" else value).tolist())
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """Give a draft's path beside `path`, and put the draft in its place once it is whole."""
+    path = path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".climreg-") as folder:
+            draft = Path(folder) / path.name
+            yield draft
+            # A folder cannot be renamed over another.
+            if draft.is_dir() and path.exists():
+                path.rename(Path(folder) / "earlier")
+            draft.replace(path)
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ClimregError(
+            f"{path.name} could not be written ({cause}). Check the folder's permissions and free "
+            "space. Any earlier file is unchanged."
+        ) from error
+
+
+def _is_saved_store(path: Path) -> bool:
+    try:
+        return "climreg_format" in json.loads((path / ".zattrs").read_text())
+    except (OSError, ValueError):
+        return False
+
+
+def _defused(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def _write_csv(table: pd.DataFrame, path: Path) -> None:
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            table[name] = table[name].astype("category").map(_defused)
+    table.rename(columns=_defused).to_csv(path, index=False)
+
+
+def _write_workbook(table: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("climreg")
+
+    def cell(value: object) -> object:
+        if not isinstance(value := plain(value), str):
+            return value
+        as_text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("?", value))
+        as_text.data_type = "s"
+        return as_text
+
+    sheet.append([cell(name) for name in table.columns])
+    for row in table.itertuples(index=False):
+        sheet.append([cell(value) for value in row])
+    book.save(path)

@@ -1,0 +1,1 @@
+"""Labels come off and go back on: time, grids, alignment, the design and metadata."""

@@ -1,0 +1,191 @@
+"""Pairing a predictor's rows with y's: by period on a time axis, else by label or position."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from climreg.core.arrays import Integers
+from climreg.errors import ClimregError, listing
+from climreg.labelled.cells import Source
+from climreg.labelled.grids import match_grid
+from climreg.labelled.inputs import Samples
+from climreg.labelled.rows import Rows
+from climreg.labelled.time import Period, TimeAxis
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The rows of y that a model may use.
+
+    Attributes
+    ----------
+    rows
+        All of y's rows, as passed.
+    whole_axis
+        Their times, or None where the model takes no account of time.
+    order
+        The positions of those within the period, earliest first.
+    """
+
+    rows: Rows
+    whole_axis: TimeAxis | None
+    order: Integers
+
+    @classmethod
+    def of(
+        cls,
+        y: Samples,
+        predictors: Iterable[Samples],
+        *,
+        needs_time: bool = False,
+        time: bool | None = None,
+        period: Period | None = None,
+    ) -> Self:
+        """Find y's time axis. Where it has none, that of a predictor in step with it serves."""
+        rows = _with_borrowed_times(y.rows, predictors)
+        order = np.arange(rows.size)
+        if not (needs_time or period is not None or (rows.timed if time is None else time)):
+            return cls(rows, None, order)
+        axis = rows.axis or TimeAxis(pd.RangeIndex(rows.size), "step")
+        if time is not False:
+            axis.refuse_repeats(y.name)
+            order = np.argsort(axis.keys, kind="stable")
+        if period is not None:
+            order = order[axis.within(period)[order]]
+            if not len(order):
+                raise ClimregError(
+                    f"{y.name} has no rows in the period {period!r}: it runs from {axis.span()}. "
+                    "Choose a period within that."
+                )
+        return cls(rows, axis, order)
+
+    @cached_property
+    def axis(self) -> TimeAxis | None:
+        """The times of the rows in `order`."""
+        return None if self.whole_axis is None else self.whole_axis.at(self.order)
+
+    @cached_property
+    def keeps_every_row(self) -> bool:
+        """Whether `order` leaves y's rows as they were passed."""
+        return np.array_equal(self.order, np.arange(self.rows.size))
+
+    def pair(self, x: Samples, lag: int = 0) -> Integers:
+        """Give the position in x of each row, `lag` time steps earlier; -1 where there is none."""
+        ours, theirs = self.rows, x.rows
+        if not lag and ours.labels is not None and _equal(ours.labels, theirs.labels):
+            return self.order
+        if _both_tell_time(ours, theirs, self.whole_axis is not None):
+            assert ours.axis is not None
+            assert theirs.axis is not None
+            return _pair_periods(ours.axis.at(self.order), theirs.axis, x.name, lag)
+        found = _pair_labels(ours, theirs, x.name)
+        if not lag:
+            return found[self.order]
+        assert self.axis is not None
+        assert self.whole_axis is not None
+        earlier = _pair_periods(self.axis, self.whole_axis, x.name, lag)
+        return np.where(earlier < 0, -1, found[earlier])
+
+
+def on_grid(x: Samples, y: Samples, rows: Integers) -> Source:
+    """Place some rows of a predictor field on y's grid."""
+    if x.bare or y.bare:
+        if x.array.shape[1:] != y.array.shape[1:]:
+            raise ClimregError(
+                f"The predictor {x.name!r} has cells of shape {x.array.shape[1:]} and y has "
+                f"{y.array.shape[1:]}. A predictor is one series, or a field on y's grid."
+            )
+        dims, picks = list(y.array.dims[1:]), {}
+    else:
+        names, picks = match_grid(x.grid, y.grid, x.name)
+        dims = [names[dim] for dim in x.array.dims[1:]]
+    variable = x.array.variable.copy(deep=False)
+    variable.dims = (y.dim, *dims)
+    return Source(variable, {y.dim: rows, **picks})
+
+
+def _equal(ours: pd.Index | None, theirs: pd.Index | None) -> bool:
+    if ours is None or theirs is None:
+        return False
+    return ours is theirs or (ours.dtype == theirs.dtype and ours.equals(theirs))
+
+
+def _both_tell_time(ours: Rows, theirs: Rows, time_matters: bool) -> bool:
+    if ours.timed and theirs.timed:
+        return ours.axis is not None and theirs.axis is not None
+    if not (ours.timed or theirs.timed or time_matters) or _equal(ours.names, theirs.names):
+        return False
+    # An unnamed index of 1950, 1951, ... pairs with dates; one of 0, 1, ... does not.
+    if ours.axis is None or theirs.axis is None:
+        return False
+    return (ours.axis.unit == "step") == (theirs.axis.unit == "step")
+
+
+def _with_borrowed_times(rows: Rows, predictors: Iterable[Samples]) -> Rows:
+    if rows.timed and rows.labels is not None:
+        return rows
+    for x in predictors:
+        if x.rows.timed and x.rows.labels is not None:
+            if _both_tell_time(rows, x.rows, True):
+                return replace(rows, timed=True)
+            found = _pair_labels(rows, x.rows, x.name)
+            if (found >= 0).all():
+                return replace(
+                    x.rows, size=rows.size, labels=x.rows.labels[found], names=rows.names
+                )
+    return rows
+
+
+def _pair_periods(ours: TimeAxis, theirs: TimeAxis, name: str, lag: int) -> Integers:
+    _check_frequencies(ours, theirs, name)
+    theirs.refuse_repeats(name)
+    found = pd.Index(theirs.keys_after(lag)).get_indexer(pd.Index(ours.keys))
+    if (found < 0).all():
+        raise ClimregError(
+            f"y and {name} have no time in common{f' at lag {lag}' if lag else ''}: y runs from "
+            f"{ours.span()} and {name} from {theirs.span()}. Check their dates, and any period "
+            "or lag."
+        )
+    return found.astype(np.int64)
+
+
+def _pair_labels(ours: Rows, theirs: Rows, name: str) -> Integers:
+    if ours.names is None or theirs.names is None or _equal(ours.names, theirs.names):
+        if ours.size != theirs.size:
+            raise ClimregError(
+                f"y has {ours.size} rows and {name} has {theirs.size}, with no times or labels in "
+                "common to pair them by. Give both a time index, or the same length."
+            )
+        return np.arange(ours.size)
+    if not theirs.names.is_unique:
+        raise ClimregError(
+            f"{name} has the row label {theirs.names[theirs.names.duplicated()][0]!r} more than "
+            "once, so its rows cannot be paired with y's. Give both the same index."
+        )
+    found = theirs.names.get_indexer(ours.names)
+    if (found < 0).all():
+        raise ClimregError(
+            f"y and {name} have no row label in common: y has {listing(ours.names, 3)} and {name} "
+            f"has {listing(theirs.names, 3)}. Give both the same kind of index."
+        )
+    return found.astype(np.int64)
+
+
+def _check_frequencies(ours: TimeAxis, theirs: TimeAxis, name: str) -> None:
+    if ours.unit == theirs.unit and ours.stride == theirs.stride:
+        return
+    units = {ours.unit, theirs.unit}
+    if "step" in units:
+        remedy = "Give both the same kind of time coordinate"
+    elif "year" in units:
+        remedy = (
+            "Make the finer one yearly with climreg.seasons, as in seasons(data, 'annual') or "
+            "seasons(data, 'DJF'); on the command line, use --season"
+        )
+    else:
+        remedy = "Average the finer one first, as in data.resample(time='MS').mean() or cdo monmean"
+    raise ClimregError(f"y is {ours.frequency} and {name} is {theirs.frequency}. {remedy}.")

@@ -1,0 +1,126 @@
+"""The one place where a field is split into cells, over threads or over Dask's chunks."""
+
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from climreg.core.arrays import AnyArray, Integers, Spread, in_turn
+from climreg.core.cells import Cells
+from climreg.labelled.threads import over_threads, serial_blas
+
+Compute = Callable[[Sequence[Cells], Spread], Mapping[str, AnyArray]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Some rows and cells of an array, not yet copied.
+
+    Attributes
+    ----------
+    variable
+        Its first dimension holds the rows; the others are named as y's.
+    picks
+        The positions wanted along each dimension. All, where one is not listed.
+    """
+
+    variable: xr.Variable
+    picks: Mapping[Hashable, Integers] = field(default_factory=dict)
+
+    @property
+    def lazy(self) -> bool:
+        """Whether the values are a Dask array."""
+        return self.variable.chunks is not None
+
+    def picked(self) -> xr.Variable:
+        """Make the selection. A run of neighbours is a view."""
+        return self.variable.isel({dim: _as_slice(pick) for dim, pick in self.picks.items()})
+
+    def at_cell(self, cell: Mapping[Hashable, int]) -> AnyArray:
+        """Read the series at one of y's cells."""
+        own = {dim: place for dim, place in cell.items() if dim in self.variable.dims}
+        placed = {dim: self.picks[dim][at] if dim in self.picks else at for dim, at in own.items()}
+        rows = self.picks.get(self.variable.dims[0], slice(None))
+        return self.variable.isel(placed).to_numpy()[rows]
+
+    def view(self, sizes: Mapping[Hashable, int]) -> Cells:
+        """Address the selection in place, broadcast to a grid of these `sizes`."""
+        variable, picks = self.variable, dict(self.picks)
+        dim = variable.dims[0]
+        rows = picks.get(dim)
+        # A file is read only between the first and the last row wanted.
+        if rows is not None and np.ptp(rows) + 1 < variable.shape[0]:
+            variable, picks[dim] = variable[rows.min() : rows.max() + 1], rows - rows.min()
+        missing = [each for each in sizes if each not in variable.dims]
+        dims = [*variable.dims, *missing]
+        values = variable.to_numpy()[(..., *[None] * len(missing))]
+        values = values.transpose([dims.index(each) for each in (dim, *sizes)])
+        picks |= {each: np.zeros(sizes[each], np.int64) for each in missing}
+        whole = zip((dim, *sizes), values.shape, strict=True)
+        return Cells.view(values, [picks[d] if d in picks else np.arange(n) for d, n in whole])
+
+
+def over_cells(
+    compute: Compute, sources: Sequence[Source], sizes: Mapping[Hashable, int]
+) -> dict[str, Any]:
+    """Run `compute`, whose results end in an axis of cells, and give those the grid's shape.
+
+    If any source is a Dask array, so are the results.
+    """
+    if any(source.lazy for source in sources):
+        return _over_chunks(compute, sources, sizes)
+    results = compute([source.view(sizes) for source in sources], over_threads)
+    return _on_grid(results, tuple(sizes.values()))
+
+
+def _on_grid(results: Mapping[str, AnyArray], shape: tuple[int, ...]) -> dict[str, AnyArray]:
+    return {name: values.reshape(values.shape[:-1] + shape) for name, values in results.items()}
+
+
+def _as_slice(positions: Integers) -> slice | Integers:
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions
+
+
+def _compute_block(compute: Compute, *blocks: AnyArray) -> dict[str, AnyArray]:
+    views = [Cells.view(block, [np.arange(size) for size in block.shape]) for block in blocks]
+    # Dask owns the threads here.
+    with serial_blas():
+        return _on_grid(compute(views, in_turn), blocks[0].shape[1:])
+
+
+def _over_chunks(
+    compute: Compute, sources: Sequence[Source], sizes: Mapping[Hashable, int]
+) -> dict[str, Any]:
+    import dask.array as da
+
+    arrays = []
+    for source in sources:
+        picked = source.picked().chunk()
+        arrays.append(picked.set_dims({picked.dims[0]: picked.shape[0], **sizes}).data)
+    # Whole series in each chunk, and fewer cells where that would make the chunks too large.
+    leader = max(arrays, key=lambda array: (array.npartitions > 1, array.nbytes))
+    if leader.numblocks[0] > 1:
+        leader = leader.rechunk({0: -1} | dict.fromkeys(range(1, leader.ndim), "auto"))
+    arrays = [array.rechunk((-1, *leader.chunks[1:])) for array in arrays]
+
+    grid_axes = tuple(f"grid{axis}" for axis in range(len(sizes)))
+    inputs = [item for k, array in enumerate(arrays) for item in (array, (f"row{k}", *grid_axes))]
+    run = functools.partial(_compute_block, compute)
+    blocks = da.blockwise(
+        run, grid_axes, *inputs, concatenate=True, meta=np.empty((0,) * len(sizes), object)
+    )
+    # One empty cell shows the shape and type of each result.
+    probe = run(*(np.full((array.shape[0], 1), np.nan) for array in arrays))
+    results = {}
+    for name, example in probe.items():
+        leading = {f"axis{axis}": size for axis, size in enumerate(example.shape[:-1])}
+        results[name] = da.blockwise(
+            dict.get, (*leading, *grid_axes), blocks, grid_axes, name, None,
+            new_axes=leading, meta=np.empty((0,) * (len(leading) + len(sizes)), example.dtype),
+        )  # fmt: skip
+    return results

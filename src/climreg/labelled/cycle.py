@@ -1,0 +1,98 @@
+"""The annual cycle as columns of a design."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from climreg.core.arrays import Floats
+from climreg.errors import ClimregError
+from climreg.labelled.time import MONTH_NAMES, TimeAxis
+
+_MOST_HARMONICS = 4
+# In a shorter record the cycle and a trend can hardly be told apart.
+_LEAST_YEARS = 1.4
+_SPARE_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """How the annual cycle is modelled.
+
+    Attributes
+    ----------
+    kind
+        "months" is a 0/1 column for each of `months`. "departures" serves a model with no
+        intercept: the months' means sum to zero. "harmonics" is a cosine and a sine for each
+        pair in `centres`, which are subtracted.
+    """
+
+    kind: Literal["none", "months", "departures", "harmonics"] = "none"
+    months: tuple[int, ...] = ()
+    centres: tuple[float, ...] = ()
+
+    @classmethod
+    def choose(
+        cls, axis: TimeAxis | None, wanted: bool | str, *, intercept: bool, n_terms: int
+    ) -> tuple[Self, list[str]]:
+        """Decide on the cycle for the rows of a model, and note why a wanted one is left out."""
+        if not wanted:
+            return cls(), []
+        if axis is None or axis.unit in ("step", "year"):
+            if wanted == "auto":
+                return cls(), []
+            raise ClimregError(
+                "An annual cycle needs dates that are less than a year apart, and these rows are "
+                f"{axis.frequency if axis else 'undated'}. Leave out cycle=True (--cycle)."
+            )
+        months = tuple(np.unique(axis.dates.month).tolist())
+        if axis.unit == "month":
+            cycle = cls("months" if intercept else "departures", months)
+        else:
+            cycle = cls("harmonics", months, _harmonic_centres(axis, len(months)))
+        if axis.unit == "month" and len(months) < 2:
+            return cls(), []
+        too_short = np.ptp(axis.times) < _LEAST_YEARS
+        if wanted == "auto" and (too_short or len(axis) < cycle.size + n_terms + _SPARE_ROWS):
+            return cls(), ["The record is too short to fit the annual cycle, which is left in."]
+        return cycle, []
+
+    @property
+    def size(self) -> int:
+        """The number of columns."""
+        if self.kind == "harmonics":
+            return len(self.centres)
+        return len(self.months) - (self.kind == "departures")
+
+    def describe(self) -> str:
+        """Say what was fitted."""
+        if self.kind == "harmonics":
+            return f"{self.size // 2} annual harmonic{'s' * (self.size > 2)}"
+        names = ", ".join(MONTH_NAMES[month - 1] for month in self.months)
+        return "a mean for each calendar month" + (f" ({names})" if len(self.months) < 12 else "")
+
+    def columns(self, axis: TimeAxis) -> Floats:
+        """Give the (column, row) values. They are NaN in a month that the fit never saw."""
+        if self.kind == "harmonics":
+            columns = _harmonics(axis.times % 1, self.size // 2) - np.array(self.centres)[:, None]
+        else:
+            columns = (axis.dates.month == np.array(self.months)[:, None]).astype(np.float64)
+            if self.kind == "departures":
+                columns = columns[:-1] - columns[-1]
+        columns[:, ~np.isin(axis.dates.month, self.months)] = np.nan
+        return columns
+
+
+def _harmonics(year_fraction: Floats, count: int) -> Floats:
+    angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * year_fraction
+    return np.stack([np.cos(angle), np.sin(angle)], axis=1).reshape(2 * count, -1)
+
+
+def _harmonic_centres(axis: TimeAxis, n_months: int) -> tuple[float, ...]:
+    days = np.unique(np.floor(axis.dates.year_fraction * 365))
+    count = max(1, min(math.ceil(_MOST_HARMONICS * n_months / 12), len(days) // 3))
+    if n_months == 12:
+        return (0.0,) * (2 * count)
+    # The intercept is then the mean over the part of the year that was sampled.
+    return tuple(_harmonics((days + 0.5) / 365, count).mean(axis=1).tolist())

@@ -1,0 +1,230 @@
+"""From a request and its data to the design of a regression."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.cells import Cells
+from climreg.core.least_squares import Design, stored_precision
+from climreg.errors import ClimregError, OptionError, listing
+from climreg.labelled import units
+from climreg.labelled.align import Timeline
+from climreg.labelled.cells import Source
+from climreg.labelled.columns import Columns
+from climreg.labelled.cycle import Cycle
+from climreg.labelled.inputs import Samples
+from climreg.labelled.recipe import INTERCEPT, TREND, Clock, Part, Recipe, Term
+from climreg.labelled.time import TimeAxis
+
+YEARS_PER = {"day": 1 / 365.25, "month": 1 / 12, "year": 1.0, "decade": 10.0, "century": 100.0}
+
+
+@dataclass(frozen=True)
+class Model:
+    """A design at the rows of y that lie in the period, earliest first.
+
+    Attributes
+    ----------
+    labels
+        The rows' times or labels, if they have any.
+    used : (row,)
+        False where a shared predictor is missing or the weight is zero.
+    columns : (column, used row)
+        The cycle's, then the terms'.
+    fields
+        The columns that differ from cell to cell, by position, at the rows used.
+    """
+
+    recipe: Recipe
+    labels: pd.Index | None
+    used: Booleans
+    columns: Floats
+    fields: Mapping[int, Source]
+    precision: Floats
+    weights: Floats
+
+    def designer(self) -> Callable[[Sequence[Cells]], Design]:
+        """Give a function from the cells of `fields`, in their order, to the core's design.
+
+        It holds no field, so it is cheap to send to Dask's workers.
+        """
+        cycle, places = self.recipe.cycle, list(self.fields)
+        shared = Design(
+            self.columns,
+            {},
+            self.precision,
+            np.sqrt(self.weights),
+            cycle.size,
+            cycle.kind == "months",
+            self.recipe.intercept,
+        )
+        return lambda cells: replace(shared, fields=dict(zip(places, cells, strict=True)))
+
+
+def terms_from_options(
+    predictors: Mapping[str, Samples], *, intercept: bool, trend: bool, lags: object
+) -> list[Term]:
+    """List the terms that the keyword options ask for."""
+    lags_of = checked_lags(lags, list(predictors))
+    terms = [Term(INTERCEPT, (), INTERCEPT)] * intercept + [trend_term()] * trend
+    for name in predictors:
+        several = len(lags_of.get(name, ())) > 1
+        for lag in lags_of.get(name, [0]):
+            label = f"lag({name}, {lag})" if several else name
+            terms.append(Term(label, (Part(name, lag),), name))
+    return terms
+
+
+def trend_term() -> Term:
+    """Give the term that is linear in time."""
+    return Term(TREND, (Part(None),), TREND)
+
+
+def checked_lags(lags: object, names: Sequence[str]) -> dict[str, list[int]]:
+    """Read `lags`: for each predictor named, one whole number of time steps or several."""
+    if lags is None:
+        return {}
+    if not isinstance(lags, Mapping):
+        example = next(iter(names), "name")
+        raise OptionError(f"lags={lags!r} names no predictor. Write lags={{{example!r}: 4}}.")
+    for name, steps in lags.items():
+        if str(name) not in names:
+            raise OptionError(
+                f"A lag is given for {name!r}, which is not a predictor. The predictors are: "
+                f"{listing(names) or 'none'}."
+            )
+        if np.asarray(steps).dtype.kind not in "iu":
+            raise OptionError(f"The lag {steps!r} of {name} is not a whole number of time steps.")
+    return {str(name): list(dict.fromkeys(np.ravel(each).tolist())) for name, each in lags.items()}
+
+
+def build_model(
+    columns: Columns,
+    terms: Sequence[Term],
+    *,
+    cycle: bool | str,
+    per: str,
+    weights: Samples | None,
+) -> Model:
+    """Pair the predictors with y's rows and make the design. Notes go to `columns.notes`."""
+    timeline = columns.timeline
+    used, weight = _usable_rows(columns, terms, weights)
+    rows = np.flatnonzero(used)
+    axis = timeline.axis and timeline.axis.at(rows)
+    terms, levels = _with_levels(columns, terms, used)
+    intercept = not terms[0].parts
+    annual, notes = Cycle.choose(axis, cycle, intercept=intercept, n_terms=len(terms))
+    columns.notes += notes
+    clock = axis and _clock(axis, per)
+    terms = [
+        replace(term, units=units.ratio(columns.y.units, columns.units(term, clock)))
+        for term in terms
+    ]
+    recipe = Recipe(tuple(terms), annual, clock, levels)
+    values, fields = evaluate(recipe, columns, rows)
+    precision = [stored_precision(values.dtype)] * annual.size
+    precision += [columns.precision(term, clock) for term in terms]
+    labels = None if timeline.rows.labels is None else timeline.rows.labels[timeline.order]
+    return Model(recipe, labels, used, values, fields, np.array(precision), weight[used])
+
+
+def evaluate(recipe: Recipe, columns: Columns, rows: Integers) -> tuple[Floats, dict[int, Source]]:
+    """Give the shared columns (column, row) and the fields of a recipe at some rows."""
+    n_cycle, axis = recipe.cycle.size, columns.timeline.axis
+    values, fields = np.zeros((n_cycle + len(recipe.terms), len(rows))), {}
+    if n_cycle:
+        assert axis is not None
+        values[:n_cycle] = recipe.cycle.columns(axis.at(rows))
+    kept = slice(None) if len(rows) == len(columns.timeline.order) else rows
+    for place, term in enumerate(recipe.terms, n_cycle):
+        if any(map(columns.is_field, term.parts)):
+            fields[place] = columns.field(term, recipe.clock, rows)
+        else:
+            values[place] = columns.shared(term, recipe.clock)[kept]
+    return values, fields
+
+
+def _usable_rows(
+    columns: Columns, terms: Sequence[Term], weights: Samples | None
+) -> tuple[Booleans, Floats]:
+    timeline = columns.timeline
+    weight = np.ones(len(timeline.order)) if weights is None else _weights(weights, timeline)
+    have = {"a weight above zero": weight > 0}
+    for part in (part for term in terms for part in term.parts if part.variable is not None):
+        name = f"{part.variable} at lag {part.lag}" if part.lag else str(part.variable)
+        if name not in have:
+            have[name] = columns.available(part)
+    used = np.logical_and.reduce(list(have.values()))
+    lost = [
+        f"{np.count_nonzero(~has):,} lack {name}" for name, has in have.items() if not has.all()
+    ]
+    if not used.any():
+        raise ClimregError(
+            f"None of y's {len(used):,} rows has every predictor: {listing(lost)}. Check the "
+            "period, or leave a predictor out."
+        )
+    if lost:
+        columns.notes.append(
+            f"{np.count_nonzero(~used):,} of y's {len(used):,} rows are left out: {listing(lost)}."
+        )
+    return used, weight
+
+
+def _weights(weights: Samples, timeline: Timeline) -> Floats:
+    if weights.array.ndim != 1:
+        raise OptionError(
+            f"The weights have the dimensions {listing(weights.array.dims)}. Give one for each "
+            "sample: they are inverse error variances, never areas."
+        )
+    values, positions = weights.array.to_numpy().astype(np.float64), timeline.pair(weights)
+    if (wrong := (values < 0) | np.isinf(values)).any():
+        raise ClimregError(
+            f"The weight in row {np.argmax(wrong) + 1} is {values[wrong][0]:g}. Weights are "
+            "inverse error variances: finite, and zero or more."
+        )
+    return np.where(positions < 0, np.nan, values[positions])
+
+
+def _with_levels(
+    columns: Columns, terms: Sequence[Term], used: Booleans
+) -> tuple[list[Term], dict[str, tuple[str, ...]]]:
+    """Replace each category by 0/1 columns, as R's treatment contrasts do."""
+    if not terms:
+        raise OptionError("The model has no terms. Give predictors, a trend or an intercept.")
+    expanded, levels = [], {}
+    present = {frozenset(term.parts) for term in terms}
+    for term in terms:
+        choices = []
+        for part in term.parts:
+            if not columns.is_categorical(part):
+                choices.append([part])
+                continue
+            known = levels[str(part.variable)] = columns.levels(part, used)
+            # The first level is the reference only where the rest of the term is there to be one.
+            rest = frozenset(term.parts) - {part}
+            choices.append([replace(part, level=level) for level in known[rest in present :]])
+            if not rest:
+                present.add(rest)
+        for parts in itertools.product(*choices):
+            marks = [part.level for part in parts if part.level is not None]
+            name = term.name + (f"[{', '.join(marks)}]" if marks else "")
+            expanded.append(replace(term, name=name, parts=parts))
+    names = [term.name for term in expanded]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise OptionError(f"The model already has a term {twice!r}. Rename that predictor.")
+    return expanded, levels
+
+
+def _clock(axis: TimeAxis, per: str) -> Clock:
+    origin, span = float(axis.times.min() + axis.times.max()) / 2, YEARS_PER[per]
+    if axis.unit == "step":
+        counted = axis.number_units.lower().removesuffix("s")
+        span, per = (
+            (span / YEARS_PER[counted], per) if counted in YEARS_PER else (1, axis.number_units)
+        )
+    return Clock(axis.unit, axis.stride, origin, span, per)

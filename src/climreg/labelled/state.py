@@ -1,0 +1,144 @@
+"""What a fit keeps besides its statistics, so that every method works after it is loaded."""
+
+import json
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cftime
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from climreg.core.arrays import AnyArray, Booleans, Floats
+from climreg.core.status import UNFITTED
+from climreg.labelled.cells import Source
+from climreg.labelled.model import Model
+from climreg.labelled.recipe import Recipe
+
+# The leading dimension of each array that the core gives for every cell.
+CELL_STATE = {
+    "cycle_coef": ("cycle_column",),
+    "present": ("row_byte",),
+    "band_power": ("band",),
+    "n_markers": (),
+}
+_EPOCH = "microseconds since 1970-01-01"
+
+
+@dataclass(frozen=True)
+class FitState:
+    """The design, and for each cell those of `CELL_STATE` that its model of the errors needs."""
+
+    model: Model
+    dim: Hashable
+    cells: xr.Dataset
+
+    def compute_with(self, dataset: xr.Dataset) -> tuple[xr.Dataset, Self]:
+        """Compute the statistics and the state in one pass over the data."""
+        import dask
+
+        dataset, cells = dask.compute(dataset, self.cells)
+        return dataset, replace(self, cells=cells)
+
+    def fitted(self, dataset: xr.Dataset) -> xr.Variable:
+        """Give X b at the rows used, as (row, ...), with NaN in each cell's gaps."""
+        coef = xr.Variable.concat(
+            [
+                xr.Variable(("column", *part.dims[1:]), part.data)
+                for part in (self.cells["cycle_coef"], dataset["coef"].fillna(0))
+            ],
+            "column",
+        )
+        columns = xr.DataArray(self.model.columns, dims=("column", self.dim))
+        total = xr.dot(columns, xr.DataArray(coef), dim="column", optimize=True).variable
+        for place, source in self.model.fields.items():
+            total = total + coef[place] * source.picked()
+        fitted: xr.Variable = total.where(
+            self.present() & (dataset["status"].variable & UNFITTED == 0)
+        )
+        return fitted.transpose(self.dim, *dataset["status"].dims)
+
+    def present(self) -> xr.Variable:
+        """Tell, as (row, ...), which of the rows used each cell has."""
+        rows = np.arange(self.model.columns.shape[1])
+        packed = self.cells["present"].variable.isel(row_byte=xr.Variable(self.dim, rows // 8))
+        return packed & xr.Variable(self.dim, (1 << rows % 8).astype(np.uint8)) != 0
+
+    def design_at(self, cell: Mapping[Hashable, int]) -> Floats:
+        """Give one cell's design, as (column, row), at the rows that it has."""
+        columns = self.model.columns.copy()
+        for place, source in self.model.fields.items():
+            columns[place] = source.at_cell(cell)
+        has: Booleans = replace(self, cells=self.cells.isel(cell)).present().to_numpy()
+        return columns[:, has]
+
+    def to_dataset(self, dataset: xr.Dataset) -> xr.Dataset:
+        """Give the state as arrays, leaving out those that say nothing."""
+        model, nobs = self.model, dataset["nobs"]
+        state = self.cells.drop_vars("n_markers", errors="ignore")
+        if ((nobs == 0) | (nobs == model.columns.shape[1])).all():
+            state = state.drop_vars("present")
+        if not model.recipe.cycle.size:
+            state = state.drop_vars("cycle_coef")
+        state = state.assign(
+            columns=(("column", "used_row"), model.columns),
+            precision=("column", model.precision),
+            weights=("used_row", model.weights),
+            used=("row", model.used.astype(np.int8)),
+        )
+        header = {"dim": str(self.dim), "recipe": model.recipe.to_dict()}
+        if model.labels is not None:
+            labels, header["labels"] = _encode_labels(model.labels)
+            state["labels"] = ("row", labels)
+        for place, source in model.fields.items():
+            field = source.picked()
+            state[f"field_{place}"] = (("used_row", *field.dims[1:]), field.data)
+        return state.assign_attrs(model=json.dumps(header))
+
+    @classmethod
+    def from_dataset(cls, state: xr.Dataset, dataset: xr.Dataset) -> Self:
+        """Undo `to_dataset`."""
+        header, grid = json.loads(state.attrs["model"]), dataset["status"]
+        dim, columns = header["dim"], state["columns"].to_numpy()
+        fields = {
+            int(str(name).removeprefix("field_")): Source(each.rename(used_row=dim).variable)
+            for name, each in state.data_vars.items()
+            if str(name).startswith("field_")
+        }
+        labels = None
+        if "labels" in state:
+            labels = _decode_labels(state["labels"].to_numpy(), header["labels"]).rename(dim)
+        model = Model(
+            Recipe.from_dict(header["recipe"]),
+            labels,
+            state["used"].to_numpy().astype(np.bool_),
+            np.ascontiguousarray(columns, np.float64),
+            dict(sorted(fields.items())),
+            state["precision"].to_numpy(),
+            state["weights"].to_numpy(),
+        )
+        cells = {name: state[name].variable for name in CELL_STATE if name in state}
+        for name, value, size in [
+            ("present", np.uint8(0xFF), -(-columns.shape[1] // 8)),
+            ("cycle_coef", np.float64(0), 0),
+        ]:
+            blank = np.broadcast_to(value, (size, *grid.shape))
+            cells.setdefault(name, xr.Variable((*CELL_STATE[name], *grid.dims), blank))
+        return cls(model, dim, xr.Dataset(cells))
+
+
+def _encode_labels(labels: pd.Index) -> tuple[AnyArray, str]:
+    """Give numbers or text, and their kind. With CF units, CDO would date the whole result."""
+    if isinstance(labels, xr.CFTimeIndex):
+        return cftime.date2num(labels.to_numpy(), _EPOCH).astype(np.int64), labels.calendar
+    if labels.dtype.kind in "Mm":
+        return labels.to_numpy().view(np.int64), str(labels.dtype)
+    plain = labels.to_numpy() if labels.dtype.kind in "iuf" else np.array(labels.map(str), str)
+    return plain, "plain"
+
+
+def _decode_labels(values: AnyArray, kind: str) -> pd.Index:
+    if kind == "plain" or "64[" in kind:
+        return pd.Index(values if kind == "plain" else values.astype(kind))
+    return xr.CFTimeIndex(cftime.num2date(values, _EPOCH, kind))

@@ -1,0 +1,23 @@
+"""Units of derived quantities, written as UDUNITS reads them. Unknown units are ""."""
+
+import re
+
+
+def power(units: str, exponent: int) -> str:
+    """Raise units to a power."""
+    if units in ("", "1") or exponent == 1:
+        return units
+    return f"{units}{exponent}" if re.fullmatch(r"[^\W\d]+", units) else f"({units}){exponent}"
+
+
+def product(*factors: str) -> str:
+    """Multiply units."""
+    known = [units for units in factors if units not in ("", "1")]
+    return " ".join(known) or ("1" if all(factors) else "")
+
+
+def ratio(numerator: str, denominator: str) -> str:
+    """Divide units. An index that declares none is taken to be a pure number."""
+    if numerator and numerator == denominator:
+        return "1"
+    return product(numerator, power(denominator or "1", -1))
