@@ -152,8 +152,8 @@ class Fit(Result):
     def _saved(self) -> xr.Dataset:
         if not self.status.ndim:
             return self.dataset
-        marks = [self.significant(term) for term in self.terms]
-        return self.dataset.assign(significant=xr.concat(marks, self.dataset["term"]).astype("i1"))
+        marks = xr.Variable.concat([self.significant(term).variable for term in self.terms], "term")
+        return self.dataset.assign(significant=marks.astype(np.int8))
 
     def _state(self) -> xr.Dataset:
         return self._fit_state.to_dataset(self.dataset)

@@ -44,8 +44,8 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
         for term, df in zip(state.model.recipe.terms, variables["df"].to_numpy(), strict=True):
             if df == DF_FLOOR and term.parts:
                 notes.append(
-                    f"The df of {term.name} is at its floor of 3: the record says little about slow "
-                    "noise, and that p-value may be too small."
+                    f"The df of {term.name} is at its floor of 3: the record says little about "
+                    "slow noise, and that p-value may be too small."
                 )
     dataset.attrs["notes"] = "\n".join([*dataset.attrs["notes"].splitlines(), *notes])
     return dataset

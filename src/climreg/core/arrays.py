@@ -1,5 +1,6 @@
 """Names for the array types that the core passes around."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, TypeVar
 
@@ -26,6 +27,14 @@ def in_turn(work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:
     """Run tasks one after another on the calling thread."""
     for task in tasks:
         work(task)
+
+
+def aligned_empty(*shape: int) -> Floats:
+    """Allocate from the start of a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    spare = np.empty(size + 7)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + size].reshape(shape)
 
 
 def spans(total: int, size: int) -> list[slice]:

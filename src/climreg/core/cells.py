@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from climreg.core.arrays import AnyArray, Bytes, Floats, Integers
-from climreg.core.compile import helper, kernel
+from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, aligned_empty
+from climreg.core.compile import helper, kernel, prefetch
 
 # Eight rows at a time fill a byte of bits or a cache line of doubles, and stream from few places.
 _TILE = 8
@@ -62,7 +62,7 @@ class Cells:
     def gather(self, cells: Integers | slice) -> Floats:
         """Copy some series to a new array of (cell, row)."""
         offsets = self.cell_offsets[cells]
-        series = np.empty((len(offsets), self.n_rows))
+        series = aligned_empty(len(offsets), self.n_rows)
         _gather(self.flat, self.row_offsets, offsets, series)
         return series
 
@@ -104,10 +104,13 @@ def _gather(flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, serie
     n_rows = len(row_offsets)
     n_tiled = 0 if _rows_lie_together(row_offsets, cell_offsets) else n_rows - n_rows % _TILE
     for tile in range(n_tiled // _TILE):
+        rows, ahead = _tile_rows(row_offsets, tile), min(_TILE * (tile + 1), n_tiled - _TILE)
         for cell in range(len(cell_offsets)):
+            offset = cell_offsets[cell]
+            # Each row's run is too short for the processor to learn to fetch ahead by itself.
+            prefetch(flat, row_offsets[np.uint64(ahead + cell % _TILE)] + offset)
             for step in range(_TILE):
-                row = _TILE * tile + step
-                series[cell, row] = flat[np.uint64(row_offsets[row] + cell_offsets[cell])]
+                series[cell, _TILE * tile + step] = flat[np.uint64(rows[step] + offset)]
     for cell in range(len(cell_offsets)):
         offset = cell_offsets[cell]
         for row in range(np.uint64(n_tiled), np.uint64(n_rows)):
@@ -164,7 +167,7 @@ def _scan(
     for start in range(0, n_cells, width):
         for tile in range(len(present)):
             rows = _tile_rows(row_offsets, tile)
-            # The same loop twice: where the compiler can see that cells adjoin, it takes many at once.
+            # The same loop twice: a compiler that sees that cells adjoin takes many at once.
             if adjacent and width == n_cells:
                 first = cell_offsets[0]
                 for cell in range(n_cells):

@@ -11,7 +11,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +52,22 @@ def kernel(*signatures: str) -> Callable[[Function], Function]:
         return cast(Function, call)
 
     return decorate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: object, array: Any, index: Any) -> tuple[Any, Any]:
+    """In a kernel, `prefetch(array, index)` starts to fetch an element that is needed soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        # To be read, kept in the second-level cache, and data rather than code.
+        arguments = [address, *map(cgutils.int32_t, (0, 2, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, arguments)
+
+    return numba.void(array, index), generate
 
 
 def _compile_all() -> None:

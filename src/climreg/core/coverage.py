@@ -6,16 +6,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from climreg.core.arrays import Booleans, Bytes, Floats, Integers, Spread, spans
+from climreg.core.arrays import Booleans, Bytes, Floats, Integers, Spread, aligned_empty, spans
 from climreg.core.cells import Cells
 from climreg.core.compile import kernel
 from climreg.core.markers import find_markers, may_hold_markers
 
 _SCAN_CELLS = 16384
 # Doubles in one batch: they stay in cache, yet take far longer than the Python around them.
-_BATCH_VALUES = 400_000
+_BATCH_VALUES = 500_000
 # Below this many design values, cells with the same gaps are not worth a batch of their own.
 _WORTH_SHARING = 30_000
+_ROW_MULTIPLE = 32
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ def survey(
                     markers = find_markers(source.gather(suspects[part]))
                     present[:, suspects[part]] &= ~np.packbits(markers, 1, bitorder="little").T
                     n_markers[suspects[part]] += markers.sum(axis=1)
-        count[span] = np.bitwise_count(present[:, span]).sum(axis=0, dtype=np.uint32)
+        count[span] = np.bitwise_count(present[:, span]).sum(
+            axis=0, dtype=np.min_scalar_type(n_rows)
+        )
 
     spread(survey_span, spans(n_cells, _SCAN_CELLS))
     ragged = ((count > 0) & (count < n_rows)).any()
@@ -85,7 +88,8 @@ class Batch:
     ----------
     cells : (cell,)
     rows : (pattern, row)
-        The rows that the cells have: one pattern for all, or one each, padded at the end.
+        The rows that the cells have: one pattern for all, or one each. Each is padded with its
+        last row to a whole number of vector registers, which leaves loops no slow remainder.
     counts : (pattern,)
     """
 
@@ -97,7 +101,7 @@ class Batch:
         """Copy the cells' series, with their gaps closed up, to an array of (cell, row)."""
         if len(self.rows) == 1:
             return source.at_rows(self.rows[0]).gather(self.cells)
-        taken = np.empty(self.rows.shape)
+        taken = aligned_empty(*self.rows.shape)
         _take(source.gather(self.cells), self.rows, taken)
         return taken
 
@@ -109,24 +113,24 @@ class Group:
     cells: Integers
     alike: bool
 
-    def parts(self, coverage: Coverage, arrays_per_cell: int) -> list[Integers]:
+    def parts(self, values_per_cell: int) -> list[Integers]:
         """Split the cells into runs whose work space fits the cache."""
-        size = max(1, _BATCH_VALUES // (coverage.n_rows * arrays_per_cell))
+        size = max(1, _BATCH_VALUES // values_per_cell)
         return [self.cells[span] for span in spans(len(self.cells), size)]
 
     def batch(self, coverage: Coverage, cells: Integers) -> Batch:
         """List the rows of some of the group's cells."""
         patterns = cells[:1] if self.alike else cells
         counts = coverage.count[patterns]
-        if coverage.present is None:
-            return Batch(cells, np.arange(coverage.n_rows)[None], counts)
-        rows = np.zeros((len(patterns), counts.max()), np.int64)
-        _list_rows(np.ascontiguousarray(coverage.present[:, patterns].T), counts, rows)
+        rows = np.empty(
+            (len(patterns), -(-counts.max() // _ROW_MULTIPLE) * _ROW_MULTIPLE), np.int64
+        )
+        _list_rows(np.array(coverage.bits[:, patterns].T, order="C"), counts, rows)
         return Batch(cells, rows, counts)
 
 
 def group_cells(
-    coverage: Coverage, cells: Integers, *, n_columns: int, equal_counts: bool
+    coverage: Coverage, cells: Integers, n_columns: int, *, equal_counts: bool
 ) -> Iterator[Group]:
     """Sort cells into groups that share their gaps, and the rest.
 
@@ -189,6 +193,8 @@ def _list_rows(present: Bytes, counts: Integers, rows: Integers) -> None:
             rows[pattern, np.uint64(found)] = row
             found += (present[pattern, np.uint64(row >> 3)] >> (row & 7)) & 1
             row += 1
+        for place in range(found, rows.shape[1]):
+            rows[pattern, place] = row - 1
 
 
 @kernel("(f8[:, ::1], i8[:, ::1], f8[:, ::1])")

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, aligned_empty
 from climreg.core.cells import Cells
 from climreg.core.compile import helper, kernel
 from climreg.core.coverage import Batch
@@ -81,6 +81,7 @@ class Factor:
     rounding : (design, column)
         A bound on the length of each weighted column's rounding error.
     root_weights : (pattern, row)
+        Zero in the padding, and so the basis and the residuals are too.
     counts : (pattern,)
     """
 
@@ -97,19 +98,19 @@ class Factor:
         n_designs = len(batch.cells) if design.fields else len(batch.rows)
         n_columns = len(design.columns)
         factor = cls(
-            basis=np.empty((n_designs, n_columns, batch.rows.shape[1])),
+            basis=aligned_empty(n_designs, n_columns, batch.rows.shape[1]),
             estimator=np.zeros((n_designs, n_columns, n_columns)),
             kept=np.empty((n_designs, n_columns), np.bool_),
             rounding=np.empty((n_designs, n_columns)),
-            root_weights=design.root_weights.take(batch.rows),
+            root_weights=aligned_empty(*batch.rows.shape),
             counts=batch.counts,
         )
         is_field = np.zeros(n_columns, np.bool_)
         for column, field in design.fields.items():
             factor.basis[:, column], is_field[column] = batch.take(field), True
         _factorise(
-            design.columns, is_field, design.precision, batch.rows, batch.counts,
-            factor.root_weights, design.n_cycle * design.indicators,
+            design.columns, is_field, design.precision, design.root_weights,
+            batch.rows, batch.counts, factor.root_weights, design.n_cycle * design.indicators,
             design.n_cycle if design.intercept else -1,
             factor.basis, factor.estimator, factor.kept, factor.rounding,
         )  # fmt: skip
@@ -135,7 +136,7 @@ class Solutions:
     coef: Floats
     spread: Floats
     sums: Floats
-    ranks: Integers
+    ranks: AnyArray
 
     @classmethod
     def blank(cls, design: Design, n_cells: int) -> Self:
@@ -145,7 +146,7 @@ class Solutions:
             coef=np.zeros((n_columns, n_cells)),
             spread=np.zeros((n_columns - design.n_cycle, n_cells)),
             sums=np.zeros((3, n_cells)),
-            ranks=np.zeros((2, n_cells), np.int64),
+            ranks=np.zeros((2, n_cells), np.int32),
         )
 
     def solve(
@@ -154,7 +155,7 @@ class Solutions:
         """Fit `series` (cell, row), leave the weighted residuals there, and record the rest."""
         _solve(
             series, precision, factor.basis, factor.estimator, factor.kept, factor.rounding,
-            factor.root_weights, factor.counts, design.n_cycle, design.intercept, cells,
+            factor.root_weights, design.n_cycle, design.intercept, cells,
             self.coef, self.spread, self.sums, self.ranks,
         )  # fmt: skip
 
@@ -173,41 +174,42 @@ def _shift_and_weigh(series: Floats, root_weights: Floats, origin: float) -> tup
 
 
 @helper
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for row in range(len(left)):
-        total += left[row] * right[row]
-    return total
-
-
-@helper
 def _project_out(
-    basis: Floats, kept: Booleans, series: Floats, square: float, repeat: float, loadings: Floats
+    basis: Floats, n_basis: int, series: Floats, square: float, repeat: float, loadings: Floats
 ) -> float:
-    """Remove the span of the basis from a series, and return its squared length.
+    """Remove the span of the first basis vectors from a series, and return its squared length.
 
-    `loadings[0]` receives the coordinates of what was removed; `loadings[1]` is work space.
+    `loadings[0]` receives the coordinates of what was removed; `loadings[1]` is work space, one
+    longer than the basis. Vectors are taken in pairs, which halves the passes over the series.
     """
-    n_basis, n_rows = len(kept), len(series)
+    n_rows = len(series)
     for column in range(n_basis):
         loadings[0, column] = 0.0
-    for _ in range(2):
-        for column in range(n_basis):
+    for _ in range(2 if n_basis else 0):
+        for column in range(n_basis + 1):
             loadings[1, column] = 0.0
         for start in range(0, n_rows, _STRETCH):
-            part = series[start : start + _STRETCH]
-            for column in range(n_basis):
-                if kept[column]:
-                    loadings[1, column] += _dot(part, basis[column, start:])
+            stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, n_rows)))
+            for first in range(0, n_basis, 2):
+                second, along_first, along_second = min(first + 1, n_basis - 1), 0.0, 0.0
+                for row in stretch:
+                    along_first += basis[first, row] * series[row]
+                    along_second += basis[second, row] * series[row]
+                loadings[1, first] += along_first
+                loadings[1, first + 1] += along_second if second > first else 0.0
         before, square = square, 0.0
         for start in range(0, n_rows, _STRETCH):
-            part = series[start : start + _STRETCH]
-            for column in range(n_basis):
-                if kept[column]:
-                    loading, vector = loadings[1, column], basis[column, start:]
-                    for row in range(len(part)):
-                        part[row] -= loading * vector[row]
-            square += _dot(part, part)
+            stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, n_rows)))
+            left = 0.0
+            for first in range(0, n_basis, 2):
+                second, left = min(first + 1, n_basis - 1), 0.0
+                along_first, along_second = loadings[1, first], loadings[1, first + 1]
+                for row in stretch:
+                    value = series[row] - along_first * basis[first, row]
+                    value -= along_second * basis[second, row]
+                    series[row] = value
+                    left += value * value
+            square += left
         for column in range(n_basis):
             loadings[0, column] += loadings[1, column]
         if square >= repeat * repeat * before:
@@ -235,13 +237,14 @@ def _restore_intercept(
 
 
 @kernel(
-    "(f8[:, ::1], b1[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
+    "(f8[:, ::1], b1[::1], f8[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
     " f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1])"
 )
 def _factorise(
     columns: Floats,
     is_field: Booleans,
     precision: Floats,
+    all_root_weights: Floats,
     rows: Integers,
     counts: Integers,
     root_weights: Floats,
@@ -253,12 +256,16 @@ def _factorise(
     rounding: Floats,
 ) -> None:
     n_columns = len(columns)
-    loadings, origins = np.empty((2, n_columns)), np.empty(n_columns)
+    loadings, origins = np.empty((2, n_columns + 1)), np.empty(n_columns)
+    for pattern in range(len(rows)):
+        for place in range(rows.shape[1]):
+            weight = all_root_weights[np.uint64(rows[pattern, place])]
+            root_weights[pattern, place] = weight if place < counts[pattern] else 0.0
     for design in range(len(bases)):
         pattern = min(design, len(rows) - 1)
         basis, estimator = bases[design], estimators[design]
         for column in range(n_columns):
-            series = basis[column, : counts[pattern]]
+            series = basis[column]
             if not is_field[column]:
                 for place in range(len(series)):
                     series[place] = columns[column, np.uint64(rows[pattern, place])]
@@ -268,9 +275,7 @@ def _factorise(
             rounding[design, column] = precision[column] * np.sqrt(raw)
             # Levels are orthogonal to each other already, and together they span the intercept.
             n_earlier = column if column > n_levels else 0
-            square = _project_out(
-                basis, kept[design, :n_earlier], series, square, _REPEAT_FOR_BASIS, loadings
-            )
+            square = _project_out(basis, n_earlier, series, square, _REPEAT_FOR_BASIS, loadings)
             # The column is aliased if rounding in those that combine to it explains what is left.
             estimator[column, column] = 1.0
             tolerance = rounding[design, column]
@@ -290,8 +295,8 @@ def _factorise(
 
 
 @kernel(
-    "(f8[:, ::1], f8, f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[:, ::1], i8[::1],"
-    " i8, b1, i8[::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], i8[:, ::1])"
+    "(f8[:, ::1], f8, f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[:, ::1],"
+    " i8, b1, i8[::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], i4[:, ::1])"
 )
 def _solve(
     series: Floats,
@@ -301,32 +306,34 @@ def _solve(
     kept: Booleans,
     rounding: Floats,
     root_weights: Floats,
-    counts: Integers,
     n_cycle: int,
     has_intercept: bool,
     cells: Integers,
     coef: Floats,
     spread: Floats,
     sums: Floats,
-    ranks: Integers,
+    ranks: AnyArray,
 ) -> None:
     n_columns, n_base = len(coef), n_cycle + has_intercept
-    loadings, lengths = np.empty((2, n_columns)), np.empty(n_columns)
+    loadings, lengths = np.empty((2, n_columns + 1)), np.empty(n_columns)
     for place in range(len(cells)):
         cell, design, pattern = (
             cells[place],
             min(place, len(bases) - 1),
-            min(place, len(counts) - 1),
+            min(place, len(root_weights) - 1),
         )
-        residual, estimator = series[place, : counts[pattern]], estimators[design]
+        residual = series[place]
         origin = residual[0] if has_intercept else 0.0
         raw, varied = _shift_and_weigh(residual, root_weights[pattern], origin)
         rss = _project_out(
-            bases[design], kept[design], residual, varied, _REPEAT_FOR_RESIDUAL, loadings
+            bases[design], n_columns, residual, varied, _REPEAT_FOR_RESIDUAL, loadings
         )
         explained, tolerance, rank, base_rank = 0.0, precision * np.sqrt(raw), 0, 0
         for column in range(n_columns):
-            value = _dot(estimator[column], loadings[0]) + (origin if column == n_cycle else 0.0)
+            value, square = origin if column == n_cycle else 0.0, 0.0
+            for other in range(n_columns):
+                value += estimators[design, column, other] * loadings[0, other]
+                square += estimators[design, column, other] ** 2 if place == design else 0.0
             coef[column, cell] = value
             tolerance += abs(value) * rounding[design, column]
             rank += kept[design, column]
@@ -336,7 +343,7 @@ def _solve(
                 explained += loadings[0, column] ** 2
             if column >= n_cycle:
                 if place == design:
-                    lengths[column] = np.sqrt(_dot(estimator[column], estimator[column]))
+                    lengths[column] = np.sqrt(square)
                 spread[column - n_cycle, cell] = lengths[column]
         exact = np.sqrt(rss) <= tolerance < np.inf
         sums[0, cell] = 0.0 if exact else rss

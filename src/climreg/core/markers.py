@@ -56,7 +56,11 @@ def find_markers(series: AnyArray) -> Booleans:
 
 def may_hold_markers(low: AnyArray, high: AnyArray) -> Booleans:
     """Tell from their extremes which series `find_markers` needs to look at."""
-    return is_customary(low) | is_customary(high) | (low == -np.inf) | (high == np.inf)
+    suspect: Booleans = (low == -np.inf) | (high == np.inf)
+    # Most series are cleared by sign and size alone, which is cheaper than looking them up.
+    for extreme, far in [(low, low < -9), (high, high > 99)]:
+        suspect[far] |= is_customary(extreme[far])
+    return suspect
 
 
 def without_markers(series: AnyArray) -> tuple[AnyArray, int]:
@@ -64,7 +68,7 @@ def without_markers(series: AnyArray) -> tuple[AnyArray, int]:
     if series.dtype.kind not in "iuf" or not series.size:
         return series, 0
     low, high = np.fmin.reduce(series, axis=-1), np.fmax.reduce(series, axis=-1)
-    suspect = may_hold_markers(np.asarray(low, np.float64), np.asarray(high, np.float64))
+    suspect = may_hold_markers(np.atleast_1d(low), np.atleast_1d(high)).reshape(np.shape(low))
     if not suspect.any():
         return series, 0
     markers = np.zeros(series.shape, np.bool_)

@@ -10,13 +10,13 @@ from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, survey
 from climreg.core.least_squares import Design, Factor, Solutions, stored_precision
 from climreg.core.noise import most_bands
-from climreg.core.significance import t_pvalue
 from climreg.core.status import UNFITTED, Status
-from climreg.core.sweep import sweep
+from climreg.core.student import t_pvalue
+from climreg.core.sweep import Room, sweep
 
 TERM_STATISTICS = ("coef", "stderr", "tvalue", "df", "pvalue")
 CELL_STATISTICS = ("r2", "r2_adj", "sigma2", "sigma2_ml", "loglik", "aic", "bic")
-_FINISH_VALUES = 32768
+_FINISH_VALUES = 40_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def fit_cells(
         np.flatnonzero(fit.status == 0),
         fit.prepare,
         fit.solve,
-        equal_counts=options.errors == "serial",
+        room=serial.room(y.n_rows) if options.errors == "serial" else Room(),
         spread=spread,
     )
     return fit.finish(spread) | {"n_markers": n_markers}
@@ -75,7 +75,7 @@ class _Fit:
     def prepare(self, factor: Factor) -> tuple[serial.SerialTest, Floats] | None:
         if not self.serial or factor.counts[0] < serial.MIN_VALUES:
             return None
-        test = serial.SerialTest(factor.basis)
+        test = serial.SerialTest(factor.basis[..., : factor.counts[0]])
         contrasts = factor.estimator[:, self.design.n_cycle :]
         # Unit length keeps the variances near one, whatever the predictors' units.
         return test, test.variances(contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True))
@@ -152,7 +152,7 @@ class _Fit:
             undefined = absent | (status & Status.TOO_SHORT_TO_TEST != 0) | (rss == 0)
             stderr, df = spread * np.sqrt(rss), self.df[:, span]
         else:
-            df = self.coverage.count[span] - self.solutions.ranks[0, span]
+            df = (self.coverage.count[span] - self.solutions.ranks[0, span]).astype(np.float64)
             undefined, stderr = absent | (df == 0), spread * np.sqrt(rss / df)
         coef = np.where(absent, np.nan, self.solutions.coef[self.design.n_cycle :, span])
         stderr, df = np.where(undefined, np.nan, stderr), np.where(undefined, np.nan, df)

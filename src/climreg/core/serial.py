@@ -11,7 +11,8 @@ import scipy.fft
 
 from climreg.core.arrays import Floats, Integers
 from climreg.core.compile import kernel
-from climreg.core.noise import noise_spectra
+from climreg.core.noise import N_MODELS, most_bands, noise_spectra
+from climreg.core.sweep import Room
 
 MIN_VALUES = 10
 MIN_CALIBRATED = 20
@@ -22,6 +23,11 @@ _MAX_BAND_DF = 12.0
 _EMPTY_BAND_DF = 1e-6
 # Smaller weights change nothing, and exp is slow where it underflows.
 _LEAST_LOG_WEIGHT = -100.0
+
+
+def room(n_rows: int) -> Room:
+    """Say what the test needs of a batch."""
+    return Room(equal_counts=True, per_cell=2 * N_MODELS, per_design=most_bands(n_rows) * N_MODELS)
 
 
 class SerialTest:
@@ -55,9 +61,12 @@ class SerialTest:
 
     def band_power(self, residuals: Floats) -> Floats:
         """Give each band's share (cell, band) of the power of residuals, which are overwritten."""
-        cosines = scipy.fft.dct(residuals, norm="ortho", overwrite_x=True)
-        shares = np.empty((len(cosines), len(self._noise.edges) - 1))
-        _band_shares(cosines, self._noise.edges, shares)
+        edges = self._noise.edges
+        unpadded = residuals[:, : edges[-1]]
+        cosines = scipy.fft.dct(unpadded, norm="ortho", overwrite_x=True)
+        shares = np.empty((len(cosines), len(edges) - 1))
+        in_place = np.may_share_memory(cosines, residuals)
+        _band_shares(residuals if in_place else np.ascontiguousarray(cosines), edges, shares)
         return shares
 
     def variances(self, contrasts: Floats) -> Floats:
@@ -81,7 +90,7 @@ class SerialTest:
         return weights, misfit
 
     def t_test(self, band_power: Floats, variances: Floats) -> tuple[Floats, Floats]:
-        """Give standard errors per unit of root RSS, and degrees of freedom, as (cell, contrast)."""
+        """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
         weights, precision = self.weigh_models(band_power)
         inverse = np.swapaxes(1 / variances, 1, 2)
         first = np.multiply(weights, precision, out=weights) @ inverse

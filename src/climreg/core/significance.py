@@ -6,18 +6,11 @@ from scipy import special
 from climreg.core.arrays import Booleans, Floats
 
 
-def t_pvalue(tvalue: Floats, df: Floats) -> Floats:
-    """Give the two-sided p-value of Student's t."""
-    pvalue: Floats = 2 * special.stdtr(df, -np.abs(tvalue))
-    return pvalue
-
-
 def t_critical(df: Floats, level: float) -> Floats:
     """Give the number of standard errors on either side of an interval."""
     # Classical degrees of freedom take few values, and the inverse is slow.
     distinct, places = np.unique(df, return_inverse=True)
-    critical: Floats = -special.stdtrit(distinct, (1 - level) / 2)[places].reshape(np.shape(df))
-    return critical
+    return np.asarray(-special.stdtrit(distinct, (1 - level) / 2))[places].reshape(np.shape(df))
 
 
 def discoveries(pvalues: Floats, alpha: float) -> Booleans:

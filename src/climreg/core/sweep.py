@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from climreg.core.coverage import Batch, Coverage, Group, group_cells
 from climreg.core.least_squares import Design, Factor
 
 Prepared = TypeVar("Prepared")
+Ready = tuple[Batch, Factor, Prepared]
+
+
+class Room(NamedTuple):
+    """What work needs of a batch: cells with equally many rows, and doubles of work space."""
+
+    equal_counts: bool = False
+    per_cell: int = 0
+    per_design: int = 0
 
 
 def sweep(
@@ -20,30 +29,27 @@ def sweep(
     prepare: Callable[[Factor], Prepared],
     work: Callable[[Batch, Factor, Prepared], None],
     *,
-    equal_counts: bool,
+    room: Room,
     spread: Spread,
 ) -> None:
-    """Call `work` on batches of `cells`, with their factor and what `prepare` made of it.
-
-    With `equal_counts`, the cells of a batch have the same number of rows.
-    """
+    """Call `work` on batches of `cells`, with their factor and what `prepare` made of it."""
     n_columns = len(design.columns)
-    Ready = tuple[Batch, Factor, Prepared]  # noqa: N806
 
-    def make_ready(group: Group, part: Integers) -> Ready:
+    def make_ready(group: Group, part: Integers) -> Ready[Prepared]:
         batch = group.batch(coverage, part)
         factor = Factor.of(design, batch)
         with np.errstate(all="ignore"):
             return batch, factor, prepare(factor)
 
-    def tasks() -> Iterator[tuple[Group, Integers, Ready | None]]:
-        for group in group_cells(coverage, cells, n_columns=n_columns, equal_counts=equal_counts):
+    def tasks() -> Iterator[tuple[Group, Integers, Ready[Prepared] | None]]:
+        own_design = n_columns * coverage.n_rows + room.per_design
+        for group in group_cells(coverage, cells, n_columns, equal_counts=room.equal_counts):
             shared = group.alike and not design.fields
-            parts = group.parts(coverage, 1 if shared else n_columns + 1)
+            parts = group.parts(coverage.n_rows + room.per_cell + own_design * (not shared))
             ready = make_ready(group, parts[0]) if shared and len(parts) > 1 else None
             yield from ((group, part, ready) for part in parts)
 
-    def run(task: tuple[Group, Integers, Ready | None]) -> None:
+    def run(task: tuple[Group, Integers, Ready[Prepared] | None]) -> None:
         group, part, ready = task
         batch, factor, prepared = ready or make_ready(group, part)
         # Degenerate cells give NaN on the way, and are flagged afterwards.

@@ -6,11 +6,9 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from xarray.core import indexing
 
-from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, listing
 from climreg.io.unpack import PACKING, VALIDITY, Unpacked
 from climreg.labelled import calendars

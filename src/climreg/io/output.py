@@ -89,7 +89,7 @@ def plain(value: Any) -> Any:
         return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.kind == "f":
-            return np.where(np.isfinite(value), value.astype(object), None).tolist()  # type: ignore[call-overload]
+            return np.ma.masked_invalid(np.asarray(value)).tolist()
         return plain((value.astype(str) if value.dtype.kind in "MmS" else value).tolist())
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]

@@ -66,7 +66,7 @@ class Unpacked(xr.backends.BackendArray):
             raise ClimregError(
                 f"{self._label} cannot be read ({error}). The file is damaged: fetch it again."
             ) from error
-        values = np.require(stored, self.dtype, "WC")
+        values = np.require(stored, self.dtype, ["W", "C"])
         flat_stored, flat = np.ravel(stored), values.reshape(-1)
         for slab in spans(flat.size, _SLAB):
             self._unpack(flat_stored[slab], flat[slab])

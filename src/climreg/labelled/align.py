@@ -1,6 +1,6 @@
 """Pairing a predictor's rows with y's: by period on a time axis, else by label or position."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -84,7 +84,11 @@ class Timeline:
             return _pair_periods(ours.axis.at(self.order), theirs.axis, x.name, lag)
         found = _pair_labels(ours, theirs, x.name)
         if not lag:
-            return found[self.order]
+            return (
+                self.order
+                if np.array_equal(found, self.order) and self.keeps_every_row
+                else found[self.order]
+            )
         assert self.axis is not None
         assert self.whole_axis is not None
         earlier = _pair_periods(self.axis, self.whole_axis, x.name, lag)
@@ -93,13 +97,14 @@ class Timeline:
 
 def on_grid(x: Samples, y: Samples, rows: Integers) -> Source:
     """Place some rows of a predictor field on y's grid."""
+    picks: dict[Hashable, Integers] = {}
     if x.bare or y.bare:
         if x.array.shape[1:] != y.array.shape[1:]:
             raise ClimregError(
                 f"The predictor {x.name!r} has cells of shape {x.array.shape[1:]} and y has "
                 f"{y.array.shape[1:]}. A predictor is one series, or a field on y's grid."
             )
-        dims, picks = list(y.array.dims[1:]), {}
+        dims = list(y.array.dims[1:])
     else:
         names, picks = match_grid(x.grid, y.grid, x.name)
         dims = [names[dim] for dim in x.array.dims[1:]]

@@ -18,6 +18,7 @@ from climreg.labelled.align import Timeline, on_grid
 from climreg.labelled.cells import Source
 from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.recipe import Clock, Part, Term
+from climreg.labelled.rows import Rows
 from climreg.labelled.time import TimeAxis
 
 FUNCTIONS = {"log": np.log, "sqrt": np.sqrt}
@@ -39,7 +40,7 @@ class Columns:
     screen: bool
     notes: list[str] = field(default_factory=list)
     _cleaned: dict[str, AnyArray] = field(default_factory=dict)
-    _paired: dict[tuple[str, int], Integers] = field(default_factory=dict)
+    _paired: dict[tuple[Rows, int], Integers] = field(default_factory=dict)
 
     def is_field(self, part: Part) -> bool:
         """Tell whether a part differs from cell to cell."""
@@ -114,9 +115,10 @@ class Columns:
 
     def _positions(self, part: Part) -> Integers:
         assert part.variable is not None
-        key = (part.variable, part.lag)
+        x = self.predictors[part.variable]
+        key = (x.rows, part.lag)
         if key not in self._paired:
-            self._paired[key] = self.timeline.pair(self.predictors[part.variable], part.lag)
+            self._paired[key] = self.timeline.pair(x, part.lag)
         return self._paired[key]
 
     def _values(self, name: str) -> AnyArray:
@@ -227,5 +229,5 @@ def _numbers_or_levels(x: Samples) -> AnyArray:
         given = pd.Series(values, dtype=object)
         is_number = pd.to_numeric(given, errors="coerce").notna()
         if "categories" in x.array.attrs or not is_number.any():
-            return given.map(str, na_action="ignore").to_numpy(object, na_value=None)
+            return given.map(str, na_action="ignore").to_numpy(object, na_value=np.nan)
     return numeric(x.array, x.name).to_numpy()

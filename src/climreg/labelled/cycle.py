@@ -86,7 +86,7 @@ class Cycle:
 
 def _harmonics(year_fraction: Floats, count: int) -> Floats:
     angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * year_fraction
-    return np.stack([np.cos(angle), np.sin(angle)], axis=1).reshape(2 * count, -1)
+    return np.hstack([np.cos(angle), np.sin(angle)], dtype=np.float64).reshape(2 * count, -1)
 
 
 def _harmonic_centres(axis: TimeAxis, n_months: int) -> tuple[float, ...]:

@@ -107,7 +107,7 @@ def _rotated(data: xr.DataArray, standard_name: str) -> xr.DataArray | None:
 
 
 def _wrapped(degrees: AnyArray) -> AnyArray:
-    return (degrees + 180) % 360 - 180
+    return np.asarray((degrees + 180) % 360 - 180)
 
 
 def _band_areas(latitude: AnyArray) -> Floats:

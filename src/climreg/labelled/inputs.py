@@ -56,7 +56,7 @@ class Samples:
     def grid(self) -> xr.DataArray:
         """An empty map with the array's other dimensions and their coordinates."""
         dim, coords = self.dim, self.array.coords
-        kept = coords.to_dataset().drop_dims(dim, errors="ignore").coords if coords else None
+        kept = coords.to_dataset().drop_dims([dim], errors="ignore").coords if coords else None
         empty = np.broadcast_to(np.nan, self.array.shape[1:])
         return xr.DataArray(empty, dims=self.array.dims[1:], coords=kept)
 
@@ -161,7 +161,7 @@ def _only_variable(dataset: xr.Dataset, dim: Hashable | None, name: str) -> xr.D
 
 def _from_array(data: Any, dim: Hashable | None, name: str) -> Samples:
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.result_type(data.dtype, np.float32), copy=False).filled(np.nan)
+        data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32), copy=False), np.nan)
     try:
         values = data if hasattr(data, "dask") else np.asarray(data)
     except ValueError as error:
@@ -203,7 +203,7 @@ def _values(series: pd.Series) -> AnyArray:
         return series.to_numpy()
     if pd.api.types.is_numeric_dtype(series.dtype):
         return series.to_numpy(np.float64, na_value=np.nan)
-    return series.astype(object).to_numpy(object, na_value=None)
+    return series.astype(object).to_numpy(object, na_value=np.nan)
 
 
 def _from_dataarray(array: xr.DataArray, dim: Hashable | None, name: str) -> Samples:

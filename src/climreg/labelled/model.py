@@ -119,7 +119,7 @@ def build_model(
     intercept = not terms[0].parts
     annual, notes = Cycle.choose(axis, cycle, intercept=intercept, n_terms=len(terms))
     columns.notes += notes
-    clock = axis and _clock(axis, per)
+    clock = None if axis is None else _clock(axis, per)
     terms = [
         replace(term, units=units.ratio(columns.y.units, columns.units(term, clock)))
         for term in terms

@@ -119,11 +119,11 @@ class FitState:
             state["weights"].to_numpy(),
         )
         cells = {name: state[name].variable for name in CELL_STATE if name in state}
-        for name, value, size in [
-            ("present", np.uint8(0xFF), -(-columns.shape[1] // 8)),
-            ("cycle_coef", np.float64(0), 0),
-        ]:
-            blank = np.broadcast_to(value, (size, *grid.shape))
+        blanks: dict[str, AnyArray] = {
+            "present": np.broadcast_to(np.uint8(0xFF), (-(-columns.shape[1] // 8), *grid.shape)),
+            "cycle_coef": np.empty((0, *grid.shape)),
+        }
+        for name, blank in blanks.items():
             cells.setdefault(name, xr.Variable((*CELL_STATE[name], *grid.dims), blank))
         return cls(model, dim, xr.Dataset(cells))
 

@@ -93,7 +93,7 @@ class TimeAxis:
     def keys(self) -> Integers:
         """Number each row's period, in the same way for every stamp and calendar."""
         if self.labels.dtype.kind in "iuf":
-            values = self.labels.to_numpy()
+            values: Floats = self.labels.to_numpy()
             if self.unit == "year":
                 return np.floor(values).astype(np.int64)
             # Rounded finely, so that axes which are offset by part of a step do not pair.
@@ -113,7 +113,7 @@ class TimeAxis:
         if self.unit == "year":
             return self.dates.year.astype(np.float64)
         if self.unit == "month":
-            return self.dates.year + (self.dates.month - 0.5) / 12
+            return np.asarray(self.dates.year + (self.dates.month - 0.5) / 12, np.float64)
         return self.dates.year + self.dates.year_fraction
 
     @property

@@ -1,6 +1,6 @@
 """The summary of a fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import xarray as xr
@@ -40,7 +40,10 @@ def field(
     names, listed = _names(table), []
     if status.ndim == 1 and status.size <= _LISTED_CELLS:
         for name in [name for name in terms if name != "intercept"] or terms:
-            cells = {f"{name} at": table[status.dims[0]].values, "n": table["nobs"].values}
+            cells: dict[str, Any] = {
+                f"{name} at": table[status.dims[0]].values,
+                "n": table["nobs"].values,
+            }
             listed.append(text.table(cells | _tests(table.sel(term=name))))
     return text.blocks(
         heading(table.attrs, terms, more, overall["nobs"]),
@@ -53,7 +56,7 @@ def field(
 
 def heading(
     settings: Mapping[Any, Any],
-    terms: Sequence[str],
+    terms: Iterable[str],
     more: Sequence[tuple[str, str]],
     nobs: tuple[int, int],
 ) -> str:
@@ -116,8 +119,10 @@ def map_legend(by_area: bool, alpha: float) -> str:
     """Explain the columns of `map_columns`."""
     whole = "area" if by_area else "cells"
     return text.paragraph(
-        f"{'Means are weighted by area. ' * by_area}'significant' is the share of the tested {whole} "
-        f"at a false discovery rate of {alpha:g}; 'pointwise' is the share with p <= {alpha:g}."
+        "Means are weighted by area. "
+        * by_area
+        + f"'significant' is the share of the tested {whole} at a false discovery rate of "
+        f"{alpha:g}; 'pointwise' is the share with p <= {alpha:g}."
     )
 
 
