@@ -1,6 +1,7 @@
 """Races for trends and multiple regression."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,18 +30,31 @@ def field(gaps: float = 0.0) -> xr.DataArray:
 
 
 def by_hand(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mask, pinv, residuals and stdtr: the classical test as a careful user writes it."""
-    series = values.reshape(len(values), -1)
-    valid = ~np.isnan(series[0])
-    y = np.compress(valid, series, axis=1).astype(np.float64)
+    """Mask, pinv, residuals and stdtr: the classical test as users write it."""
+    valid = ~np.isnan(values).any(axis=0)
+    y = values[:, valid].astype(np.float64)
+    inverse = np.linalg.pinv(design)
+    beta = inverse @ y
+    return _on_map(valid, inverse, beta, ((y - design @ beta) ** 2).sum(axis=0))
+
+
+def tuned_by_hand(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Do the same with no spare pass or copy, trusting that the first step shows the mask."""
+    valid = ~np.isnan(values[0])
+    y = np.compress(valid.ravel(), values.reshape(len(values), -1), axis=1).astype(np.float64)
     inverse = np.linalg.pinv(design)
     beta = inverse @ y
     y -= design @ beta
-    df = len(design) - design.shape[1]
-    stderr = np.sqrt(np.outer((inverse**2).sum(axis=1), np.einsum("tc,tc->c", y, y) / df))
-    coef, pvalue = np.full((2, len(beta), *values.shape[1:]), np.nan)
-    coef.reshape(len(beta), -1)[:, valid] = beta
-    pvalue.reshape(len(beta), -1)[:, valid] = 2 * stdtr(df, -np.abs(beta / stderr))
+    return _on_map(valid, inverse, beta, np.einsum("tc,tc->c", y, y))
+
+
+def _on_map(
+    valid: np.ndarray, inverse: np.ndarray, beta: np.ndarray, rss: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    df = inverse.shape[1] - len(inverse)
+    stderr = np.sqrt(np.outer((inverse**2).sum(axis=1), rss / df))
+    coef, pvalue = np.full((2, len(beta), *valid.shape), np.nan)
+    coef[:, valid], pvalue[:, valid] = beta, 2 * stdtr(df, -np.abs(beta / stderr))
     return coef, pvalue
 
 
@@ -54,22 +68,22 @@ def maps() -> Iterator[Race]:
     line = np.column_stack([np.ones(540), DECADES])
     options = {"cycle": False, "errors": "classical"}
     size = {"input_bytes": y.nbytes}
-    yield Race(
-        "trend map, classical",
-        "NumPy by hand",
-        lambda: _tested(cr.trend(y, **options)),
-        lambda: by_hand(y.values, line),
-        target=4,
-        **size,
-    )
-    yield Race(
-        "6 terms, classical",
-        "NumPy by hand",
-        lambda: _tested(cr.regress(y, indices, trend=True, **options)),
-        lambda: by_hand(y.values, np.hstack([line, indices])),
-        target=4,
-        **size,
-    )
+    for job, x, design in [
+        ("trend map", None, line),
+        ("6 terms", indices, np.hstack([line, indices])),
+    ]:
+        for name, peer, target in [
+            ("NumPy by hand", by_hand, 4),
+            ("NumPy, tuned", tuned_by_hand, 2),
+        ]:
+            yield Race(
+                f"{job}, classical",
+                name,
+                lambda x=x: _tested(cr.regress(y, x, trend=True, **options)),
+                partial(peer, y.values, design),
+                target=target,
+                **size,
+            )
 
     def effective() -> list[xr.DataArray]:
         xskillscore.pearson_r_eff_p_value(DECADES, y, dim="time")

@@ -1,0 +1,128 @@
+"""The command, from arguments to files."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import climreg as cr
+from samples import months, red_noise
+
+
+@pytest.fixture
+def table(rng, tmp_path):
+    columns = {"rain": red_noise(rng, 0.6, 90), "soi": rng.normal(size=90), "w": rng.random(90)}
+    table = pd.DataFrame(columns, months(90))
+    table.to_csv(tmp_path / "station.csv")
+    return table
+
+
+def test_a_trend_map_of_era5_is_read_by_xarray_and_load(shared, command):
+    done = command("trend", f"{shared}/fields/ERA5_monthly_surface.nc:t2m", "-o", "trend.nc")
+
+    assert done.exit_code == 0
+    assert "K decade-1" in done.stdout
+    saved = xr.load_dataset("trend.nc")["trend"]
+    source = xr.load_dataset(shared / "fields/ERA5_monthly_surface.nc")["t2m"]
+    expected = 10 * np.polyfit(source.time.dt.year, source.values.reshape(65, -1), 1)[0]
+    assert saved.attrs["units"] == "K decade-1"
+    assert_allclose(saved.values.ravel(), expected, atol=1e-9)
+    assert_allclose(cr.load("trend.nc")["trend"], saved)
+
+
+@pytest.mark.skipif(not shutil.which("cdo"), reason="CDO is not installed")
+def test_cdo_reads_a_saved_map_without_complaint(field, tmp_path):
+    cr.trend(field).save(tmp_path / "fit.nc")
+
+    done = subprocess.run(["cdo", "infon", tmp_path / "fit.nc"], capture_output=True, text=True)
+
+    assert "trend_pvalue" in done.stdout
+    assert "Warning" not in done.stdout + done.stderr
+
+
+def test_the_command_gives_the_librarys_result(table, command):
+    options = "-x enso=soi --trend --lag enso=2 --weights w --period 1991: --per year --json"
+
+    done = command("regress", "station.csv:rain", *options.split())
+
+    x, same = {"enso": table["soi"]}, {"trend": True, "period": "1991:", "per": "year"}
+    fit = cr.regress(table["rain"], x, lags={"enso": 2}, weights=table["w"], **same)
+    terms = json.loads(done.stdout)["terms"]
+    assert_allclose([terms[name]["pvalue"] for name in fit.terms], fit.pvalue, rtol=1e-9)
+
+
+def test_a_series_summary_shows_df_and_both_p_values(table, command):
+    done = command("trend", "station.csv:rain")
+
+    default, classical = (cr.trend(table["rain"], errors=each) for each in ("auto", "classical"))
+    row = next(line for line in done.stdout.splitlines() if line.startswith("trend "))
+    expected = [default.df[1], default.pvalue[1], classical.pvalue[1]]
+    assert_allclose([float(each) for each in row.split()[-3:]], expected, rtol=0.05)
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    assert "declares no units" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("trend absent.csv", 1, "no file absent.csv"),
+        ("trend station.csv:rain --period 2050:", 1, "no rows in the period"),
+        ("trend station.csv:rain --min-count 500", 1, "could not be fitted anywhere"),
+        ("trend station.csv:rain -o nowhere/fit.nc", 1, "no folder nowhere"),
+        ("trend station.csv:rain -o station.csv", 2, "one of the inputs"),
+        ("trend station.csv:rain -o fit.txt", 2, "format of fit.txt"),
+        ("trend station.csv:rain --alpha 5", 2, "--alpha"),
+        ("regress station.csv:rain", 2, "nothing to regress on"),
+        ("regress station.csv:rain -x soi --lag 4", 2, "NAME=STEPS"),
+        ("regress station.csv:rain -x soi -x soi", 2, "Two predictors"),
+    ],
+)
+@pytest.mark.usefixtures("table")
+def test_bad_data_give_status_1_and_a_bad_call_2(command, line, status, message):
+    done = command(*line.split())
+
+    assert (done.exit_code, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path):
+    runs = [command("demo") for _ in range(2)]
+    (tmp_path / "trend.nc").write_text("mine")
+
+    assert [done.exit_code for done in runs] == [0, 0]
+    assert "$ climreg trend north_america.nc -o trend.nc" in runs[0].stdout
+    assert 0.1 < cr.load("climreg-demo/trend.nc")["trend"].mean() < 0.3
+    assert command("demo", ".").exit_code == 1
+    assert (tmp_path / "trend.nc").read_text() == "mine"
+
+
+def test_help_imports_no_numpy():
+    run = [sys.executable, "-X", "importtime", "-m", "climreg", "regress", "--help"]
+
+    done = subprocess.run(run, capture_output=True, text=True, check=True)
+
+    assert "--lag" in done.stdout
+    assert "numpy" not in done.stderr
+
+
+def test_compiling_says_so_and_happens_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    scripts = [
+        "cr.regress([1, 2, 4.0], [1, 2, 3])",
+        "y = np.random.rand(50, 9).astype('f4'); y[y < 0.1] = np.nan; cr.trend(y)",
+    ]
+
+    said, cached = [], []
+    for script in scripts:
+        run = [sys.executable, "-c", f"import climreg as cr, numpy as np; {script}"]
+        said.append(subprocess.run(run, capture_output=True, text=True, check=True).stderr)
+        cached.append(set(tmp_path.rglob("*.nbc")))
+
+    assert [text.count("compiling") for text in said] == [1, 0]
+    assert cached[0] == cached[1] != set()
