@@ -6,6 +6,7 @@ Usage: python benchmarks/speed.py [GROUP ...], on a machine with nothing else to
 import sys
 import warnings
 
+import reading
 import regression
 from timing import HEADER, report
 
@@ -13,6 +14,7 @@ GROUPS = {
     "maps": regression.maps,
     "gaps": regression.gappy_maps,
     "tables": regression.tables,
+    "reading": reading.tables,
 }
 
 if __name__ == "__main__":

@@ -13,6 +13,10 @@ from climreg.errors import ClimregError as ClimregError
 if TYPE_CHECKING:
     from climreg.api.fit import Fit as Fit
     from climreg.api.load import load as load
+    from climreg.api.prepare import anomalies as anomalies
+    from climreg.api.prepare import area_mean as area_mean
+    from climreg.api.prepare import crop as crop
+    from climreg.api.prepare import seasons as seasons
     from climreg.api.regress import regress as regress
     from climreg.api.regress import trend as trend
     from climreg.core.status import Status as Status
@@ -23,10 +27,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "Fit": "api.fit",
     "Status": "core.status",
+    "anomalies": "api.prepare",
+    "area_mean": "api.prepare",
+    "crop": "api.prepare",
     "load": "api.load",
     "read": "io.read",
     "read_dataset": "io.read",
     "regress": "api.regress",
+    "seasons": "api.prepare",
     "trend": "api.regress",
 }
 __all__ = ["ClimregError", "__version__"]

@@ -7,7 +7,7 @@ from climreg.api.result import map_digest
 from climreg.core.aliasing import combination
 from climreg.core.serial import DF_FLOOR
 from climreg.core.status import UNFITTED, Status
-from climreg.labelled.columns import marker_note
+from climreg.labelled.screening import marker_note
 from climreg.labelled.state import FitState
 from climreg.show import fit_text
 

@@ -121,9 +121,15 @@ def regress(
         "notes": "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model))),
     }
     settings |= {"min_count": min_count} if min_count else {}
-    source = Source(predictand.array.variable, {predictand.dim: timeline.order[model.used]})
-    dataset, state = _solve(predictand, source, model, Options(chosen, min_count, screen), settings)
-    inputs = [each.array.encoding.get("source", "") for each in variables]
+    if steps := [f"{each.name}: {each.steps}" for each in variables if each.steps]:
+        settings["prepared"] = ". ".join(steps)
+    source = Source(
+        predictand.array.variable,
+        {predictand.dim: timeline.order[model.used]},
+        screen and not predictand.declares_markers,
+    )
+    dataset, state = _solve(predictand, source, model, Options(chosen, min_count), settings)
+    inputs = [file for each in variables for file in each.files]
     return Fit(dataset, state, source, inputs)
 
 
@@ -230,7 +236,7 @@ def _solve(
         design = design_of(cells[1:])
         results = fit_cells(cells[0], design, options, spread)
         if y_is_series and options.errors != "classical":
-            classical = Options("classical", options.min_count, options.screen)
+            classical = Options("classical", options.min_count)
             results["pvalue_classical"] = fit_cells(cells[0], design, classical)["pvalue"]
         return results
 

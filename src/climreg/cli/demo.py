@@ -10,6 +10,7 @@ import click
 from climreg.errors import ClimregError
 
 _STEPS = [
+    ("What a file holds.", "inspect nino12.csv"),
     ("The trend of one series. Compare its two p-values.", "trend nino12.csv"),
     (
         "The same call on a field, saved for xarray, CDO or ncview.",

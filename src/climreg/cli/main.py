@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from climreg._version import __version__
-from climreg.cli import demo, models
+from climreg.cli import commands, demo
 from climreg.errors import ClimregError, OptionError
 
 
@@ -31,9 +31,10 @@ def main() -> None:
     """Regression and trends for climate series and fields.
 
     The default significance test allows for serial correlation. A SOURCE is PATH, or
-    PATH:VARIABLE where the file holds several. Try `climreg demo` first.
+    PATH:VARIABLE where the file holds several. An option that starts with NAME= is for that
+    predictor alone. Try `climreg demo` first.
     """
 
 
-for _command in (models.trend, models.regress, demo.demo):
+for _command in (commands.trend, commands.regress, commands.inspect, demo.demo):
     main.add_command(_command)

@@ -27,6 +27,39 @@ predictors = click.option(
     help="A predictor: a source, or a column of y's own file. Repeat for more.",
 )
 
+
+def _for_any_source(flag: str, value: str, purpose: str) -> Callable[[Command], Command]:
+    return click.option(flag, multiple=True, metavar=f"[NAME=]{value}", help=purpose)
+
+
+reading = _together(
+    _for_any_source(
+        "--time", "COLUMNS", "A table's column of dates, or year,month[,day]; or none."
+    ),
+    _for_any_source("--missing", "MARKERS", "The markers of missing values, as -99,T; or none."),
+    _for_any_source("--by", "COLUMN", "The column that names the stations of a long table."),
+    _for_any_source("--sheet", "SHEET", "A workbook's sheet, by name or number."),
+    _for_any_source("--lines", "FIRST:LAST", "The lines of the table, header included."),
+    _for_any_source("--header", "yes|no", "Whether the columns have names."),
+    _for_any_source("--separator", "CHAR", "What separates cells; also tab or space."),
+    _for_any_source("--decimal", "CHAR", "The decimal mark."),
+    _for_any_source("--first-year", "YEAR", "The first year, where years have two digits."),
+    _for_any_source("--calendar", "CALENDAR", "The CF calendar of the dates, such as 360_day."),
+    click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2001."),
+)
+
+preparing = _together(
+    _for_any_source(
+        "--season",
+        "MONTHS",
+        "Use one value a year: DJF, Jun-Sep, annual, or JJAS:sum. NAME=OND-1 takes a predictor "
+        "from the year before.",
+    ),
+    _for_any_source("--region", "S:N,W:E", "Keep a box: 5S:5N,170W:120W, -5:5,190:240 or nino34."),
+    click.option("--area-mean", is_flag=True, help="Average every field, weighting by area."),
+    click.option("--area-mean-of", multiple=True, metavar="NAME", help="Average one predictor."),
+)
+
 samples = _together(
     click.option("--period", metavar="START:END", help="Part of y to use: 1979:2010, 1979-06:."),
     click.option("--dim", metavar="NAME", help="The dimension of the samples, if it is not time."),
@@ -58,6 +91,8 @@ model = _together(
     click.option("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
 )
 
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the text.")
+
 output = _together(
     click.option(
         "-o",
@@ -65,5 +100,5 @@ output = _together(
         type=click.Path(path_type=Path),
         help="Write the result: .nc, .zarr, .csv or .xlsx.",
     ),
-    click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the summary."),
+    as_json,
 )

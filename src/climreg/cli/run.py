@@ -7,12 +7,16 @@ from typing import Any
 
 import click
 
+from climreg.api.inspect import inspect
+from climreg.api.load import load
 from climreg.api.regress import regress
 from climreg.api.result import Result
+from climreg.cli import values
 from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
-from climreg.errors import ClimregError, OptionError
-from climreg.io.output import check_target
+from climreg.errors import ClimregError
+from climreg.io.output import check_target, plain
+from climreg.show.inspection import describe
 from climreg.show.text import note_lines
 
 
@@ -27,13 +31,27 @@ def regression(
     **given: Any,
 ) -> None:
     """Run `trend` or `regress`."""
-    sources = Sources(source)
+    sources = Sources(source, given)
     y, x = sources.predictand(), sources.predictors(predictors)
-    weight = None if weights is None else sources.variable(weights)
+    weight, leads = sources.weights(weights), values.lags(lags)
+    sources.check_options_used(list(x))
     if output:
         check_target(output, sources.paths)
-    fit = regress(y, x, weights=weight, lags=_lags(lags), **_library_options(given))
-    deliver(fit, output, as_json)
+    for name, years in sources.year_lags.items():
+        leads |= {name: [lag + years for lag in leads.get(name, [0])]} if years else {}
+    deliver(regress(y, x, weights=weight, lags=leads, **_library_options(given)), output, as_json)
+
+
+def inspection(*, source: str, as_json: bool, **given: Any) -> None:
+    """Run `inspect`."""
+    sources = Sources(source, given)
+    dataset = sources.dataset()
+    sources.check_options_used([])
+    if "climreg_result" in dataset.attrs:
+        deliver(load(sources.paths[0]), None, as_json)
+        return
+    found = inspect(dataset)
+    click.echo(json.dumps(plain(found)) if as_json else describe(source, found))
 
 
 def deliver(result: Result, output: Path | None, as_json: bool) -> None:
@@ -52,20 +70,6 @@ def deliver(result: Result, output: Path | None, as_json: bool) -> None:
 def _library_options(given: dict[str, Any]) -> dict[str, Any]:
     cycle, no_time = given.pop("cycle"), given.pop("no_time")
     return given | {"cycle": "auto" if cycle is None else cycle, "time": False if no_time else None}
-
-
-def _lags(pairs: Sequence[str]) -> dict[str, list[int]]:
-    lags: dict[str, list[int]] = {}
-    for pair in pairs:
-        name, _, steps = pair.rpartition("=")
-        try:
-            counts = [int(each) for each in steps.split(",")]
-        except ValueError:
-            counts = []
-        if not (name and counts):
-            raise OptionError(f"--lag {pair} is not understood. Write NAME=STEPS, as in mei=4.")
-        lags.setdefault(name, []).extend(counts)
-    return lags
 
 
 def _refuse_if_nothing_fitted(result: Result) -> None:

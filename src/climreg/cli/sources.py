@@ -1,56 +1,181 @@
-"""The data that a command line names."""
+"""The data that a command line names, read and prepared as its options say."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
-from climreg.errors import OptionError
-from climreg.io.read import pick, read_dataset
+from climreg.api import prepare
+from climreg.cli import values
+from climreg.errors import ClimregError, OptionError, listing
+from climreg.io.read import find_variable, matching_paths, pick, read_dataset
+from climreg.labelled.grids import find_axis
+from climreg.labelled.inputs import as_predictand
+
+# The key of an option that names no predictor.
+OWN = ""
+_READING: dict[str, Callable[[str], object]] = {
+    "time": values.time_columns,
+    "missing": values.markers,
+    "by": str,
+    "sheet": str,
+    "lines": values.line_range,
+    "header": values.yes_or_no,
+    "separator": values.separator,
+    "decimal": str,
+    "first_year": values.whole_number,
+    "calendar": str,
+}
 
 
 class Sources:
-    """Opens `PATH[:VARIABLE]`, reading each file once."""
+    """Opens y and its predictors, reading each file once.
 
-    def __init__(self, source: str) -> None:
-        self._own_path, self._own_variable = _split(source)
-        self._opened: dict[str, xr.Dataset] = {}
+    Takes from `given` the options that are about files and their preparation.
+    """
+
+    def __init__(self, source: str, given: dict[str, Any]) -> None:
+        self._own_path, self._own_variable = split_source(source)
+        self._dayfirst, self._dim = given.pop("dayfirst"), given.get("dim")
+        self._options = {
+            key: _by_name(key, given.pop(key, ())) for key in (*_READING, "season", "region")
+        }
+        self._averaged = {*given.pop("area_mean_of", ()), *[OWN] * given.pop("area_mean", False)}
+        self._opened: dict[tuple[str, str], xr.Dataset] = {}
+        self._applied: set[str] = set()
+        self.year_lags: dict[str, int] = {}
 
     @property
-    def paths(self) -> list[str]:
+    def paths(self) -> list[Path]:
         """The files read so far."""
-        return list(self._opened)
+        return [each for path, _ in self._opened for each in matching_paths(path)]
+
+    def dataset(self) -> xr.Dataset:
+        """Open y's whole file, or the one variable named."""
+        whole = self._open(self._own_path, OWN)
+        if self._own_variable is None:
+            return whole
+        return (
+            pick(whole, self._own_variable, self._own_path).to_dataset().assign_attrs(whole.attrs)
+        )
 
     def predictand(self) -> xr.DataArray:
         """Open y."""
-        return pick(self._open(self._own_path), self._own_variable, self._own_path)
+        own = pick(self._open(self._own_path, OWN), self._own_variable, self._own_path)
+        return self._prepared(own, OWN)
 
     def predictors(self, sources: Sequence[str]) -> dict[str, xr.DataArray]:
         """Open each `[NAME=]SOURCE`."""
         found: dict[str, xr.DataArray] = {}
         for source in sources:
             name, _, rest = source.partition("=")
-            if not rest or Path(_split(source)[0]).exists():
-                name, rest = "", source
-            values = self.variable(rest)
-            if (name := name or str(values.name)) in found:
+            if not rest or matching_paths(split_source(source)[0]) or self._is_own(source):
+                name, rest = OWN, source
+            data = self._read(rest, name)
+            if (name := name or str(data.name)) in found:
                 raise OptionError(f"Two predictors are named {name!r}. Write -x NAME={rest}.")
-            found[name] = values
+            if rest == source and any(name in self._options[key] for key in _READING):
+                data = self._read(rest, name)
+            found[name] = self._prepared(data, name)
         return found
 
-    def variable(self, source: str) -> xr.DataArray:
-        """Open a source, or a column of y's own file."""
-        if source in self._open(self._own_path).variables:
-            return self._open(self._own_path)[source]
-        path, variable = _split(source)
-        return pick(self._open(path), variable, path)
+    def weights(self, source: str | None) -> xr.DataArray | None:
+        """Open the weights, as they are."""
+        return None if source is None else self._read(source, OWN)
 
-    def _open(self, path: str) -> xr.Dataset:
-        if path not in self._opened:
-            self._opened[path] = read_dataset(path)
-        return self._opened[path]
+    def check_options_used(self, names: Sequence[str]) -> None:
+        """Refuse an option that names no predictor, or that found nothing to act on."""
+        for option, by_name in (self._options | {"area_mean_of": self._averaged}).items():
+            if unknown := [name for name in by_name if name not in (OWN, *names)]:
+                raise OptionError(
+                    f"--{option.replace('_', '-')} names {unknown[0]!r}, which is not a predictor. "
+                    f"The predictors are: {listing(names) or 'none'}."
+                )
+        for option, asked, need in [
+            ("season", self._options["season"], "data finer than yearly"),
+            ("region", self._options["region"], "latitudes and longitudes"),
+            ("area-mean", self._averaged, "latitudes and longitudes"),
+        ]:
+            if asked and option not in self._applied:
+                raise ClimregError(
+                    f"--{option} needs {need}, and no source has them. Leave it out."
+                )
+
+    def _is_own(self, source: str) -> bool:
+        return find_variable(self._open(self._own_path, OWN), source) is not None
+
+    def _read(self, source: str, name: str) -> xr.DataArray:
+        path, variable = split_source(source)
+        if self._is_own(source):
+            path, variable = self._own_path, source
+        elif not matching_paths(path):
+            columns = listing(self._open(self._own_path, OWN).data_vars, 30)
+            raise ClimregError(f"There is no file {path}, nor such a column among y's: {columns}.")
+        return pick(self._open(path, name), variable, path)
+
+    def _open(self, path: str, name: str) -> xr.Dataset:
+        owners = [OWN] * (path == self._own_path) + [name] * (name != OWN)
+        options: dict[str, Any] = {
+            key: parse(self._options[key][owner])
+            for key, parse in _READING.items()
+            for owner in owners
+            if owner in self._options[key]
+        }
+        options |= {} if self._dayfirst is None else {"dayfirst": self._dayfirst}
+        if (key := (path, repr(options))) not in self._opened:
+            self._opened[key] = read_dataset(path, **options)
+        return self._opened[key]
+
+    def _prepared(self, data: xr.DataArray, name: str) -> xr.DataArray:
+        """Apply a source's own options and, where they suit it, those that name no source."""
+        regions, seasons = self._options["region"], self._options["season"]
+        latitude = find_axis(data, "latitude")
+        shared = [OWN] if latitude is not None and latitude.ndim else []
+        if box := next(
+            (regions[key] for key in [name] * bool(name) + shared if key in regions), None
+        ):
+            data = prepare.crop(data, **values.region(box))
+            self._applied.add("region")
+        if self._averaged.intersection([name] * bool(name) + shared):
+            data = prepare.area_mean(data, dim=self._dim)
+            self._applied.add("area-mean")
+        if (name and name in seasons) or (OWN in seasons and not self._is_yearly(data)):
+            season, how, offset = values.season(seasons.get(name, seasons.get(OWN, "")))
+            if offset and name not in seasons.keys() - {OWN}:
+                raise OptionError(
+                    "Only a predictor's season takes a year offset: --season NAME=OND-1."
+                )
+            data, self.year_lags[name] = (
+                prepare.seasons(data, season, how=how, dim=self._dim),
+                -offset,
+            )
+            self._applied.add("season")
+        return data
+
+    def _is_yearly(self, data: xr.DataArray) -> bool:
+        axis = as_predictand(data, self._dim if self._dim in data.dims else None).rows.axis
+        return axis is None or axis.unit in ("year", "step")
 
 
-def _split(source: str) -> tuple[str, str | None]:
+def split_source(source: str) -> tuple[str, str | None]:
+    """Split PATH[:VARIABLE]. Either may hold colons of its own."""
+    for cut in [len(source), *(colon.start() for colon in re.finditer(":", source))]:
+        if matching_paths(source[:cut]):
+            return source[:cut], source[cut + 1 :] or None
     path, _, variable = source.rpartition(":")
-    return (path, variable) if path and not Path(source).exists() else (source, None)
+    return (path, variable) if len(path) > 1 else (source, None)
+
+
+def _by_name(option: str, given: Sequence[str]) -> Mapping[str, str]:
+    """Sort an option's `[NAME=]VALUE`s by name."""
+    found: dict[str, str] = {}
+    for each in given:
+        name, _, value = each.rpartition("=")
+        if name in found and option != "missing":
+            raise OptionError(
+                f"--{option} is given twice for {name or 'y'}. For a predictor, write NAME={value}."
+            )
+        found[name] = f"{found[name]},{value}" if name in found else value
+    return found

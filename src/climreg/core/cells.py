@@ -19,15 +19,17 @@ class Cells:
     """The series of a field: row `r` of cell `c` is `flat[row_offsets[r] + cell_offsets[c]]`.
 
     Offsets express any order of dimensions, a choice of rows, a lag, a flipped or rolled grid
-    and broadcasting, so none of those copies the field.
+    and broadcasting, so none of those copies the field. With `screen`, the values may hold
+    missing markers that nothing declares.
     """
 
     flat: AnyArray
     row_offsets: Integers
     cell_offsets: Integers
+    screen: bool = False
 
     @classmethod
-    def view(cls, array: AnyArray, picks: list[Integers]) -> Self:
+    def view(cls, array: AnyArray, picks: list[Integers], *, screen: bool) -> Self:
         """View `array[np.ix_(*picks)]`, whose first axis is time, as rows by cells."""
         if not _is_addressable(array):
             array = array.astype(np.result_type(array.dtype.type, np.float32))
@@ -43,7 +45,7 @@ class Cells:
         cells = np.zeros(1, np.int64)
         for offsets in others:
             cells = np.add.outer(cells, offsets).ravel()
-        return cls(flat, rows.astype(np.int64, copy=False), cells)
+        return cls(flat, rows.astype(np.int64, copy=False), cells, screen)
 
     @property
     def n_rows(self) -> int:

@@ -42,9 +42,7 @@ class Coverage:
         return np.broadcast_to(np.uint8(0xFF), (-(-self.n_rows // 8), len(self.count)))
 
 
-def survey(
-    sources: Sequence[Cells], *, screen: bool, spread: Spread
-) -> tuple[Coverage, Booleans, Integers]:
+def survey(sources: Sequence[Cells], spread: Spread) -> tuple[Coverage, Booleans, Integers]:
     """Find the gaps of every cell, in one pass over each source.
 
     Returns
@@ -53,7 +51,7 @@ def survey(
     infinite : (cell,)
         Where a source holds an infinite value.
     n_markers : (cell,)
-        Undeclared missing markers that were turned into gaps, if `screen` is set.
+        Undeclared missing markers that were turned into gaps.
     """
     n_rows, n_cells = sources[0].n_rows, sources[0].n_cells
     present = np.full((-(-n_rows // 8), n_cells), 0xFF, np.uint8)
@@ -65,7 +63,7 @@ def survey(
             bits, low, high = source.scan(span)
             present[:, span] &= bits
             infinite[span] |= (low == -np.inf) | (high == np.inf)
-            if screen:
+            if source.screen:
                 suspects = span.start + np.flatnonzero(may_hold_markers(low, high))
                 for part in spans(len(suspects), max(1, _BATCH_VALUES // (4 * n_rows))):
                     markers = find_markers(source.gather(suspects[part]))

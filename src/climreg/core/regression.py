@@ -25,7 +25,6 @@ class Options:
 
     errors: str = "classical"
     min_count: int | None = None
-    screen: bool = True
 
 
 def fit_cells(
@@ -40,9 +39,7 @@ def fit_cells(
         `n_markers`; `cycle_coef` (cycle column, cell); `present` (byte, cell), as in
         `Coverage`; and `band_power` (band, cell) under serial errors.
     """
-    coverage, infinite, n_markers = survey(
-        [y, *design.fields.values()], screen=options.screen, spread=spread
-    )
+    coverage, infinite, n_markers = survey([y, *design.fields.values()], spread)
     fit = _Fit(y, design, options, coverage)
     fit.status[coverage.count == 0] = Status.EMPTY
     fit.status[infinite] |= Status.NOT_FINITE

@@ -10,7 +10,8 @@ def t_critical(df: Floats, level: float) -> Floats:
     """Give the number of standard errors on either side of an interval."""
     # Classical degrees of freedom take few values, and the inverse is slow.
     distinct, places = np.unique(df, return_inverse=True)
-    return np.asarray(-special.stdtrit(distinct, (1 - level) / 2))[places].reshape(np.shape(df))
+    critical: Floats = np.asarray(-special.stdtrit(distinct, (1 - level) / 2), np.float64)
+    return critical[places.ravel()].reshape(np.shape(df))
 
 
 def discoveries(pvalues: Floats, alpha: float) -> Booleans:

@@ -21,10 +21,7 @@ _SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 
 def is_grid(path: Path) -> bool:
     """Tell a NetCDF file or a Zarr store from a table."""
-    if path.is_dir() or path.suffix.lower() in _SUFFIXES:
-        return True
-    with path.open("rb") as file:
-        return file.read(4) in _MAGIC
+    return path.is_dir() or path.suffix.lower() in _SUFFIXES or _magic(path) in _MAGIC
 
 
 def require_zarr() -> None:
@@ -47,7 +44,12 @@ def open_raw(path: Path) -> xr.Dataset:
         require_zarr()
         options = {"engine": "zarr", "consolidated": False}
     try:
-        return xr.open_dataset(path, decode_cf=False, cache=False, **options)
+        raw = xr.open_dataset(path, decode_cf=False, cache=False, **options)
+        # The library reads zeros past the end of a NetCDF 3 file, and says nothing.
+        if _magic(path).startswith(b"CDF") and path.stat().st_size < raw.nbytes:
+            raw.close()
+            raise ValueError("it is smaller than its variables")
+        return raw
     except (OSError, ValueError, KeyError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ClimregError(
@@ -56,11 +58,13 @@ def open_raw(path: Path) -> xr.Dataset:
         ) from error
 
 
-def read_grid(path: Path, missing: Sequence[float] = ()) -> xr.Dataset:
+def read_grid(path: Path, missing: Sequence[float] = (), calendar: str | None = None) -> xr.Dataset:
     """Open one file. Values are read, unpacked and masked only when they are used."""
     raw = open_raw(path)
-    # Bounds take the units and calendar of their coordinate.
     for each in list(raw.variables.values()):
+        if calendars.is_encoded_time(each) and calendar:
+            each.attrs["calendar"] = calendar
+        # Bounds take the units and calendar of their coordinate.
         if calendars.is_encoded_time(each) and each.attrs.get("bounds") in raw.variables:
             inherited = {key: each.attrs[key] for key in ("units", "calendar") if key in each.attrs}
             raw.variables[each.attrs["bounds"]].attrs.update(inherited)
@@ -83,6 +87,7 @@ def read_grid(path: Path, missing: Sequence[float] = ()) -> xr.Dataset:
     dataset = dataset.set_coords(
         [name for name, each in dataset.data_vars.items() if axis_of(each)]
     )
+    dataset.attrs["climreg_form"] = "Zarr" if path.is_dir() else "NetCDF"
     dataset.set_close(raw.close)
     return dataset
 
@@ -106,6 +111,13 @@ def join(parts: Sequence[xr.Dataset], paths: Sequence[Path]) -> xr.Dataset:
             f"The files {listing((path.name for path in paths), 3)} cannot be joined along time "
             f"({error}). Narrow the pattern to files of one grid and calendar."
         ) from error
+
+
+def _magic(path: Path) -> bytes:
+    if path.is_dir():
+        return b""
+    with path.open("rb") as file:
+        return file.read(4)
 
 
 def _concatenated(

@@ -95,7 +95,7 @@ class Timeline:
         return np.where(earlier < 0, -1, found[earlier])
 
 
-def on_grid(x: Samples, y: Samples, rows: Integers) -> Source:
+def on_grid(x: Samples, y: Samples, rows: Integers, *, screen: bool = False) -> Source:
     """Place some rows of a predictor field on y's grid."""
     picks: dict[Hashable, Integers] = {}
     if x.bare or y.bare:
@@ -110,7 +110,7 @@ def on_grid(x: Samples, y: Samples, rows: Integers) -> Source:
         dims = [names[dim] for dim in x.array.dims[1:]]
     variable = x.array.variable.copy(deep=False)
     variable.dims = (y.dim, *dims)
-    return Source(variable, {y.dim: rows, **picks})
+    return Source(variable, {y.dim: rows, **picks}, screen and not x.declares_markers)
 
 
 def _equal(ours: pd.Index | None, theirs: pd.Index | None) -> bool:

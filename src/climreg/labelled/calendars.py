@@ -66,6 +66,15 @@ def decode_times(values: AnyArray, attrs: Mapping[Hashable, Any], name: Hashable
     return _as_datetime64(dates, calendar)
 
 
+def make_dates(year: AnyArray, month: AnyArray, day: AnyArray, calendar: str) -> AnyArray:
+    """Make dates in a calendar, however its name is spelled."""
+    calendar = _calendar(calendar, "the table")
+    try:
+        return _as_datetime64(_dates(year, month, day, calendar), calendar)
+    except ValueError as error:
+        raise ClimregError(f"{error}. Check that its calendar is {calendar}") from error
+
+
 def centre_stamps(dataset: xr.Dataset) -> xr.Dataset:
     """Move time stamps that lie on the edge of their bounds to the middle.
 

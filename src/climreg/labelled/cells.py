@@ -25,10 +25,13 @@ class Source:
         Its first dimension holds the rows; the others are named as y's.
     picks
         The positions wanted along each dimension. All, where one is not listed.
+    screen
+        Whether to look for missing markers that nothing declares.
     """
 
     variable: xr.Variable
     picks: Mapping[Hashable, Integers] = field(default_factory=dict)
+    screen: bool = False
 
     @property
     def lazy(self) -> bool:
@@ -60,7 +63,8 @@ class Source:
         values = values.transpose([dims.index(each) for each in (dim, *sizes)])
         picks |= {each: np.zeros(sizes[each], np.int64) for each in missing}
         whole = zip((dim, *sizes), values.shape, strict=True)
-        return Cells.view(values, [picks[d] if d in picks else np.arange(n) for d, n in whole])
+        positions = [picks[each] if each in picks else np.arange(size) for each, size in whole]
+        return Cells.view(values, positions, screen=self.screen)
 
 
 def over_cells(
@@ -86,8 +90,11 @@ def _as_slice(positions: Integers) -> slice | Integers:
     return positions
 
 
-def _compute_block(compute: Compute, *blocks: AnyArray) -> dict[str, AnyArray]:
-    views = [Cells.view(block, [np.arange(size) for size in block.shape]) for block in blocks]
+def _compute_block(compute: Compute, screens: list[bool], *blocks: AnyArray) -> dict[str, AnyArray]:
+    views = [
+        Cells.view(block, [np.arange(size) for size in block.shape], screen=screen)
+        for block, screen in zip(blocks, screens, strict=True)
+    ]
     # Dask owns the threads here.
     with serial_blas():
         return _on_grid(compute(views, in_turn), blocks[0].shape[1:])
@@ -110,7 +117,7 @@ def _over_chunks(
 
     grid_axes = tuple(f"grid{axis}" for axis in range(len(sizes)))
     inputs = [item for k, array in enumerate(arrays) for item in (array, (f"row{k}", *grid_axes))]
-    run = functools.partial(_compute_block, compute)
+    run = functools.partial(_compute_block, compute, [source.screen for source in sources])
     blocks = da.blockwise(
         run, grid_axes, *inputs, concatenate=True, meta=np.empty((0,) * len(sizes), object)
     )

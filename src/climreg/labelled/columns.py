@@ -19,6 +19,7 @@ from climreg.labelled.cells import Source
 from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.recipe import Clock, Part, Term
 from climreg.labelled.rows import Rows
+from climreg.labelled.screening import marker_note, screened
 from climreg.labelled.time import TimeAxis
 
 FUNCTIONS = {"log": np.log, "sqrt": np.sqrt}
@@ -102,7 +103,7 @@ class Columns:
             return sources[0]
         product = xr.Variable(self.y.dim, self.shared(term, clock)[rows])
         for part, source in zip(fields, sources, strict=True):
-            picked = screened(source.picked()) if self.screen else source.picked()
+            picked = screened(source.picked())[0] if source.screen else source.picked()
             # Outside a function's domain a value becomes infinite, which flags that cell alone.
             product = product * picked.copy(data=_transformed(picked.data, part))
         return Source(product)
@@ -111,7 +112,9 @@ class Columns:
         assert part.variable is not None
         x = self.predictors[part.variable]
         numbers = Samples(x.name, numeric(x.array, x.name), x.rows, x.bare)
-        return on_grid(numbers, self.y, np.maximum(self._positions(part)[rows], 0))
+        return on_grid(
+            numbers, self.y, np.maximum(self._positions(part)[rows], 0), screen=self.screen
+        )
 
     def _positions(self, part: Part) -> Integers:
         assert part.variable is not None
@@ -124,7 +127,7 @@ class Columns:
     def _values(self, name: str) -> AnyArray:
         if name not in self._cleaned:
             values = _numbers_or_levels(self.predictors[name])
-            if self.screen:
+            if self.screen and not self.predictors[name].declares_markers:
                 values, count = without_markers(values)
                 self.notes += marker_note(name, count)
             self._cleaned[name] = values
@@ -180,27 +183,6 @@ class Columns:
         # The trend's column is small, but keeps the rounding of the years that it came from.
         reach = np.abs(self.timeline.axis.times - clock.origin).max()
         return _DOUBLE + (2e-16 * abs(clock.origin) / reach if reach else 0)
-
-
-def marker_note(name: str, count: int) -> list[str]:
-    """Say how many undeclared markers were dropped, if any were."""
-    note = f"{name}: {count:,} value{'s' * (count > 1)} such as -999 or 1e20, far outside the rest,"
-    return [f"{note} {'were' if count > 1 else 'was'} taken as missing."] if count else []
-
-
-def screened(variable: xr.Variable) -> xr.Variable:
-    """Blank undeclared markers along the first dimension, lazily for Dask."""
-    dim = variable.dims[0]
-    cleaned: xr.Variable = xr.apply_ufunc(
-        lambda series: without_markers(series.astype(np.result_type(series, "f4"), copy=False))[0],
-        variable,
-        input_core_dims=[[dim]],
-        output_core_dims=[[dim]],
-        dask="parallelized",
-        output_dtypes=[np.result_type(variable.dtype, "f4")],
-        dask_gufunc_kwargs={"allow_rechunk": True},
-    )
-    return cleaned.transpose(*variable.dims)
 
 
 def _transformed(values: AnyArray, part: Part) -> AnyArray:

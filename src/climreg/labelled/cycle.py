@@ -86,7 +86,8 @@ class Cycle:
 
 def _harmonics(year_fraction: Floats, count: int) -> Floats:
     angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * year_fraction
-    return np.hstack([np.cos(angle), np.sin(angle)], dtype=np.float64).reshape(2 * count, -1)
+    waves: Floats = np.hstack([np.cos(angle), np.sin(angle)])
+    return np.asarray(waves.reshape(2 * count, -1))
 
 
 def _harmonic_centres(axis: TimeAxis, n_months: int) -> tuple[float, ...]:

@@ -50,7 +50,28 @@ class Samples:
     @property
     def notes(self) -> list[str]:
         """What was noted when the variable was read."""
-        return str(self.array.attrs.get("climreg_notes", "")).splitlines()
+        notes = str(self.array.attrs.get("climreg_notes", "")).splitlines()
+        if self.rows.may_be_end_stamped:
+            notes.append(
+                f"{self.name} names time bounds that it does not carry. If each stamp is the end "
+                "of its month, open the file with climreg.read, which uses the bounds."
+            )
+        return notes
+
+    @property
+    def steps(self) -> str:
+        """How it was prepared, such as "DJF mean"."""
+        return str(self.array.attrs.get("climreg_steps", ""))
+
+    @property
+    def declares_markers(self) -> bool:
+        """Whether the user named its missing markers, so that no others are to be inferred."""
+        return self.array.attrs.get("climreg_missing") == "declared"
+
+    @property
+    def files(self) -> list[str]:
+        """The files that it was read from."""
+        return str(self.array.encoding.get("source", "")).splitlines()
 
     @cached_property
     def grid(self) -> xr.DataArray:
@@ -110,6 +131,8 @@ def numeric(array: xr.DataArray, name: str) -> xr.DataArray:
     """Give an array of real numbers, or name the first value that is not one."""
     if array.dtype.kind in "iufb":
         return array
+    if problem := array.attrs.get("climreg_problem"):
+        raise ClimregError(problem)
     if array.dtype.kind not in "OUST":
         raise ClimregError(f"{name} holds {array.dtype} values. Convert them to real numbers.")
     given = pd.Series(array.to_numpy().ravel(), dtype=object)

@@ -31,6 +31,8 @@ class Rows:
         Whether the rows lie along a time axis, by its type or its name.
     units
         Those of numeric labels.
+    names_bounds
+        Whether the coordinate refers to bounds, which a DataArray cannot carry.
     """
 
     size: int
@@ -38,6 +40,7 @@ class Rows:
     names: pd.Index | None = None
     timed: bool = False
     units: str = ""
+    names_bounds: bool = False
 
     @cached_property
     def axis(self) -> TimeAxis | None:
@@ -47,6 +50,14 @@ class Rows:
         if calendars.is_dated(self.labels) or self.labels.dtype.kind in "iufm":
             return TimeAxis.of(self.labels, self.units)
         return None
+
+    @property
+    def may_be_end_stamped(self) -> bool:
+        """Whether the rows look like monthly means from January, each stamped a month late."""
+        if not self.names_bounds or self.axis is None or self.axis.unit != "month":
+            return False
+        dates = self.axis.dates
+        return bool(dates.month[0] == 2 and (dates.day == 1).all())
 
     @property
     def dim(self) -> str:
@@ -78,7 +89,8 @@ def rows_of_array(array: xr.DataArray, dim: Hashable) -> Rows:
     index = array.indexes.get(coordinate.name)
     if index is None:
         index = pd.Index(coordinate.to_numpy(), name=coordinate.name)
-    return rows_of_index(index, str(coordinate.attrs.get("units", "")))
+    rows = rows_of_index(index, str(coordinate.attrs.get("units", "")))
+    return replace(rows, names_bounds="bounds" in coordinate.attrs | coordinate.encoding)
 
 
 def rows_of_index(index: pd.Index, units: str = "") -> Rows:

@@ -90,6 +90,7 @@ def sample_facts(settings: Mapping[Any, Any], nobs: tuple[int, int]) -> list[tup
     because = ", " if reason == "as asked" else ", because "
     return [
         ("Data", when + count + ", weighted" * settings.get("weighted", 0)),
+        ("Prepared", settings.get("prepared")),
         ("Errors", f"{errors}{because}{reason}. {ERROR_MODELS[errors]}"),
         ("Cycle", "cycle" in settings and f"{settings['cycle']}, fitted with the model"),
     ]

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 WIDTH = 100
 
@@ -54,7 +54,7 @@ def facts(pairs: Iterable[tuple[str, object]]) -> str:
     return "\n".join(paragraph(text, label.ljust(width)) for label, text in given)
 
 
-def table(columns: dict[str, Sequence[object]], *, left: int = 1) -> str:
+def table(columns: Mapping[str, Sequence[object]], *, left: int = 1) -> str:
     """Align columns: the first `left` of them to the left and the rest to the right."""
     cells = [[printable(each) for each in (title, *values)] for title, values in columns.items()]
     padded = [

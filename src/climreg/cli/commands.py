@@ -1,4 +1,4 @@
-"""The commands that fit models."""
+"""The commands that work on data."""
 
 from typing import Any
 
@@ -12,6 +12,8 @@ from climreg.cli import options
 @options.model
 @options.samples
 @options.output
+@options.preparing
+@options.reading
 def trend(**given: Any) -> None:
     """Fit a linear trend to a series or to every cell of a field.
 
@@ -39,6 +41,8 @@ def trend(**given: Any) -> None:
 @options.model
 @options.samples
 @options.output
+@options.preparing
+@options.reading
 def regress(**given: Any) -> None:
     """Regress a series, or every cell of a field, on predictors.
 
@@ -53,3 +57,14 @@ def regress(**given: Any) -> None:
     from climreg.cli import run
 
     run.regression(**given)
+
+
+@click.command()
+@click.argument("source")
+@options.as_json
+@options.reading
+def inspect(**given: Any) -> None:
+    """Show what is understood of a file: variables, units, times, gaps and skipped lines."""
+    from climreg.cli import run
+
+    run.inspection(**given)

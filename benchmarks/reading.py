@@ -1,0 +1,28 @@
+"""Races for reading files."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import climreg as cr
+from timing import Race
+
+
+def tables() -> Iterator[Race]:
+    rng = np.random.default_rng(0)
+    hours = pd.date_range("1900", periods=1_000_000, freq="h", name="time")
+    for n_columns in (1, 4):
+        values = rng.normal(10, 8, (len(hours), n_columns)).round(2)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "hourly.csv"
+            pd.DataFrame(values, hours, list("abcd"[:n_columns])).to_csv(path)
+            yield Race(
+                f"CSV of 1,000,000 dates and {n_columns} column{'s' * (n_columns > 1)}",
+                "pandas.read_csv",
+                lambda path=path: [cr.read(path, "a").values],
+                lambda path=path: [pd.read_csv(path, parse_dates=["time"])["a"]],
+                target=0.67,
+            )

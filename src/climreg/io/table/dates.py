@@ -1,0 +1,257 @@
+"""A column's cells as dates. Nothing ambiguous is guessed."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
+from climreg.errors import ClimregError
+from climreg.io.table import spelling
+from climreg.labelled import calendars
+from climreg.labelled.time import DAY, dates_of_decimal_years
+
+_CLOCK = re.compile(rf"(?:^|[t ,_]+){spelling.CLOCK}$")
+_GROUPS = re.compile(r"\d+|[a-z]+")
+_ISO = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?)?")
+_NAMED_MONTHS = spelling.MONTHS | spelling.SEASONS
+_FILLERS = {"st", "nd", "rd", "th", "m", "t"}
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "s")
+
+
+@dataclass(frozen=True)
+class DateReader:
+    """Reads the times of a table's rows. `where(row)` names a row's place in the file."""
+
+    where: Callable[[int], str]
+    notes: list[str]
+    dayfirst: bool | None = None
+    first_year: int | None = None
+    calendar: str | None = None
+
+    def column(self, cells: pd.Series, *, serials: bool = False) -> pd.Index:
+        """Read one column of dates, years or other numbers. `serials` admits a spreadsheet's."""
+        self.refuse(cells.isna().to_numpy(), cells, "is empty. Give every row its time")
+        if cells.dtype.kind in "iuf":
+            return self._from_numbers(cells, serials)
+        if cells.dtype.kind == "M":
+            return (
+                pd.DatetimeIndex(cells) if self.calendar is None else self.column(cells.astype(str))
+            )
+        if self.calendar is None and _ISO.fullmatch(str(cells.iloc[0])):
+            dates = _iso_dates(cells)
+            if dates is not None:
+                return dates
+        return self._from_text(cells)
+
+    def from_fields(
+        self,
+        cells: pd.Series,
+        year: AnyArray,
+        month: AnyArray | int = 1,
+        day: AnyArray | int = 1,
+        second: AnyArray | int = 0,
+    ) -> pd.Index:
+        """Make dates, naming the first of `cells` whose fields make none."""
+        years, months, days, seconds = np.broadcast_arrays(year, month, day, second)
+        wrong = ~_are_dates(years, months, days, self.calendar)
+        hint = "Correct it or, for a model's calendar, name that with calendar= (--calendar)"
+        self.refuse(wrong, cells, f"is not part of a valid date. {hint}")
+        offsets = np.round(seconds).astype("timedelta64[s]")
+        fields = [each.astype(np.int64) for each in (years, months, days)]
+        if self.calendar is not None:
+            dates = calendars.make_dates(fields[0], fields[1], fields[2], self.calendar)
+            stamps: AnyArray = dates + (
+                offsets if dates.dtype.kind == "M" else offsets.astype(object)
+            )
+            return pd.Index(stamps)
+        return pd.DatetimeIndex(_days(*fields).astype("datetime64[s]") + offsets)
+
+    def full_years(self, year: Floats, cells: pd.Series) -> Floats:
+        """Give two-digit years their century."""
+        if self.first_year is None:
+            problem = "has a year of two digits. Give the record's first year with first_year="
+            self.refuse(np.ones(len(year), np.bool_), cells, f"{problem} (--first-year)")
+        assert self.first_year is not None
+        return self.first_year + (year - self.first_year) % 100
+
+    def seconds(self, cells: pd.Series) -> Floats:
+        """Read a column of times of day."""
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        matches = [_CLOCK.fullmatch(spelling.folded(str(each))) for each in distinct]
+        seconds = np.array([_seconds(match) if match else np.nan for match in matches])[codes]
+        self.refuse(np.isnan(seconds), cells, "is not a time of day. Write it as 06:30")
+        return seconds
+
+    def refuse(self, wrong: Booleans, cells: pd.Series, problem: str) -> None:
+        """Raise for the first row that is `wrong`, if any is."""
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            value = cells.iloc[row]
+            shown = (
+                ""
+                if pd.isna(value)
+                else f" {f'{value:.12g}' if isinstance(value, float) else str(value)[:40]!r}"
+            )
+            raise ClimregError(
+                f"{self.where(row)}, column {cells.name!r}:{shown or ' the cell'} {problem}"
+            )
+
+    def _from_numbers(self, cells: pd.Series, serials: bool) -> pd.Index:
+        values = cells.to_numpy(np.float64)
+        self.refuse(np.isinf(values), cells, "is not a time. Correct it")
+        whole, (low, high) = not (values % 1).any(), (values.min(), values.max())
+        if whole and (fields := packed_fields(values)):
+            return self.from_fields(cells, *fields)
+        if serials and low >= 3000:
+            problem = "is not a date. Write dates as 2001-03-31, or pass time=False (--time none)"
+            self.refuse(values > 80_000, cells, problem)
+            self.notes.append(f"{cells.name} is read as spreadsheet dates, days since 1899-12-30.")
+            return pd.DatetimeIndex(_SPREADSHEET_EPOCH + np.round(values * DAY).astype("m8[s]"))
+        if (
+            whole
+            or low < 1000
+            or high >= 3000
+            or len(np.unique(values // 1)) == len(np.unique(values))
+        ):
+            return pd.Index(values.astype(np.int64) if whole else values)
+        hundredths = np.round(values % 1 * 100, 6)
+        if np.isin(hundredths, np.arange(1, 13)).all():  # 1950.01 to 1950.12
+            return self.from_fields(cells, values // 1, hundredths)
+        return dates_of_decimal_years(values)
+
+    def _from_text(self, cells: pd.Series) -> pd.Index:
+        parts = _uniform_parts(cells)
+        if parts is None:
+            codes, distinct = pd.factorize(cells)
+            each = [_date_parts(spelling.folded(spelling.tidy(str(cell)))) for cell in distinct]
+            unread = np.array([part is None for part in each])[codes]
+            problem = "is not a date. Correct it, or choose the table's rows with lines= (--lines)"
+            self.refuse(unread, cells, problem)
+            parts = np.array(each, np.float64)[codes].T
+        year, first, second, clock, open_order, short = parts
+        if short.all():
+            year = self.full_years(year, cells)
+        else:
+            self.refuse(short > 0, cells, "has a year of two digits, unlike other rows. Write four")
+        swapped = open_order > 0
+        if swapped.any() and not self._day_is_first(cells, year, first, second, swapped):
+            swapped = np.zeros_like(swapped)
+        month, day = np.where(swapped, [second, first], [first, second])
+        return self.from_fields(cells, year, month, day, clock)
+
+    def _day_is_first(
+        self, cells: pd.Series, year: Floats, first: Floats, second: Floats, undecided: Booleans
+    ) -> bool:
+        if self.dayfirst is not None:
+            return self.dayfirst
+        year, first, second = year[undecided], first[undecided], second[undecided]
+        if (first > 12).any() or (second > 12).any() or (first == second).all():
+            return bool((first > 12).sum() > (second > 12).sum())
+        # The first of every month, not the first twelve days of every January.
+        monthly = [
+            _is_monthly(year, month, day) for month, day in [(second, first), (first, second)]
+        ]
+        if monthly[0] == monthly[1]:
+            wrong = undecided.copy()
+            wrong[undecided] = first != second
+            problem = "could be day/month or month/day. Say which with dayfirst= (--dayfirst or "
+            problem += "--monthfirst)"
+            self.refuse(wrong, cells, problem)
+        order = "day/month/year" if monthly[0] else "month/day/year"
+        self.notes.append(f"{cells.name} is read as {order}, the order that gives even steps.")
+        return monthly[0]
+
+
+def packed_fields(values: Floats) -> tuple[Integers, ...] | None:
+    """Split YYYYMM, YYYYMMDD, YYYYMMDDhh or YYYYMMDDhhmm into year, month, day and second."""
+    for n_pairs, filler in [(1, 1_00_00), (2, 0), (3, 0), (4, 0)]:
+        if 1000 * 100**n_pairs <= values.min() and values.max() < 3000 * 100**n_pairs:
+            digits = values.astype(np.int64) * 100 ** (4 - n_pairs) + filler
+            month, day, hour, minute = (digits // 100**place % 100 for place in (3, 2, 1, 0))
+            return digits // 100**4, month, day, 3600 * hour + 60 * minute
+    return None
+
+
+def _iso_dates(cells: pd.Series) -> pd.DatetimeIndex | None:
+    zoned = bool(re.search(r":\d\d.*[-+Z]", str(cells.iloc[0])))
+    try:
+        dates = pd.DatetimeIndex(pd.to_datetime(cells, format="ISO8601", utc=zoned, cache=False))
+    except ValueError:
+        return None
+    # Days keep their local date; only hours go to UTC.
+    if zoned and not pd.Index(cells.str[:10]).has_duplicates:
+        return pd.DatetimeIndex(pd.to_datetime(cells.str[:10]))
+    return None if dates.hasnans else dates.tz_localize(None)
+
+
+def _is_monthly(year: Floats, month: Floats, day: Floats) -> bool:
+    months = np.unique(12 * year + month)
+    return bool(np.ptp(day) == 0 and len(months) > 12 and np.median(np.diff(months)) < 12)
+
+
+def _days(year: Integers, month: Integers, day: Integers) -> AnyArray:
+    first = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    return np.asarray(first.astype("datetime64[D]") + (day - 1))
+
+
+def _are_dates(year: AnyArray, month: AnyArray, day: AnyArray, calendar: str | None) -> Booleans:
+    fields = np.nan_to_num(np.array([year, month, day], np.float64), nan=0.5)
+    known: Booleans = (fields % 1 == 0).all(axis=0) & (fields[1:] >= 1).all(axis=0)
+    known &= (month <= 12) & (year >= 0) & (year <= 9999)
+    year, month, day = np.where(known, fields, 1).astype(np.int64)
+    length = (_days(year, month + 1, day) - _days(year, month, day)).astype(np.int64)
+    return np.asarray(known & (day <= (length if calendar is None else 31)))
+
+
+def _seconds(clock: re.Match[str]) -> float:
+    hour, minute, second = (int(each or 0) for each in clock.groups()[:3])
+    if clock[4]:
+        hour = hour % 12 + 12 * (clock[4] == "pm")
+    return 3600 * hour + 60 * minute + second
+
+
+def _date_parts(text: str) -> tuple[int, int, int, float, bool, bool] | None:
+    """Give year, month, day, second, whether month and day may swap, and if the year is cut."""
+    seconds = 0.0
+    if clock := _CLOCK.search(text):
+        text, seconds = text[: clock.start()], _seconds(clock)
+    groups = [group for group in _GROUPS.findall(text) if group not in _FILLERS]
+    if groups and len(groups[0]) == 8 and groups[0].isdigit():
+        groups[:1] = groups[0][:4], groups[0][4:6], groups[0][6:]
+    if len(groups) == 4 and groups[3].isdigit():
+        seconds = 3600.0 * int(groups.pop())
+    if len(groups) == 3 and groups[1] == "q":
+        groups = [groups[0], str(3 * int(groups[2]) - 1)] if groups[2].isdigit() else []
+    names = [_NAMED_MONTHS.get(group) for group in groups if not group.isdigit()]
+    digits = [group for group in groups if group.isdigit()]
+    if not 2 <= len(groups) <= 3 or len(names) > 1 or None in names or max(map(len, digits)) > 4:
+        return None
+    year_first = len(digits[0]) > 2
+    year = digits.pop(0 if year_first else -1)
+    rest = [*map(int, filter(None, names)), *map(int, digits), 1]
+    if len(digits) == 2 and not year_first:
+        if "." in text:  # always the day first
+            return int(year), rest[1], rest[0], seconds, False, len(year) < 3
+        return int(year), rest[0], rest[1], seconds, True, len(year) < 3
+    return int(year), rest[0], rest[1], seconds, False, len(year) < 3
+
+
+def _uniform_parts(cells: pd.Series) -> Floats | None:
+    """Do as `_date_parts`, but all at once, where every cell is like 31/12/2001 06:00."""
+    first = str(cells.iloc[0])
+    if not re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}( \d\d?(:\d\d){1,2})?", first):
+        return None
+    joined, marks = "\n".join(cells.astype(str).to_numpy()).encode(), re.sub(r"\d", "", first)
+    if joined.translate(None, b"0123456789") != "\n".join([marks] * len(cells)).encode():
+        return None
+    numbers = np.fromstring(joined.translate(bytes.maketrans(b"-/.:", b"    ")), np.int64, sep=" ")
+    if len(numbers) != len(cells) * (len(marks) + 1):
+        return None
+    one, other, year, *clock = numbers.reshape(len(cells), -1).T
+    seconds = sum(size * part for size, part in zip((3600, 60, 1), clock, strict=False))
+    dotted = "." in marks
+    fields = year, *((other, one) if dotted else (one, other)), seconds, not dotted, year < 100
+    return np.array(np.broadcast_arrays(*fields), np.float64)

@@ -1,0 +1,121 @@
+"""The names and units of a table's columns, from the lines above it."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from climreg.errors import ClimregError
+from climreg.io.table import aligned, spelling
+from climreg.io.table.layout import SPACES, Layout, Line, split
+from climreg.io.table.time_columns import role_of
+
+_HEADER_LINES = 3
+# "# AOD [1] stratospheric aerosol optical depth", as KNMI's Climate Explorer writes it.
+_DECLARATION = re.compile(r"#\s*(\S+) \[([^\]]*)\]\s*(.*)")
+_FORMAT = re.compile(r"[(\[]?(?:[ymdhs]{1,4}[-/.: ]?)+[)\]]?|[(\[]?-*[)\]]?|units?|iso.*", re.I)
+
+
+@dataclass(frozen=True)
+class Header:
+    """Names and units by column, "" where there are none, and the lines that they came from."""
+
+    names: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+
+def find_header(layout: Layout, spans: list[aligned.Span] | None, width: int) -> Header:
+    """Read the nearest lines above the data that have a cell for most columns."""
+    if layout.separator != SPACES:
+        width = statistics.median_low([_filled_width(row) for row in layout.sample] or [width])
+    rows: list[tuple[Line, list[str]]] = []
+    for line in [each for each in layout.above if not each.is_blank][::-1][:_HEADER_LINES]:
+        cells = _cells(line, layout.separator, spans, width)
+        if cells is not None:
+            rows.insert(0, (line, cells))
+        elif rows or not line.is_comment:
+            break
+    units: list[str] = []
+    used = [rows[-1][0]] if rows else []
+    if len(rows) > 1 and _is_units(rows[-1][1]):
+        units = [cell.strip("()[] ") for cell in rows.pop()[1]]
+        units = [spelling.as_units(cell) or cell * (not _FORMAT.fullmatch(cell)) for cell in units]
+    if not rows:
+        return Header()
+    line, names = next((row for row in rows[::-1] if any(map(role_of, row[1]))), rows[-1])
+    if layout.separator == SPACES and spans and len(rows) > 1 and not all(names):
+        line, names = (
+            rows[-2][0],
+            [f"{a} {b}".strip() for a, b in zip(rows[-2][1], rows[-1][1], strict=True)],
+        )
+    elif sum(map(bool, names)) * 2 < width or (
+        width > 1 and sum(map(bool, names)) < 2 and names[0]
+    ):
+        return Header()
+    return Header(_lined_up(names, layout, width), units, [line, *used])
+
+
+def declared_variable(lines: Sequence[Line]) -> tuple[str, dict[str, str]] | None:
+    """Give the name and attributes that a comment declares for a file's one variable."""
+    for line in lines:
+        if match := _DECLARATION.fullmatch(line.text.strip()):
+            units = spelling.as_units(match[2]) or match[2]
+            return match[1], {"units": units, "long_name": match[3]}
+    return None
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _is_units(cells: list[str]) -> bool:
+    said = [cell for cell in cells if not _FORMAT.fullmatch(cell) or spelling.as_units(cell)]
+    known = [cell for cell in said if spelling.as_units(cell) or cell[0] in "(["]
+    named = [cell for cell in cells if role_of(cell) and not _FORMAT.fullmatch(cell)]
+    return 2 * len(known) >= len(said) and len(named) < 2
+
+
+def _cells(
+    line: Line, separator: str, spans: list[aligned.Span] | None, width: int
+) -> list[str] | None:
+    mark = spelling.COMMENT.match(line.text)
+    text = line.text if mark is None else line.text.replace(mark[1], " " * len(mark[1]), 1)
+    cells = split(text, separator)
+    if separator != SPACES:
+        # Prose with commas is told from names by the length of its pieces.
+        is_prose = mark is not None and (len(cells) < width or max(map(len, cells)) > 40)
+        return None if is_prose or len(cells) < min(width, 2) - (not cells[0]) else cells
+    if len(cells) == width + 1:  # a date and its time of day are one column
+        cells = split(re.sub(r"(?i)\b(date)\s+time\b", r"\1", text), separator)
+        if len(cells) == width and not mark:
+            return cells
+    phrases = re.split(r"\s{2,}|\t", text.strip())
+    if not any(map(spelling.is_text, cells)) and len(cells) != width:
+        return None
+    if len(phrases) == width > 1:
+        return phrases
+    spread = len(phrases) > 1 and spans and aligned.by_position(text, spans, phrases=True)
+    if len(cells) == width and (any(map(role_of, cells)) or not (mark or spread)):
+        return cells
+    if len(cells) == width - 1 and spans and len(phrases) == 1 and '"' in text:
+        return ["", *cells]
+    return (
+        spread
+        or (len(phrases) > 1 and spans and aligned.by_position(text, spans, phrases=False))
+        or None
+    )
+
+
+def _lined_up(names: list[str], layout: Layout, width: int) -> list[str]:
+    """Allow for R, which writes no name above its row labels."""
+    if layout.separator == SPACES or len(names) >= width:
+        return names
+    first = [row[0] for row in layout.sample]
+    labels = first[:1] == ["1"] or not (role_of(names[0]) or any(map(spelling.is_number, first)))
+    if len(names) == width - 1 and labels:
+        return ["", *names]
+    raise ClimregError(
+        f"its header has {len(names)} names, but its rows have {width} cells. If the numbers have "
+        "decimal commas, separate the cells with semicolons; otherwise name every column"
+    )

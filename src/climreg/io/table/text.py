@@ -1,0 +1,78 @@
+"""A table's file as text, within limits."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+
+from climreg.errors import ClimregError
+
+MAX_BYTES = 1 << 30
+MAX_LINE = 1 << 20
+MAX_CELLS = 200_000_000
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or protected Excel workbook. Save it as a plain .xlsx or CSV",
+    b"GRIB": "a GRIB file. Convert it first, with cdo -f nc copy",
+    b"%PDF": "a PDF. Get the table as CSV or text",
+    b"BZh9": "compressed with bzip2. Unpack it first",
+    b"\xfd7zX": "compressed with xz. Unpack it first",
+    b"CDF\x01": "a compressed NetCDF file. Unpack it first, with gunzip",
+    b"CDF\x02": "a compressed NetCDF file. Unpack it first, with gunzip",
+    b"\x89HDF": "a compressed NetCDF file. Unpack it first, with gunzip",
+}
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a file, unpacking gzip."""
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large(path, f"is over {MAX_BYTES >> 20:,} MiB")
+    data = path.read_bytes()
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        with gzip.open(path) as packed:
+            # Counted first, so that a file which unpacks to far too much takes no memory.
+            if packed.seek(MAX_BYTES + 1) > MAX_BYTES:
+                raise too_large(path, f"unpacks to over {MAX_BYTES >> 20:,} MiB")
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ClimregError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from error
+
+
+def as_text(data: bytes, path: Path) -> str:
+    """Decode a text file, with each line ended by one line feed."""
+    if other := _OTHER_FORMATS.get(data[:4]):
+        raise ClimregError(f"{path} is {other}.")
+    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    text = str(best or "")
+    if (data and best is None) or text[:4096].count("\0") > 64:
+        raise ClimregError(f"{path} is not text. climreg reads tables, xlsx, NetCDF and Zarr.")
+    if re.match(r"\s*(<!doctype html|<html|<\?xml|\{\s*\"|\[\s*\{)", text[:200], re.IGNORECASE):
+        raise ClimregError(
+            f"{path} is a web page, XML or JSON, not a table. Download the data as CSV or text."
+        )
+    for odd, usual in [("\r\n", "\n"), ("\r", "\n"), ("\0", ""), ("\x1a", "")]:
+        text = text.replace(odd, usual) if odd[0] in text else text
+    check_lines(text, path)
+    return text
+
+
+def check_lines(text: str, path: Path) -> None:
+    """Refuse a line past the limit, without splitting the text."""
+    start = 0
+    while len(text) - start > MAX_LINE:
+        end = text.rfind("\n", start, start + MAX_LINE + 1)
+        if end < 0:
+            line = text.count("\n", 0, start) + 1
+            raise too_large(path, f"has over {MAX_LINE:,} characters in line {line:,}")
+        start = end + 1
+
+
+def too_large(path: Path, excess: str) -> ClimregError:
+    """Give the error for a table that is past a limit."""
+    return ClimregError(
+        f"{path} {excess}, which is the limit for a table. Split it, or convert it to NetCDF."
+    )

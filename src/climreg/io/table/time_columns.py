@@ -1,0 +1,273 @@
+"""Which of a table's columns tell the time: by their names first, then by their values."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from climreg.core.arrays import Floats
+from climreg.errors import ClimregError, OptionError
+from climreg.io.table import spelling
+from climreg.io.table.dates import DateReader, packed_fields
+
+_ROLES = {
+    "year": r"years?|yrs?|yy(yy)?|jahr|anos?|annee|anno|jaar",
+    "month": r"months?|mo|mon|mnth|mth|mm|mn|monat|mes|mois|seas(on)?",
+    "day": r"days?|dd|dy|da|tag|dia|jour",
+    "day of year": r"doy|day of year|yday|jday|julian day",
+    "hour": r"hour|hr|hh|stunde",
+    "minute": r"min(ute)?",
+    "decimal": r"dec(imal)? ?(date|year)|year ?(frac\w*|dec\w*|mon)",
+    "date": r"(\w+ )?(date|datum|fecha)( \w+)?|(valid )?time|date ?time|timestamp|period|zeit"
+    r"|yyyy ?mm( ?dd)?( ?hh)?|year ?month",
+}
+_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
+_FIELDS = ("year", "month", "day", "hour", "minute")
+_GREATEST = {"month": 12, "day": 31, "day of year": 366, "hour": 24, "minute": 59}
+_MONTH_LABELS = [
+    spelling.MONTHS,
+    spelling.SEASONS,
+    *spelling.PAIRS,
+    {f"{prefix}{m:{pad}}": m for m in range(1, 13) for prefix in ("", "m") for pad in ("", "02")},
+]
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    """The positions of the columns that tell the time, by role."""
+
+    roles: dict[str, int]
+
+    def read(self, table: pd.DataFrame, reader: DateReader) -> pd.Index:
+        """Give each row's time."""
+        cells = {role: table.iloc[:, place] for role, place in self.roles.items()}
+        if "date" in cells:
+            name = spelling.folded(str(cells["date"].name))
+            dates = reader.column(cells["date"], serials=bool(re.search("dat|fecha", name)))
+            if len(cells) == 1 or dates.dtype.kind != "M":
+                return dates
+            return dates + np.round(self._seconds(cells, reader)).astype("timedelta64[s]")
+        year = _numbers(cells["year"])
+        reader.refuse(np.isnan(year), cells["year"], _NOT_A_YEAR)
+        if year.max() < 100 and (reader.first_year or (np.diff(year) < -50).any()):
+            year = reader.full_years(year, cells["year"])
+        if len(cells) == 1:
+            return reader.column(pd.Series(year, name=cells["year"].name)).rename("year")
+        seconds = self._seconds(cells, reader)
+        if "day of year" in cells:
+            elapsed = 86400 * (_numbers(cells["day of year"]) - 1)
+            return reader.from_fields(cells["day of year"], year, second=elapsed + seconds)
+        month = _months(cells["month"])
+        reader.refuse(~np.isin(month, range(1, 13)), cells["month"], "is not a month. Correct it")
+        day = _numbers(cells["day"]) if "day" in cells else 1
+        return reader.from_fields(cells.get("day", cells["year"]), year, month, day, seconds)
+
+    @staticmethod
+    def _seconds(cells: dict[str, pd.Series], reader: DateReader) -> Floats:
+        seconds = np.zeros(len(next(iter(cells.values()))))
+        for role, size in [("hour", 3600), ("minute", 60)]:
+            if role in cells:
+                seconds += size * _numbers(cells[role])
+                reader.refuse(np.isnan(seconds), cells[role], f"is not a whole {role}. Correct it")
+        return seconds + reader.seconds(cells["clock"]) if "clock" in cells else seconds
+
+
+_NOT_A_YEAR = "is not a year. Correct it, or choose the table's rows with lines= (--lines)"
+
+
+def role_of(name: str) -> str | None:
+    """Tell which part of the time a column's name announces."""
+    plain = re.sub(r"[\W_]+", " ", spelling.folded(re.sub(r"(?<=.)[(\[].*", "", name))).strip()
+    return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(plain)), None)
+
+
+def month_columns(table: pd.DataFrame, *, named: bool) -> tuple[int, dict[int, int]] | None:
+    """Recognise a row for each year: give the year's column, and each month's."""
+    names = [spelling.folded(str(name)).rstrip(".") for name in table.columns]
+    years = [k for k, name in enumerate(names) if role_of(name) == "year"]
+    if len(names) < 13:
+        return None
+    years += [k for k in range(3) if _are_years(table.iloc[:, k], repeats=named)]
+    if not years:
+        return None
+    if not named:
+        # A fourteenth column is the annual value.
+        second = _numbers(table.iloc[:, min(years[0] + 1, len(names) - 1)])
+        is_month = np.ptp(second) == 0 and second[0] in range(1, 13)
+        is_wide = len(names) - years[0] in (13, 14) and not is_month
+        return (years[0], {month: years[0] + month for month in range(1, 13)}) if is_wide else None
+    for labels in _MONTH_LABELS:
+        found = [(labels[name], k) for k, name in enumerate(names) if name in labels]
+        order = [month for month, _ in found]
+        if sorted(order) == list(range(1, 13)):
+            if order[0] != 1 and (np.diff(order) % 12 == 1).all():
+                raise ClimregError(
+                    f"its months run from {table.columns[found[0][1]]}, so each row spans two "
+                    "years. Rearrange it to start in January, or to have one row for each month"
+                )
+            return years[0], dict(sorted(found))
+    return None
+
+
+def chosen_columns(table: pd.DataFrame, places: Sequence[int]) -> TimeColumns:
+    """Take the user's columns: one of dates, a date and a time, or year, month, day and so on."""
+    first = table.iloc[:, places[0]]
+    if len(places) == 1:
+        return TimeColumns({"year" if role_of(str(first.name)) == "year" else "date": places[0]})
+    if len(places) > len(_FIELDS):
+        raise OptionError("time= takes at most five columns: year, month, day, hour and minute.")
+    if len(places) == 2 and _are_dates(first):
+        role = "clock" if _are_clocks(table.iloc[:, places[1]]) else "hour"
+        return TimeColumns({"date": places[0], role: places[1]})
+    if len(places) == 2 and _numbers(table.iloc[:, places[1]]).max() > 31:
+        return TimeColumns({"year": places[0], "day of year": places[1]})
+    return TimeColumns(dict(zip(_FIELDS, places, strict=False)))
+
+
+def find_columns(table: pd.DataFrame, *, named: bool) -> TimeColumns | None:
+    """Find the time, preferring whatever tells it most exactly."""
+    roles: dict[str, int] = {}
+    for place, name in enumerate(table.columns):
+        role, cells = role_of(str(name)), table.iloc[:, place]
+        if role in ("date", "hour") and _are_clocks(cells):
+            role = "clock"
+        elif role in _GREATEST and _are_dates(cells):
+            role = "date"
+        elif role == "month" and "month" in roles and "hour" in roles:
+            role = "minute"
+        if role is not None and _suits(role, cells):
+            roles.setdefault(role, place)
+    if {"year", "month"} <= set(roles) and _is_millimetres(table, roles):
+        del roles["month"]
+    if "date" not in roles or not _are_dates(table.iloc[:, roles["date"]]):
+        dated = (k for k in range(table.shape[1]) if _are_dates(table.iloc[:, k]))
+        if "year" not in roles and (first := next(dated, None)) is not None:
+            roles["date"] = first
+        elif "year" in roles and ("month" in roles or "day of year" in roles):
+            roles.pop("date", None)
+    if not {"date", "year"} & set(roles):
+        roles |= _unnamed_fields(table, roles, named=named)
+    elif "year" in roles and not {"date", "month", "day of year", "decimal"} & set(roles):
+        roles |= _following_fields(table, roles["year"])
+    return _finest(roles)
+
+
+def _is_millimetres(table: pd.DataFrame, roles: dict[str, int]) -> bool:
+    year, month = (table.iloc[:, roles[role]] for role in ("year", "month"))
+    return str(month.name).lower() == "mm" and year.is_unique and month.nunique() > 1
+
+
+def _finest(roles: dict[str, int]) -> TimeColumns | None:
+    of_day = ["clock"] if "clock" in roles else ["hour", "minute"] if "hour" in roles else []
+    for needed, optional in [
+        (["date"], of_day),
+        (["year", "month", "day"], of_day),
+        (["year", "day of year"], of_day),
+        (["year", "month"], []),
+        (["decimal"], []),
+        (["year"], []),
+    ]:
+        if all(role in roles for role in needed):
+            kept = {role: roles[role] for role in needed + optional if role in roles}
+            return TimeColumns({"date": kept["decimal"]} if "decimal" in kept else kept)
+    return None
+
+
+def _unnamed_fields(table: pd.DataFrame, roles: dict[str, int], *, named: bool) -> dict[str, int]:
+    for place in range(min(3, table.shape[1] - 1)):
+        if place != roles.get("decimal") and _are_years(table.iloc[:, place], repeats=True):
+            following = {} if "month" in roles else _following_fields(table, place)
+            repeats = table.iloc[:, place].duplicated().any()
+            varies = table.iloc[:, place].nunique() > 1
+            if following or "month" in roles or (varies and not (repeats and named)):
+                return {"year": place} | following
+    return {}
+
+
+def _following_fields(table: pd.DataFrame, year: int) -> dict[str, int]:
+    """Take the columns after the year as month, day and hour, for as long as rows repeat."""
+    found = {"year": year}
+    before = [year - 1] if year and table.iloc[:, year - 1].dtype.kind not in "iuf" else []
+    for role in ("month", "day", "hour"):
+        if not table.iloc[:, list(found.values())].duplicated().any():
+            break
+        places = [*before * (role == "month"), max(found.values()) + 1]
+        place = next(
+            (k for k in places if k < table.shape[1] and _suits(role, table.iloc[:, k], share=1)),
+            None,
+        )
+        if place is None:
+            if (
+                role == "month"
+                and places[-1] < table.shape[1]
+                and _suits("day of year", table.iloc[:, places[-1]], share=1)
+            ):
+                found["day of year"] = places[-1]
+            break
+        found[role] = place
+    return found if len(found) > 1 else {}
+
+
+def _head(cells: pd.Series) -> list[str]:
+    return [spelling.tidy(str(cell)) for cell in cells.iloc[:20].dropna()]
+
+
+def _are_clocks(cells: pd.Series) -> bool:
+    head = _head(cells)
+    return bool(head) and all(re.fullmatch(spelling.CLOCK, cell.lower()) for cell in head)
+
+
+def _are_dates(cells: pd.Series) -> bool:
+    if cells.dtype.kind not in "iuf":
+        return cells.dtype.kind == "M" or 2 * sum(
+            map(spelling.is_date, head := _head(cells))
+        ) > len(head)
+    values = cells.iloc[:1000].dropna().to_numpy(np.float64)
+    if not len(values) or (values % 1).any() or not np.isfinite(values).all():
+        return False
+    fields = packed_fields(values)
+    if fields is None or (len(values) > 1 and not np.ptp(values)):
+        return False
+    return bool(np.isin(fields[1], range(1, 13)).all() and np.isin(fields[2], range(1, 32)).all())
+
+
+def _are_years(cells: pd.Series, *, repeats: bool) -> bool:
+    """Tell years from measurements of their size: years go one way, a year or less at a time."""
+    values = _numbers(cells.iloc[:5000])
+    values = values[~np.isnan(values)]
+    if len(values) < 2 or values.min() < 1000 or values.max() > 2600:
+        return False
+    steps = np.diff(values) * (-1 if np.median(np.diff(values)) < 0 else 1)
+    if not repeats and not steps.all():
+        return False
+    return bool(np.mean(steps < 0) < 0.1 and np.median(steps) <= 1)
+
+
+def _suits(role: str, cells: pd.Series, share: float = 0.9) -> bool:
+    """Tell whether values bear a name out: "mm" may be rain, and "day" a count."""
+    if role not in _GREATEST:
+        return bool(cells.notna().any())
+    values = (_months if role == "month" else _numbers)(cells.iloc[:: len(cells) // 5000 + 1])
+    least = int(role not in ("hour", "minute"))
+    return bool(np.isin(values, np.arange(least, _GREATEST[role] + 1)).mean() >= share)
+
+
+def _numbers(cells: pd.Series) -> Floats:
+    if cells.dtype.kind == "M":
+        return np.full(len(cells), np.nan)
+    if cells.dtype.kind not in "iuf":
+        cells = pd.to_numeric(
+            cells.astype(str).str.strip(" *").str.replace(",", "."), errors="coerce"
+        )
+    return cells.to_numpy(np.float64, na_value=np.nan)
+
+
+def _months(cells: pd.Series) -> Floats:
+    if cells.dtype.kind in "iuf":
+        return _numbers(cells)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    known = spelling.MONTHS | spelling.SEASONS | _MONTH_LABELS[-1]
+    found = [known.get(spelling.folded(str(each)).rstrip("."), np.nan) for each in distinct]
+    return np.array(found, np.float64)[codes]
