@@ -81,13 +81,13 @@ class Cycle:
             if self.kind == "departures":
                 columns = columns[:-1] - columns[-1]
         columns[:, ~np.isin(axis.dates.month, self.months)] = np.nan
-        return columns
+        return np.asarray(columns)
 
 
 def _harmonics(year_fraction: Floats, count: int) -> Floats:
     angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * year_fraction
     waves: Floats = np.hstack([np.cos(angle), np.sin(angle)])
-    return np.asarray(waves.reshape(2 * count, -1))
+    return waves.reshape(2 * count, -1)
 
 
 def _harmonic_centres(axis: TimeAxis, n_months: int) -> tuple[float, ...]:

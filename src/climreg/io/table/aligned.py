@@ -12,17 +12,14 @@ from climreg.io.table import spelling
 _WORD = re.compile(r'"[^"]*"|\S+[-/.]\S+ \d\d?:\d\d\S*|\S+')
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 # Fortran formats leave no space before a negative number that fills its field.
-_GLUED = re.compile(r"(?<=\d)(?=-\d*\.\d)|(?<=\d)(?=-9{3})")
-_NEEDS_CARE = re.compile(r'["#%:]|\d-\d*\.\d|\d-999')
+_GLUED = re.compile(r"-(?<=\d-)(?=\d*\.\d|999)")
 
 Span = tuple[int, int]
 
 
 def words(line: str) -> list[str]:
     """Cut a line at its spaces."""
-    if not _NEEDS_CARE.search(line):
-        return line.split()
-    return [word.strip('"') for word in _WORD.findall(_GLUED.sub(" ", line))]
+    return [word.strip('"') for word in _WORD.findall(_GLUED.sub(" -", line))]
 
 
 def column_spans(lines: Sequence[str], width: int) -> list[Span] | None:
@@ -46,30 +43,32 @@ def by_position(line: str, spans: Sequence[Span], *, phrases: bool) -> list[str]
     return cells
 
 
-def with_tabs(body: str, first_line: int) -> tuple[str, list[Span] | None]:
+def with_tabs(body: str, first_line: int) -> tuple[list[str], list[Span] | None]:
     """Rewrite rows with one tab between cells. Also give the columns' positions."""
-    lines = body.split("\n")
-    rows = [words(line) for line in lines]
-    widths = Counter(len(row) for row in rows if row)
-    width = max(widths, key=lambda each: (widths[each], each))
+    lines = body.replace("\r", "").split("\n")
+    cut = words if any(mark in body for mark in '":') or _GLUED.search(body) else str.split
+    tabbed = ["\t".join(cut(line)) for line in lines]
+    widths = [row.count("\t") + 1 if row else 0 for row in tabbed]
+    counts = Counter(filter(None, widths))
+    width = max(counts, key=lambda each: (counts[each], each))
     # Where most rows have an empty cell, the widest rows that are all values show the columns.
-    for row in rows if len(widths) > 1 else ():
-        if len(row) > width and not any(map(spelling.is_text, row)):
-            width = len(row)
-    full = [line for line, row in zip(lines, rows, strict=True) if len(row) == width]
+    for row, size in zip(tabbed, widths, strict=True):
+        if size > width and not any(map(spelling.is_text, row.split("\t"))):
+            width = size
+    full = [line for line, size in zip(lines, widths, strict=True) if size == width]
     spans = column_spans(full[:: len(full) // 200 + 1], width)
-    last = max(place for place, row in enumerate(rows) if row)
-    for place, row in enumerate(rows if len(widths) > 1 else ()):
-        if row and len(row) != width:
-            mended = _mend(lines[place], row, width, spans, is_last=place == last)
+    for place, size in enumerate(widths):
+        if size not in (0, width):
+            cells = tabbed[place].split("\t")
+            mended = _mend(lines[place], cells, width, spans, is_last=place + 2 >= len(lines))
             if mended is None:
                 raise ClimregError(
-                    f"line {first_line + place:,} has {len(row)} values where other rows have "
+                    f"line {first_line + place:,} has {size} values where other rows have "
                     f"{width}, and their columns cannot be told: {lines[place].strip()[:60]!r}. "
                     "Mark empty cells with NA, or choose the rows with lines= (--lines)"
                 )
-            rows[place] = mended
-    return "\n".join(map("\t".join, rows)), spans
+            tabbed[place] = "\t".join(mended)
+    return tabbed, spans
 
 
 def _mend(

@@ -44,12 +44,12 @@ def read_table(path: Path, options: ReadOptions) -> xr.Dataset:
         raise ClimregError(f"{where}: {str(error).rstrip('.')}.") from error
 
 
-def _only_table(sheets: dict[str, str], options: ReadOptions) -> tuple[str, Cells]:
+def _only_table(sheets: dict[str, bytes], options: ReadOptions) -> tuple[str, Cells]:
     found = {}
     for title, content in sheets.items():
         first, last = options.lines or (1, None)
         if options.lines:
-            content = "\n".join(content.split("\n")[first - 1 : last])
+            content = b"\n".join(content.split(b"\n")[first - 1 : last])
         separator = "\t" if title else options.separator
         try:
             found[title] = read_cells(
@@ -199,11 +199,8 @@ class _Assembly:
                 attrs.setdefault("climreg_problem", f"{self.path}: {problem}")
         read = [each for each in parsed if each is not None]
         if len(read) < len(places) or "climreg_problem" in attrs:
-            words = [
-                cells.astype(object).map(_word, na_action="ignore").to_numpy(object)
-                for cells in columns
-            ]
-            return xr.Variable(grid.dims, grid.arrange(words), attrs)
+            words = [_words(cells) for cells in columns]
+            return xr.Variable(grid.dims, grid.arrange(words), attrs, fastpath=True)
         values = grid.arrange([each.values for each in read])
         markers, notes = self._blank_markers(values, name)
         markers += [marker for each in read for marker in each.markers]
@@ -314,7 +311,7 @@ class _Grid:
             labels.isna().to_numpy(), labels, "is empty. Give every row its station"
         )
         rows, distinct = pd.factorize(times, sort=True)
-        columns, stations = pd.factorize(labels.astype(object).map(_word))
+        columns, stations = pd.factorize(_words(labels))
         if len(distinct) * len(stations) > text.MAX_CELLS:
             raise ClimregError(
                 f"its times by its stations make over {text.MAX_CELLS:,} cells, the limit. Split it"
@@ -340,8 +337,10 @@ class _Grid:
         return values.reshape(-1, *self.shape[1:])
 
 
-def _word(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else spelling.tidy(str(cell))
+def _words(cells: pd.Series) -> AnyArray:
+    codes, distinct = pd.factorize(cells)
+    spelled = [f"{x:.15g}" if isinstance(x, float) else spelling.tidy(str(x)) for x in distinct]
+    return np.array([*spelled, np.nan], object)[codes]
 
 
 def _is_padded(cells: pd.Series) -> bool:

@@ -40,19 +40,20 @@ class Cells:
 
 
 def read_cells(
-    text: str, *, separator: str | None, decimal: str | None, header: bool | None, first_line: int
+    text: bytes, *, separator: str | None, decimal: str | None, header: bool | None, first_line: int
 ) -> Cells:
     """Find the table in a text and parse its rows."""
     layout = find_layout(text, separator)
     if header and not find_header(layout, None, len(layout.sample[0])).names:
         layout = layout.with_first_row_above(text)
-    first_line += text.count("\n", 0, layout.start)
+    first_line += text.count(b"\n", 0, layout.start)
     separator, sample, spans = layout.separator, layout.sample, None
     start, end = layout.start, layout.end
     if separator == SPACES:
-        rows = _without_headings(without_comments(text[start:end]), layout)
-        text, spans = aligned.with_tabs(rows, first_line)
-        separator, start, end, lines = "\t", 0, len(text), text.split("\n")
+        rows = _without_headings(without_comments(text[start:end]).decode(), layout)
+        lines, spans = aligned.with_tabs(rows, first_line)
+        text = "\n".join(lines).encode()
+        separator, start, end = "\t", 0, len(text)
         sample = [line.split("\t") for line in lines[:: len(lines) // 48 + 1] if line]
     width = len(spans) if spans else max(map(len, sample), default=1)
     found = Header() if header is False else find_header(layout, spans, width)
@@ -112,7 +113,7 @@ def _without_stray_rows(frame: pd.DataFrame, header: Header) -> pd.DataFrame:
         if cells.dtype.kind in "iufM":
             stray &= cells.isna().to_numpy()
         else:
-            words = cells[stray].fillna("").astype(str).str.strip()
+            words = cells[stray].astype(object).fillna("").astype(str).str.strip()
             stray[stray] = words.isin(["", name]) | words.str.fullmatch(r"[-=_:]{3,}")
         if not stray.any():
             return frame

@@ -17,6 +17,7 @@ _SEPARATORS = (";", "\t", "|", ",")
 _SAMPLE_LINES = 48
 # How far the table may lie from either end of the file.
 _MOST_SKIPPED = 20_000
+_LONGEST_QUOTE = 500
 _ONLY_DIGITS_AND_MARKS = re.compile(r"(?=.*\d)[-+\d.,;|:/\s]+")
 
 
@@ -61,7 +62,7 @@ class Layout:
     above: list[Line]
     below: list[Line]
 
-    def with_first_row_above(self, text: str) -> Self:
+    def with_first_row_above(self, text: bytes) -> Self:
         """Take the first row for a header, although it looks like data."""
         first = next(_lines_down(text, self.start))
         return replace(self, start=first.end, sample=self.sample[1:], above=[*self.above, first])
@@ -81,7 +82,7 @@ def split(line: str, separator: str) -> list[str]:
     return [spelling.tidy(cell) for cell in cells]
 
 
-def find_layout(text: str, separator: str | None) -> Layout:
+def find_layout(text: bytes, separator: str | None) -> Layout:
     """Find the rows of data, by how they resemble lines taken from all through the text."""
     lines = _sample_lines(text)
     separator = separator or _choose_separator(lines)
@@ -176,7 +177,7 @@ def _is_mostly_values(cells: list[str]) -> bool:
     return sum(map(is_value, cells)) >= sum(map(is_text, cells))
 
 
-def _is_preamble(text: str, first: Line, shape: _Shape, above: list[Line]) -> bool:
+def _is_preamble(text: bytes, first: Line, shape: _Shape, above: list[Line]) -> bool:
     """Tell whether a line like a row is only a detail above the table, which has yet to start."""
     following = (line for line in _lines_down(text, first.end) if not line.is_blank)
     for line in islice((line for line in following if not line.is_comment), 2):
@@ -220,34 +221,38 @@ def _tabs_only_align(lines: Sequence[str]) -> bool:
     return len(filled) == 1 and len(placed) > 1 and len({len(row) for row in rows}) > 1
 
 
-def _sample_lines(text: str, start: int = 0, end: int | None = None) -> list[str]:
+def _sample_lines(text: bytes, start: int = 0, end: int | None = None) -> list[str]:
     end = len(text) if end is None else end
     if end - start < 1 << 16:
         found = list(_lines_down(text[start:end], 0))
     else:
         step = (end - start) // (4 * _SAMPLE_LINES)
-        starts = {max(start, text.rfind("\n", start, at) + 1) for at in range(start, end, step)}
+        starts = {max(start, text.rfind(b"\n", start, at) + 1) for at in range(start, end, step)}
         found = [next(_lines_down(text, at)) for at in sorted(starts)]
     kept = [line.text for line in found if not (line.is_blank or line.is_comment)]
     return kept[:: -(-len(kept) // _SAMPLE_LINES) or 1]
 
 
-def _lines_down(text: str, start: int) -> Iterator[Line]:
+def _lines_down(text: bytes, start: int) -> Iterator[Line]:
     while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        if text.count('"', start, end) % 2 and re.search(r'(^|[,;\t])"[^"]*$', text[start:end]):
-            closing = text.find('"', end, end + 500)
-            end = (text.find("\n", closing) + 1 or len(text)) if closing >= 0 else end
-        yield Line(start, end, text[start:end].rstrip("\n").replace("\n", " "))
+        end = text.find(b"\n", start) + 1 or len(text)
+        if text.count(b'"', start, end) % 2 and re.search(rb'(^|[,;\t])"[^"]*$', text[start:end]):
+            closing = text.find(b'"', end, end + _LONGEST_QUOTE)
+            end = (text.find(b"\n", closing) + 1 or len(text)) if closing >= 0 else end
+        yield _line(text, start, end)
         start = end
 
 
-def _lines_up(text: str) -> Iterator[Line]:
+def _lines_up(text: bytes) -> Iterator[Line]:
     end = len(text)
     while end > 0:
-        start = text.rfind("\n", 0, end - 1) + 1
-        if text.count('"', start, end) % 2 and re.match(r'[^"]*"([,;\t\n]|$)', text[start:end]):
-            opening = text.rfind('"', max(0, start - 500), start)
-            start = text.rfind("\n", 0, opening) + 1 if opening >= 0 else start
-        yield Line(start, end, text[start:end].rstrip("\n").replace("\n", " "))
+        start = text.rfind(b"\n", 0, end - 1) + 1
+        if text.count(b'"', start, end) % 2 and re.match(rb'[^"]*"([,;\s]|$)', text[start:end]):
+            opening = text.rfind(b'"', max(0, start - _LONGEST_QUOTE), start)
+            start = text.rfind(b"\n", 0, opening) + 1 if opening >= 0 else start
+        yield _line(text, start, end)
         end = start
+
+
+def _line(text: bytes, start: int, end: int) -> Line:
+    return Line(start, end, b" ".join(text[start:end].splitlines()).decode())

@@ -13,6 +13,7 @@ MAX_BYTES = 1 << 30
 MAX_LINE = 1 << 20
 MAX_CELLS = 200_000_000
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+_LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or protected Excel workbook. Save it as a plain .xlsx or CSV",
     b"GRIB": "a GRIB file. Convert it first, with cdo -f nc copy",
@@ -42,31 +43,37 @@ def read_bytes(path: Path) -> bytes:
         raise ClimregError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from error
 
 
-def as_text(data: bytes, path: Path) -> str:
-    """Decode a text file, with each line ended by one line feed."""
+def as_text(data: bytes, path: Path) -> bytes:
+    """Give a text file as UTF-8, which the parser reads, with a line feed in each line end."""
     if other := _OTHER_FORMATS.get(data[:4]):
         raise ClimregError(f"{path} is {other}.")
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    text = str(best or "")
-    if (data and best is None) or text[:4096].count("\0") > 64:
+    # ASCII is UTF-8 already, and copying a long file takes as long as parsing it.
+    text = data if data.isascii() else _as_utf8(data)
+    if text[:4096].count(b"\0") > 64:
         raise ClimregError(f"{path} is not text. climreg reads tables, xlsx, NetCDF and Zarr.")
-    if re.match(r"\s*(<!doctype html|<html|<\?xml|\{\s*\"|\[\s*\{)", text[:200], re.IGNORECASE):
+    if re.match(rb"\s*(<!doctype html|<html|<\?xml|\{\s*\"|\[\s*\{)", text[:200], re.IGNORECASE):
         raise ClimregError(
             f"{path} is a web page, XML or JSON, not a table. Download the data as CSV or text."
         )
-    for odd, usual in [("\r\n", "\n"), ("\r", "\n"), ("\0", ""), ("\x1a", "")]:
-        text = text.replace(odd, usual) if odd[0] in text else text
-    check_lines(text, path)
+    if _LONE_RETURN.search(text, 0, MAX_LINE):
+        text = _LONE_RETURN.sub(b"\n", text)
+    if b"\0" in text or text.endswith(b"\x1a"):
+        text = text.translate(None, b"\0\x1a")
+    _check_lines(text, path)
     return text
 
 
-def check_lines(text: str, path: Path) -> None:
-    """Refuse a line past the limit, without splitting the text."""
+def _as_utf8(data: bytes) -> bytes:
+    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    return str(best).encode()
+
+
+def _check_lines(text: bytes, path: Path) -> None:
     start = 0
     while len(text) - start > MAX_LINE:
-        end = text.rfind("\n", start, start + MAX_LINE + 1)
+        end = text.rfind(b"\n", start, start + MAX_LINE + 1)
         if end < 0:
-            line = text.count("\n", 0, start) + 1
+            line = text.count(b"\n", 0, start) + 1
             raise too_large(path, f"has over {MAX_LINE:,} characters in line {line:,}")
         start = end + 1
 

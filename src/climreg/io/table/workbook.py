@@ -21,7 +21,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith(b"PK\x03\x04")
 
 
-def read_sheets(data: bytes, path: Path, sheet: str | int | None) -> dict[str, str]:
+def read_sheets(data: bytes, path: Path, sheet: str | int | None) -> dict[str, bytes]:
     """Give the text of the sheet named or numbered, or else of every visible sheet."""
     try:
         _check_archive(data, path)
@@ -71,7 +71,7 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     yield from sheet.iter_rows(values_only=True)
 
 
-def _as_text(sheet: Any, data: bytes, path: Path) -> str:
+def _as_text(sheet: Any, data: bytes, path: Path) -> bytes:
     text, blanks, widest = io.StringIO(), set(), 0
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for number, row in enumerate(_rows(sheet), 1):
@@ -82,7 +82,7 @@ def _as_text(sheet: Any, data: bytes, path: Path) -> str:
         writer.writerow(map(_cell_text, row))
     if blanks:
         _refuse_unevaluated(sheet, data, path, blanks)
-    return text.getvalue()
+    return text.getvalue().encode()
 
 
 def _refuse_unevaluated(sheet: Any, data: bytes, path: Path, blanks: set[int]) -> None:

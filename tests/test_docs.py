@@ -1,0 +1,30 @@
+"""The manual's examples run on the demo's data."""
+
+import re
+import shlex
+import shutil
+from importlib import resources
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if EXAMPLE.search(page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, command, tmp_path):
+    shutil.copytree(resources.files("climreg") / "examples", tmp_path, dirs_exist_ok=True)
+    names = {}
+
+    for language, code in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(code, names)
+        for line in re.findall(r"^climreg (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            done = command(*shlex.split(line, comments=True))
+            assert done.exit_code == 0, done.output
