@@ -98,13 +98,14 @@ def test_a_failed_write_leaves_the_earlier_file(field, tmp_path, monkeypatch):
         path.write_bytes(b"half")
         raise OSError(28, "No space left on device")
 
-    (tmp_path / "fit.nc").write_bytes(b"earlier")
+    cr.trend(2 * field).save(tmp_path / "fit.nc")
+    earlier = (tmp_path / "fit.nc").read_bytes()
     monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
 
     with pytest.raises(cr.ClimregError, match="No space left"):
         cr.trend(field).save(tmp_path / "fit.nc")
 
-    assert {each.name: each.read_bytes() for each in tmp_path.iterdir()} == {"fit.nc": b"earlier"}
+    assert {each.name: each.read_bytes() for each in tmp_path.iterdir()} == {"fit.nc": earlier}
 
 
 def test_no_output_replaces_an_input_or_a_strangers_folder(field, tmp_path):
@@ -116,6 +117,8 @@ def test_no_output_replaces_an_input_or_a_strangers_folder(field, tmp_path):
     for name, message in [("y.nc", "inputs"), ("link.nc", "inputs"), ("photos.zarr", "folder")]:
         with pytest.raises(cr.ClimregError, match=message):
             fit.save(tmp_path / name)
+    with pytest.raises(cr.ClimregError, match="climreg did not write"):
+        cr.trend(cr.read(tmp_path / "y.nc") - 273.15).save(tmp_path / "y.nc")
 
 
 def test_names_stay_text_in_tables_and_notebooks(rng, tmp_path):

@@ -11,6 +11,9 @@ from climreg._version import __version__ as __version__
 from climreg.errors import ClimregError as ClimregError
 
 if TYPE_CHECKING:
+    from climreg.api.correlate import correlate as correlate
+    from climreg.api.correlation import Correlation as Correlation
+    from climreg.api.diagnostics import Diagnostics as Diagnostics
     from climreg.api.fit import Fit as Fit
     from climreg.api.load import load as load
     from climreg.api.prepare import anomalies as anomalies
@@ -25,10 +28,13 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `climreg --help` loads no NumPy.
 _HOMES = {
+    "Correlation": "api.correlation",
+    "Diagnostics": "api.diagnostics",
     "Fit": "api.fit",
     "Status": "core.status",
     "anomalies": "api.prepare",
     "area_mean": "api.prepare",
+    "correlate": "api.correlate",
     "crop": "api.prepare",
     "load": "api.load",
     "read": "io.read",

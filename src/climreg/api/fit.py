@@ -1,21 +1,30 @@
 """The result of a regression."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from climreg.api import fit_summary
+from climreg.api import fit_summary, inference
+from climreg.api.diagnostics import Diagnostics, diagnose
+from climreg.api.inference import Region
+from climreg.api.prediction import predict
 from climreg.api.result import Result
-from climreg.core.significance import t_critical
-from climreg.errors import ClimregError, OptionError, listing
+from climreg.api.solve import solve
+from climreg.core.error_models import ERROR_MODELS
+from climreg.core.inference import variance_interval
+from climreg.core.regression import Options
+from climreg.core.significance import scheffe_critical, t_critical
+from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled.align import Timeline, on_grid
 from climreg.labelled.cells import Source
-from climreg.labelled.inputs import Predictand, Samples, as_predictand
+from climreg.labelled.columns import transformed_response
+from climreg.labelled.hypothesis import Constraints, places_of, read_hypothesis
+from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.metadata import described
 from climreg.labelled.recipe import INTERCEPT, TREND
-from climreg.labelled.rows import Rows, rows_of_index
 from climreg.labelled.state import FitState
 
 
@@ -45,8 +54,15 @@ class Fit(Result):
         """The names of the terms."""
         return self._fit_state.model.recipe.names
 
+    @property
+    def predictors(self) -> list[str]:
+        """The names of the variables that `predict` needs."""
+        return self._fit_state.model.recipe.variables
+
     def __getitem__(self, term: str) -> xr.DataArray:
         """Give one term's coefficient, with its units as an attribute, ready to plot."""
+        if term in self.dataset.data_vars and term not in self.terms:
+            return self.dataset[term]
         coef = self.coef.sel(term=self._term(term))
         attrs = {key: value for key, value in coef.attrs.items() if key == "grid_mapping"}
         attrs |= described(f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item())
@@ -64,17 +80,180 @@ class Fit(Result):
         dataset, state = self._fit_state.compute_with(self.dataset)
         return type(self)(fit_summary.with_cell_notes(dataset, state), state, self._y, self._inputs)
 
-    def conf_int(self, level: float | None = None) -> xr.DataArray:
+    def conf_int(
+        self,
+        level: float | None = None,
+        *,
+        method: str = "pointwise",
+        terms: str | Sequence[str] | None = None,
+    ) -> xr.DataArray:
         """Give each coefficient's interval, along a dimension `bound` of "lower" and "upper".
 
-        `level` defaults to the fit's own, 0.95 unless it was set.
+        Parameters
+        ----------
+        level
+            Defaults to the fit's own, 0.95 unless it was set.
+        method
+            "pointwise" covers each term alone. "bonferroni" covers all of `terms` at once, and
+            "scheffe" every combination of them.
+        terms
+            By default, all of them, the intercept included.
         """
-        level = self._level(level)
-        critical = xr.apply_ufunc(t_critical, self.df, level, dask="parallelized")
-        side = xr.DataArray([-1, 1], coords={"bound": ["lower", "upper"]})
-        interval: xr.DataArray = self.coef + critical * self.stderr * side
-        interval.attrs = described(f"{100 * level:g}% confidence interval", "")
+        level, recipe = self._level(level), self._fit_state.model.recipe
+        check_choice("method", method, ["pointwise", "bonferroni", "scheffe"])
+        places = places_of(recipe, self.terms if terms is None else terms)
+        table, size = self.dataset[["coef", "stderr", "df"]].isel(term=places), len(places)
+        if method == "scheffe" and "method" not in self.dataset.attrs:
+            critical = xr.apply_ufunc(
+                scheffe_critical, table["df"], size, level, dask="parallelized"
+            )
+        else:
+            each = level if method == "pointwise" else 1 - (1 - level) / size
+            critical = xr.apply_ufunc(t_critical, table["df"], each, dask="parallelized")
+        reach = table["stderr"] * xr.DataArray([-1, 1], coords={"bound": ["lower", "upper"]})
+        if "skew" in self._fit_state.cells:
+            reach = reach + self._fit_state.cells["skew"].variable[places]
+        interval: xr.DataArray = table["coef"] + critical * reach
+        interval.attrs = described(f"{100 * level:g}% {method} confidence interval", "")
         return interval.transpose("term", "bound", ...).rename("conf_int")
+
+    def sigma2_interval(self, level: float | None = None) -> xr.DataArray:
+        """Give the interval of the error variance, along a dimension `bound`."""
+        state, level = self._least_squares("sigma2_interval"), self._level(level)
+        if self.dataset.attrs["errors"] in ("hac", "hc3"):
+            raise OptionError("hac and hc3 errors have no one variance. Use serial or classical.")
+        found = state.revisit(
+            self.dataset, lambda fitted, _, spread: variance_interval(fitted, level, spread)
+        )
+        attrs = self.sigma2.attrs | {
+            "long_name": f"{100 * level:g}% interval of the error variance"
+        }
+        variables = {"sigma2_interval": (("bound",), found["interval"], attrs)}
+        return state.on_grid(self.dataset, variables, {"bound": ["lower", "upper"]})[
+            "sigma2_interval"
+        ]
+
+    def test(self, constraints: Constraints | None = None, value: ArrayLike = 0.0) -> xr.Dataset:
+        """Test a linear hypothesis L b = `value`. Gives `fvalue`, `df_num`, `df` and `pvalue`.
+
+        Parameters
+        ----------
+        constraints
+            Terms that are all zero, as in ["mei", "aod"]; equations, as in "a = b, c = 1"; a dict
+            of weights; or the matrix L, with a column for each term. By default, every term but
+            the intercept.
+        value
+            The right-hand side: one number, or one for each constraint.
+        """
+        state = self._least_squares("test")
+        recipe = state.model.recipe
+        if isinstance(constraints, tuple) and len(constraints) == 2 and np.ndim(constraints[0]):
+            constraints, value = constraints
+        wanted = list(recipe.slope_groups) if constraints is None else constraints
+        return inference.f_test(state, self.dataset, read_hypothesis(recipe, wanted, value))
+
+    def anova(self, other: "Fit | None" = None, *, kind: str = "marginal") -> xr.Dataset:
+        """Give the analysis of variance, or compare this fit with a nested `other`.
+
+        The dimension `source` has each term (a category or polynomial is one), "regression",
+        "residual" and "total", all measured beyond the intercept and the cycle. The variables are
+        `sum_sq`, `df_num`, `mean_sq`, `fvalue`, `df` and `pvalue`.
+
+        `kind="marginal"` tests each term after all that do not contain it (type II), and
+        "sequential" after those before it (type I).
+        """
+        if other is None:
+            return inference.anova(self._least_squares("anova"), self.dataset, kind)
+        if not isinstance(other, Fit):
+            raise OptionError(f"anova compares two fits, not {other!r}. To test terms, use test.")
+        smaller, larger = sorted([self, other], key=lambda fit: len(fit.terms))
+        return inference.compare_nested(
+            larger._least_squares("anova"),
+            larger.dataset,
+            smaller._least_squares("anova"),
+            smaller.dataset,
+        )
+
+    def region(
+        self, terms: str | Sequence[str] | None = None, level: float | None = None
+    ) -> Region:
+        """Give the joint confidence ellipsoid of some terms; by default, all but the intercept."""
+        state = self._least_squares("region")
+        wanted = list(state.model.recipe.slope_groups) or self.terms if terms is None else terms
+        return Region(state, self.dataset, wanted, self._level(level))
+
+    def standardised(self) -> xr.DataArray:
+        """Give each slope in standard deviations of y for one of its predictor, less any cycle."""
+        state = self._least_squares("standardised")
+        return inference.importance(state, self.dataset, "product")["standardised"]
+
+    def r2_shares(self, method: str = "shapley") -> xr.DataArray:
+        """Split R2 among the terms, along a dimension `source`.
+
+        "shapley" averages what a term adds over every order of entry. "product" is its
+        standardised coefficient times its correlation with y, and may be negative.
+        """
+        return inference.importance(self._least_squares("r2_shares"), self.dataset, method)["share"]
+
+    def predict(
+        self,
+        x: Predictors | None = None,
+        level: float | None = None,
+        *,
+        at: Any = None,
+        weights: ArrayLike = 1.0,
+    ) -> xr.Dataset:
+        """Predict y for each row of x, in the order given.
+
+        Parameters
+        ----------
+        x
+            New predictors, matched by name; for a trend alone, the new times. By default, the
+            rows that were fitted.
+        level
+            The coverage of the intervals.
+        at
+            The times to predict, if they are not x's own, as when a lag reaches past its end.
+        weights
+            The new observations' inverse error variances, on the scale of the fit's.
+
+        Returns
+        -------
+        xarray.Dataset
+            `mean` and its `stderr`; `lower` and `upper` for a new observation; `mean_lower` and
+            `mean_upper`; and `extrapolated`.
+        """
+        return predict(
+            self._fit_state, self.dataset, x, level=self._level(level), at=at, weights=weights
+        )
+
+    def diagnostics(
+        self, y: Predictand | None = None, *, per_row: bool | None = None
+    ) -> Diagnostics:
+        """Check each assumption of the model. A loaded fit needs `y` again.
+
+        `per_row` adds each row's leverage, studentised residual and Cook's distance. A series gets
+        them by default.
+        """
+        per_row = not self.status.ndim if per_row is None else per_row
+        return diagnose(
+            self._least_squares("diagnostics"), self.dataset, self._observed(y), per_row=per_row
+        )
+
+    def compare_errors(self, y: Predictand | None = None) -> xr.Dataset:
+        """Refit under every model of the errors, along a dimension `errors`."""
+        state, settings = self._least_squares("compare_errors"), self.dataset.attrs
+        like, observed, tables = state.like(self.dataset), self._observed(y), []
+        for errors in ERROR_MODELS:
+            options = Options(errors, settings.get("min_count"), settings.get("bandwidth"))
+            table, _ = solve(like, observed, state.model, options, {**settings, "errors": errors})
+            tables.append(table[["coef", "stderr", "tvalue", "df", "pvalue"]])
+        index = xr.Variable("errors", list(ERROR_MODELS))
+        joined = xr.concat(tables, index, data_vars="all", coords="minimal", compat="override")
+        joined.attrs = {
+            key: value for key, value in settings.items() if not key.startswith(("errors", "notes"))
+        }
+        return joined.transpose("term", "errors", ...)
 
     def significant(
         self, term: str | None = None, alpha: float | None = None, *, method: str = "fdr"
@@ -103,6 +282,11 @@ class Fit(Result):
         observed = self._observed(y).picked()
         return self._along_samples(-self._fit_state.fitted(self.dataset) + observed, "residuals")
 
+    def _least_squares(self, method: str) -> FitState:
+        if "method" in self.dataset.attrs:
+            raise OptionError(f"A Theil-Sen trend has no {method}. Fit it by least squares.")
+        return self._fit_state
+
     def _term(self, term: str | None) -> str:
         others = [name for name in self.terms if name != INTERCEPT] or self.terms
         if term is None and (TREND in others or len(others) == 1):
@@ -120,15 +304,15 @@ class Fit(Result):
             return self._y
         model, dim = self._fit_state.model, self._fit_state.dim
         given = as_predictand(y, dim if dim in getattr(y, "dims", ()) else None)
-        rows = Rows(len(model.used)) if model.labels is None else rows_of_index(model.labels)
-        like = Samples("y", self.status.expand_dims({dim: rows.size}), rows)
+        given = transformed_response(given, model.recipe.response, screen=True)
+        like = self._fit_state.like(self.dataset)
         positions = Timeline.of(like, [], time=False).pair(given)[model.used]
         if (positions < 0).any() or given.array.ndim != like.array.ndim:
             raise ClimregError(
                 f"This y, of sizes {dict(given.array.sizes)}, lacks some of the fit's rows or "
                 "dimensions. Pass the data that the fit was made from."
             )
-        return on_grid(given, like, positions)
+        return on_grid(given, like, positions, screen=True)
 
     def _along_samples(self, values: xr.Variable, name: str) -> xr.DataArray:
         model, dim = self._fit_state.model, self._fit_state.dim
@@ -143,7 +327,12 @@ class Fit(Result):
         return xr.DataArray(values.data, coords, values.dims, name, attrs)
 
     def _summary(self, *, notes: bool) -> str:
-        return fit_summary.summarise(self._table(), self._flag_counts(), self.notes * notes)
+        return fit_summary.summarise(
+            self._table(),
+            list(map(self.significant, self.terms)),
+            self._flag_counts(),
+            self.notes * notes,
+        )
 
     def _table(self) -> xr.Dataset:
         lower, upper = (self.conf_int().isel(bound=side, drop=True) for side in (0, 1))

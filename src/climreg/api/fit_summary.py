@@ -6,27 +6,26 @@ import xarray as xr
 from climreg.api.result import map_digest
 from climreg.core.aliasing import combination
 from climreg.core.serial import DF_FLOOR
+from climreg.core.significance import median
 from climreg.core.status import UNFITTED, Status
 from climreg.labelled.screening import marker_note
 from climreg.labelled.state import FitState
 from climreg.show import fit_text
 
 
-def summarise(table: xr.Dataset, flags: dict[str, int], notes: list[str]) -> str:
-    """Write the summary of a fit's statistics and intervals."""
+def summarise(
+    table: xr.Dataset, marks: list[xr.DataArray], flags: dict[str, int], notes: list[str]
+) -> str:
+    """Write the summary of a fit's statistics, intervals and significant cells."""
     if not table["status"].ndim:
         return fit_text.series(table, flags, notes)
     fitted = table["status"].to_numpy() & UNFITTED == 0
-    digests = []
-    for place in range(table.sizes["term"]):
-        term = table.isel(term=place)
-        digest = map_digest(term["coef"], term["pvalue"], table.attrs["alpha"])
-        digests.append(digest | {"median_df": _median(term["df"].to_numpy())})
+    digests = [map_digest(table.isel(term=k), "coef", marks[k]) for k in range(len(marks))]
     counts = table["nobs"].to_numpy()[fitted]
     overall = {
         "fitted": int(fitted.sum()),
         "nobs": (int(counts.min()), int(counts.max())) if counts.size else (0, 0),
-        "median_r2": _median(table["r2"].to_numpy()),
+        "median_r2": median(table["r2"].to_numpy()),
     }
     return fit_text.field(table, digests, overall, flags, notes)
 
@@ -49,11 +48,6 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
                 )
     dataset.attrs["notes"] = "\n".join([*dataset.attrs["notes"].splitlines(), *notes])
     return dataset
-
-
-def _median(values: np.typing.NDArray[np.float64]) -> float:
-    known = values[~np.isnan(values)]
-    return float(np.median(known)) if known.size else np.nan
 
 
 def _aliasing_notes(dataset: xr.Dataset, state: FitState) -> list[str]:

@@ -2,16 +2,20 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
+from climreg.api.correlation import Correlation
+from climreg.api.diagnostics import Diagnostics
 from climreg.api.fit import Fit
+from climreg.api.result import Result
 from climreg.errors import ClimregError
 from climreg.io import saved
 
-_KINDS = {"Fit": Fit}
+_KINDS: dict[str, type[Result]] = {kind.__name__: kind for kind in (Fit, Correlation, Diagnostics)}
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
-    """Open a result that was saved as `.nc` or `.zarr`. Nothing in the file is run."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a `Fit`, `Correlation` or `Diagnostics` saved as `.nc` or `.zarr`. No code is run."""
     flat = saved.open_result(Path(path).expanduser())
     try:
         kind, dataset, state = saved.unpack(flat)

@@ -1,33 +1,32 @@
 """Multiple regression and trends."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
-import xarray as xr
-
 from climreg.api.fit import Fit
-from climreg.api.fit_summary import with_cell_notes
-from climreg.core.arrays import AnyArray, Spread
-from climreg.core.cells import Cells
-from climreg.core.regression import TERM_STATISTICS, Options, fit_cells
-from climreg.errors import ClimregError, OptionError, check_choice, check_fraction
-from climreg.labelled import units
-from climreg.labelled.align import Timeline
-from climreg.labelled.cells import Source, over_cells
-from climreg.labelled.columns import Columns
-from climreg.labelled.inputs import Predictand, Predictors, Samples, as_predictand, as_predictors
-from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
+from climreg.api.request import Request
+from climreg.api.solve import solve
+from climreg.core.regression import Options
+from climreg.errors import ClimregError, OptionError, check_choice
+from climreg.labelled.columns import Columns, transformed_response
+from climreg.labelled.formula import parse_formula
+from climreg.labelled.inputs import (
+    Predictand,
+    Predictors,
+    Samples,
+    as_predictand,
+    as_predictors,
+    numeric,
+    row_variables,
+)
 from climreg.labelled.model import YEARS_PER, Model, build_model, terms_from_options
-from climreg.labelled.recipe import TREND
-from climreg.labelled.state import CELL_STATE, FitState
+from climreg.labelled.recipe import TREND, Term
 from climreg.labelled.time import Period
-
-ERRORS = ("auto", "serial", "classical")
 
 
 def regress(
-    y: Predictand,
+    y: Predictand | str,
     x: Predictors | None = None,
     *,
     dim: Hashable | None = None,
@@ -37,6 +36,8 @@ def regress(
     intercept: bool = True,
     weights: Predictand | None = None,
     errors: str = "auto",
+    bandwidth: int | None = None,
+    method: str = "ols",
     time: bool | None = None,
     period: Period | None = None,
     per: str = "decade",
@@ -51,7 +52,8 @@ def regress(
     ----------
     y
         A Series, a DataFrame (one cell a column), a DataArray or an array (samples on axis 0).
-        Dask input stays lazy.
+        Dask input stays lazy. Or a formula such as "rain ~ log(flow) + soi * phase", whose
+        variables are in x.
     x
         A DataFrame, Dataset, dict, Series, DataArray or array. Each predictor is shared by all
         cells, or is a field on y's grid. Rows are paired by period, label or position.
@@ -69,7 +71,13 @@ def regress(
         Inverse error variances, one for each sample. A row of weight zero is a gap.
     errors
         "serial" allows for serial correlation; "classical" takes the errors as independent.
-        "auto" is the first on a time axis and the second elsewhere.
+        "auto" is the first on a time axis and the second elsewhere. Also "neff" (Santer's
+        effective sample size), "hac" (Newey-West), "hc3", and "gls" (AR(1)), which alone changes
+        the estimates.
+    bandwidth
+        The lags that "hac" sums. By default, 4 (n / 100)^(2/9) rounded down.
+    method
+        "ols", or for a trend alone "sen": the Theil-Sen slope with a rank test.
     time
         True takes the rows as consecutive times. False declares them independent.
     period
@@ -89,51 +97,49 @@ def regress(
     >>> round(float(fit["dose"]), 2)
     1.99
     """
-    _check_options(errors, time, cycle, per, alpha, level, trend=trend, intercept=intercept)
-    predictand = as_predictand(y, dim)
-    predictors = as_predictors(x, predictand, predictand.dim, keep_time=not trend)
-    terms = terms_from_options(predictors, intercept=intercept, trend=trend, lags=lags)
-    lagged = any(part.lag for term in terms for part in term.parts)
-    timeline = Timeline.of(
-        predictand,
-        predictors.values(),
-        needs_time=trend or lagged or cycle is True or errors == "serial",
-        time=time,
-        period=period,
-    )
+    asked = Request(errors, time, cycle, period, min_count, screen, alpha, level, weights)
+    for name, value in {"trend": trend, "intercept": intercept}.items():
+        check_choice(name, value, [True, False])
+    check_choice("per", per, YEARS_PER)
+    if bandwidth is not None and (
+        errors != "hac" or not isinstance(bandwidth, int) or bandwidth < 0
+    ):
+        raise OptionError("bandwidth= is a whole number of lags, and goes with errors='hac'.")
+    response: tuple[str, ...] = ()
+    if isinstance(y, str) and (x is not None or "~" in y):
+        predictand, predictors, terms, response = _from_formula(y, x, dim, lags, screen)
+        asked_for = terms_from_options({}, intercept=False, trend=trend, lags=None)
+        constant = [term for term in terms if not term.parts and intercept]
+        terms = (
+            constant + asked_for + [term for term in terms if term.parts and term not in asked_for]
+        )
+    else:
+        predictand = as_predictand(y, dim)
+        predictors = as_predictors(x, predictand, predictand.dim, keep_time=not trend)
+        terms = terms_from_options(predictors, intercept=intercept, trend=trend, lags=lags)
+    _check_method(method, terms, asked)
+    in_time = any(part.lag or part.variable is None for term in terms for part in term.parts)
+    timeline = asked.timeline(predictand, predictors.values(), needs_time=in_time)
     variables = [predictand, *predictors.values()]
     notes = [note for each in variables for note in each.notes]
     columns = Columns(predictand, predictors, timeline, screen, notes)
     model = build_model(
-        columns,
-        terms,
-        cycle=False if time is False and cycle == "auto" else cycle,
-        per=per,
-        weights=None if weights is None else as_predictand(weights, name="weights"),
+        columns, terms, cycle=asked.cycle_wanted, per=per, weights=asked.weight_samples
     )
+    model = replace(model, recipe=replace(model.recipe, response=response))
     _check_size(model, min_count)
-    chosen, reason = _choose_errors(errors, timeline, time)
-    settings = _settings(predictand, timeline, model) | {
-        "errors": chosen,
-        "errors_reason": reason,
-        "alpha": alpha,
-        "level": level,
-        "notes": "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model))),
-    }
-    settings |= {"min_count": min_count} if min_count else {}
-    if steps := [f"{each.name}: {each.steps}" for each in variables if each.steps]:
-        settings["prepared"] = ". ".join(steps)
-    source = Source(
-        predictand.array.variable,
-        {predictand.dim: timeline.order[model.used]},
-        screen and not predictand.declares_markers,
+    chosen, settings = asked.settings(predictand, timeline, model, variables)
+    settings |= _model_settings(model) | ({"method": method} if method != "ols" else {})
+    settings |= {} if bandwidth is None else {"bandwidth": bandwidth}
+    settings["notes"] = "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model)))
+    source = asked.source(predictand, timeline, model)
+    dataset, state = solve(
+        predictand, source, model, Options(chosen, min_count, bandwidth), settings
     )
-    dataset, state = _solve(predictand, source, model, Options(chosen, min_count), settings)
-    inputs = [file for each in variables for file in each.files]
-    return Fit(dataset, state, source, inputs)
+    return Fit(dataset, state, source, [file for each in variables for file in each.files])
 
 
-def trend(y: Predictand, *, per: str = "decade", **options: Any) -> Fit:
+def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options: Any) -> Fit:
     """Fit a straight line in time to every cell of y. The slope is the term "trend".
 
     Parameters
@@ -142,6 +148,8 @@ def trend(y: Predictand, *, per: str = "decade", **options: Any) -> Fit:
         A series, a table of stations or a field.
     per
         The slope's unit of time: "decade", "year", "century", "month" or "day".
+    method
+        "ols", or "sen" for the median of the slopes between pairs, which outliers hardly move.
     **options
         As for `regress`.
 
@@ -152,37 +160,45 @@ def trend(y: Predictand, *, per: str = "decade", **options: Any) -> Fit:
     >>> round(float(trend(pd.Series([1.0, 1.1, 1.5, 2.0], years))["trend"]), 6)
     1.0
     """
-    return regress(y, trend=True, per=per, **options)
+    return regress(y, trend=True, per=per, method=method, **options)
 
 
-def _check_options(
-    errors: str,
-    time: bool | None,
-    cycle: object,
-    per: str,
-    alpha: float,
-    level: float,
-    **flags: bool,
-) -> None:
-    check_choice("errors", errors, ERRORS)
-    check_choice("cycle", cycle, ["auto", True, False])
-    check_choice("per", per, YEARS_PER)
-    check_fraction("alpha", alpha)
-    check_fraction("level", level)
-    for name, value in (flags | ({} if time is None else {"time": time})).items():
-        check_choice(name, value, [True, False])
-    if time is False and errors == "serial":
-        raise OptionError("time=False declares the rows independent. Drop it, or errors='serial'.")
+def _from_formula(
+    text: str, data: Predictors | None, dim: Hashable | None, lags: object, screen: bool
+) -> tuple[Samples, dict[str, Samples], list[Term], tuple[str, ...]]:
+    if data is None or lags is not None:
+        raise OptionError("A formula needs its data as the second argument, and lags as lag(x, 3).")
+    variables = as_predictors(data, None, dim, keep_time=False)
+    times = row_variables(data, variables)
+    formula = parse_formula(text, list(variables), others=list(times))
+    variables |= times
+    y = variables[str(formula.response.variable)]
+    y = replace(y, array=numeric(y.array, y.name))
+    used = {part.variable for term in formula.terms for part in term.parts}
+    predictors = {name: each for name, each in variables.items() if name in used}
+    functions = formula.response.functions
+    return transformed_response(y, functions, screen=screen), predictors, formula.terms, functions
+
+
+def _check_method(method: str, terms: Sequence[Term], asked: Request) -> None:
+    check_choice("method", method, ["ols", "sen"])
+    is_line = [term.parts for term in terms] == [
+        term.parts for term in terms_from_options({}, intercept=True, trend=True, lags=None)
+    ]
+    plain = asked.weights is None and asked.errors in ("auto", "serial", "classical")
+    if method == "sen" and not (is_line and plain):
+        raise OptionError(
+            "method='sen' fits a trend and an intercept only, with no weights, and with serial or "
+            "classical errors. Use least squares for anything else."
+        )
 
 
 def _check_size(model: Model, min_count: int | None) -> None:
     recipe, n_rows = model.recipe, model.columns.shape[1]
     n_terms = len(model.columns) - (recipe.cycle.kind == "months")
-    whole = isinstance(min_count, int | np.integer)
-    if min_count is not None and not (whole and min_count >= len(recipe.terms)):
+    if min_count is not None and min_count < len(recipe.terms):
         raise OptionError(
-            f"min_count={min_count!r} must be a whole number, and no less than the model's "
-            f"{len(recipe.terms)} terms."
+            f"min_count={min_count!r} must be no less than the model's {len(recipe.terms)} terms."
         )
     # A record too short for a mere line is a bad cell, and flagged like one in a field.
     if n_rows < n_terms + (min_count is None) and len(recipe.terms) > 2:
@@ -193,29 +209,15 @@ def _check_size(model: Model, min_count: int | None) -> None:
         )
 
 
-def _choose_errors(errors: str, timeline: Timeline, time: bool | None) -> tuple[str, str]:
-    if errors != "auto":
-        return errors, "as asked"
-    if time is False:
-        return "classical", "the rows were declared independent"
-    if timeline.axis is None:
-        return "classical", "the samples have no time axis"
-    return "serial", "the samples lie along a time axis"
-
-
-def _settings(y: Samples, timeline: Timeline, model: Model) -> dict[str, Any]:
-    recipe = model.recipe
-    settings: dict[str, Any] = {"predictand": y.name, "predictand_units": y.units}
-    settings |= {"rows": int(model.used.sum()), "weighted": int((model.weights != 1).any())}
-    if timeline.axis is not None:
-        axis = timeline.axis.at(np.flatnonzero(model.used))
-        settings |= {"period": axis.span(), "time_step": axis.frequency}
-    if recipe.cycle.size:
-        settings["cycle"] = recipe.cycle.describe()
-    if recipe.clock and any(part.variable is None for t in recipe.terms for part in t.parts):
-        settings["trend_origin"] = recipe.clock.origin
-    lags = {f"{p.variable} by {p.lag}": None for t in recipe.terms for p in t.parts if p.lag}
-    return settings | ({"lags": ", ".join(lags)} if lags else {})
+def _model_settings(model: Model) -> dict[str, Any]:
+    parts, clock = [part for term in model.recipe.terms for part in term.parts], model.recipe.clock
+    settings: dict[str, Any] = {}
+    if clock and any(part.variable is None for part in parts):
+        settings["trend_origin"] = clock.origin
+    if clock and (lagged := [part for part in parts if part.lag]):
+        leads = (f"{part.variable} by {clock.duration(part.lag)}" for part in lagged)
+        settings["lags"] = ", ".join(dict.fromkeys(leads))
+    return settings
 
 
 def _trend_notes(y: Samples, model: Model) -> list[str]:
@@ -225,55 +227,3 @@ def _trend_notes(y: Samples, model: Model) -> list[str]:
     if clock.per not in YEARS_PER:
         return [f"{y.name} has no dates, so its trend is per {clock.per}."]
     return [] if y.units else [f"{y.name} declares no units, so its trend is in {clock.per}-1."]
-
-
-def _solve(
-    y: Samples, source: Source, model: Model, options: Options, settings: dict[str, Any]
-) -> tuple[xr.Dataset, FitState]:
-    design_of = model.designer()
-
-    def compute(cells: Sequence[Cells], spread: Spread) -> dict[str, AnyArray]:
-        design = design_of(cells[1:])
-        results = fit_cells(cells[0], design, options, spread)
-        if y_is_series and options.errors != "classical":
-            classical = Options("classical", options.min_count)
-            results["pvalue_classical"] = fit_cells(cells[0], design, classical)["pvalue"]
-        return results
-
-    y_is_series, grid = y.array.ndim == 1, y.grid
-    results = over_cells(compute, [source, *model.fields.values()], grid.sizes)
-    per_term = (*TERM_STATISTICS, "pvalue_classical")
-    variables = {
-        name: (("term",) * (name in per_term), results[name], attrs)
-        for name, attrs in _descriptions(y.units).items()
-        if name in results
-    }
-    terms = model.recipe.terms
-    coords = {"term": model.recipe.names, "units": ("term", [term.units for term in terms])}
-    dataset = labelled_result(y, variables, coords, settings)
-    cells = {n: ((*dims, *grid.dims), results[n]) for n, dims in CELL_STATE.items() if n in results}
-    state = FitState(model, y.dim, xr.Dataset(cells))
-    return (
-        dataset if dataset["status"].chunks is not None else with_cell_notes(dataset, state)
-    ), state
-
-
-def _descriptions(y_units: str) -> dict[str, dict[str, Any]]:
-    squared = units.power(y_units, 2)
-    return {
-        "coef": described("coefficient", ""),
-        "stderr": described("standard error", ""),
-        "tvalue": described("t statistic"),
-        "df": described("degrees of freedom"),
-        "pvalue": described("two-sided p-value"),
-        "pvalue_classical": described("p-value if the errors were independent"),
-        "nobs": described("number of values used"),
-        "r2": described("share of variance explained"),
-        "r2_adj": described("adjusted share of variance explained"),
-        "sigma2": described("residual variance, RSS / (n - p)", squared),
-        "sigma2_ml": described("maximum-likelihood residual variance, RSS / n", squared),
-        "loglik": described("Gaussian log-likelihood"),
-        "aic": described("Akaike information criterion"),
-        "bic": described("Bayesian information criterion"),
-        "status": STATUS_ATTRS,
-    }

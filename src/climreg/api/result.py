@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from climreg.core.significance import discoveries
+from climreg.core.significance import discoveries, median
 from climreg.core.status import MEANINGS
 from climreg.errors import check_choice, check_fraction
 from climreg.io import output, saved
@@ -30,6 +30,9 @@ class Result(ABC):
         if name != "dataset" and not name.startswith("_") and name in self.dataset.data_vars:
             return self.dataset[name]
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __getitem__(self, name: str) -> xr.DataArray:
+        return self.dataset[name]
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *map(str, self.dataset.data_vars)]
@@ -53,9 +56,9 @@ class Result(ABC):
         """What was assumed, dropped or left out on the way."""
         return str(self.dataset.attrs.get("notes", "")).splitlines()
 
-    @abstractmethod
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""
+        return type(self)(self.dataset.compute(), self._inputs) if self.lazy else self
 
     def summary(self, *, notes: bool = True) -> str:
         """Describe the result in words and tables."""
@@ -63,10 +66,7 @@ class Result(ABC):
 
     def to_frame(self) -> pd.DataFrame:
         """Give a table with a column for each statistic and a row for each term and cell."""
-        table = self.compute()._table()
-        if not table.sizes:
-            return pd.DataFrame({name: [each.item()] for name, each in table.data_vars.items()})
-        return table.to_dataframe(list(table[next(iter(table.data_vars))].dims))
+        return output.as_frame(self.compute()._table())
 
     def to_dict(self) -> dict[str, Any]:
         """Give the settings, notes, coordinates and values in the types of JSON."""
@@ -102,6 +102,10 @@ class Result(ABC):
     def _state(self) -> xr.Dataset:
         return xr.Dataset()
 
+    @classmethod
+    def _restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Self:
+        return cls(dataset.drop_vars("significant", errors="ignore"))
+
     def _level(self, level: float | None) -> float:
         level = self.dataset.attrs["level"] if level is None else level
         check_fraction("level", level)
@@ -128,20 +132,23 @@ class Result(ABC):
         return {text: count for text, count in counts.items() if count}
 
 
-def map_digest(values: xr.DataArray, pvalue: xr.DataArray, alpha: float) -> dict[str, Any]:
-    """Sum up one statistic's map, weighting by area where the cells have one."""
-    areas = cell_areas(values)
+def map_digest(table: xr.Dataset, name: str, marks: xr.DataArray) -> dict[str, Any]:
+    """Sum up the map of one statistic and its test, weighting by area where cells have one."""
+    values, pvalue = table[name].to_numpy(), table["pvalue"].to_numpy()
+    areas = cell_areas(table[name])
     weights = (
-        np.ones(values.shape) if areas is None else areas.variable.set_dims(values.sizes).values
+        np.ones(values.shape)
+        if areas is None
+        else areas.variable.set_dims(table[name].sizes).values
     )
-    data, p = values.to_numpy(), pvalue.to_numpy()
-    known, tested = ~np.isnan(data), ~np.isnan(p)
+    known, tested = ~np.isnan(values), ~np.isnan(pvalue)
     with np.errstate(invalid="ignore"):
         total = weights.sum(where=tested)
         return {
             "by_area": areas is not None,
-            "mean": np.dot(data[known], weights[known]) / weights.sum(where=known),
-            "range": np.percentile(data[known], [5, 95]) if known.any() else [np.nan] * 2,
-            "share_fdr": weights.sum(where=discoveries(p, alpha)) / total,
-            "share_pointwise": weights.sum(where=p <= alpha) / total,
+            "mean": np.dot(values[known], weights[known]) / weights.sum(where=known),
+            "range": np.percentile(values[known], [5, 95]) if known.any() else [np.nan] * 2,
+            "median_df": median(table["df"].to_numpy()) if "df" in table else np.nan,
+            "share_fdr": weights.sum(where=marks.to_numpy()) / total,
+            "share_pointwise": weights.sum(where=pvalue <= table.attrs["alpha"]) / total,
         }

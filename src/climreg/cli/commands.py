@@ -1,6 +1,7 @@
 """The commands that work on data."""
 
 from typing import Any
+from pathlib import Path
 
 import click
 
@@ -9,6 +10,12 @@ from climreg.cli import options
 
 @click.command()
 @click.argument("source")
+@click.option(
+    "--method",
+    type=click.Choice(["ols", "sen"]),
+    default="ols",
+    help="Least squares, or the Theil-Sen slope with a rank test.",
+)
 @options.model
 @options.samples
 @options.output
@@ -29,6 +36,7 @@ def trend(**given: Any) -> None:
 @click.command()
 @click.argument("source")
 @options.predictors
+@click.option("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
 @click.option("--trend", is_flag=True, help="Add a term that is linear in time.")
 @click.option(
     "--lag",
@@ -50,9 +58,9 @@ def regress(**given: Any) -> None:
     Example:
       climreg regress gistemp.csv -x mei=mei.data --lag mei=4 --trend
     """  # noqa: D301
-    if not (given["predictors"] or given["trend"]):
+    if not (given["predictors"] or given["trend"] or given["formula"]):
         raise click.UsageError(
-            "There is nothing to regress on. Give predictors with -x, or --trend."
+            "There is nothing to regress on. Give predictors with -x, or --trend, or --formula."
         )
     from climreg.cli import run
 
@@ -68,3 +76,55 @@ def inspect(**given: Any) -> None:
     from climreg.cli import run
 
     run.inspection(**given)
+
+
+@click.command()
+@click.argument("source")
+@options.predictors
+@click.option(
+    "--method", type=click.Choice(["pearson", "spearman"]), default="pearson", show_default=True
+)
+@click.option("--lags", "--lag", metavar="STEPS", help="By how much x leads: 3, -6:6 or 0,3,6.")
+@click.option(
+    "--best-lag", is_flag=True, help="Keep each cell's best lag, allowing for the search."
+)
+@click.option("--given", "held", multiple=True, metavar="[NAME=]SOURCE", help="Hold this fixed.")
+@click.option("--trend", is_flag=True, help="Hold a linear trend fixed.")
+@click.option("--pairs", is_flag=True, help="Correlate y and the predictors in all pairs.")
+@click.option("--null", type=float, metavar="R", help="Test whether the true correlation is R.")
+@click.option("--versus", metavar="START:END", help="Test the difference from another period.")
+@options.samples
+@options.output
+@options.preparing
+@options.reading
+def correlate(**given: Any) -> None:
+    """Correlate a series or a field with predictors; without -x, a file's columns in pairs.
+
+    \b
+    Example:
+      climreg correlate sst.nc -x nino34.data --lags -6:6 -o lags.nc
+    """  # noqa: D301
+    from climreg.cli import run
+
+    run.correlation(**given)
+
+
+@click.command()
+@click.argument("saved", type=click.Path(path_type=Path))
+@click.argument("source", required=False)
+@options.predictors
+@click.option("--at", metavar="TIMES", help="The times to predict: 2030,2050 or 2031-01:2031-06.")
+@click.option("--level", type=options.FRACTION, help="Of intervals.  [default: the fit's]")
+@options.output
+@options.preparing
+@options.reading
+def predict(**given: Any) -> None:
+    """Predict from a SAVED fit, with predictors that are matched by name in SOURCE or given by -x.
+
+    \b
+    Example:
+      climreg predict fit.nc -x soi=soi.data --at 2015-01:2015-03
+    """  # noqa: D301
+    from climreg.cli import run
+
+    run.prediction(**given)

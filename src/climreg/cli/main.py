@@ -36,5 +36,12 @@ def main() -> None:
     """
 
 
-for _command in (commands.trend, commands.regress, commands.inspect, demo.demo):
+for _command in (
+    commands.trend,
+    commands.regress,
+    commands.correlate,
+    commands.predict,
+    commands.inspect,
+    demo.demo,
+):
     main.add_command(_command)

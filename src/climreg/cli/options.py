@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 Command = Callable[..., Any]
-_FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -70,14 +70,15 @@ samples = _together(
     ),
     click.option(
         "--errors",
-        type=click.Choice(["auto", "serial", "classical"]),
+        type=click.Choice(["auto", "serial", "classical", "neff", "hac", "hc3", "gls"]),
         default="auto",
         help="The model of the errors.  [default: serial on a time axis]",
     ),
     click.option("--no-time", is_flag=True, help="Declare the rows independent."),
     click.option("--min-count", type=click.IntRange(1), help="Fewest values that a cell needs."),
-    click.option("--alpha", type=_FRACTION, default=0.05, show_default=True, help="Significance."),
-    click.option("--level", type=_FRACTION, default=0.95, show_default=True, help="Of intervals."),
+    click.option("--alpha", type=FRACTION, default=0.05, show_default=True, help="Significance."),
+    click.option("--level", type=FRACTION, default=0.95, show_default=True, help="Of intervals."),
+    click.option("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
 )
 
 model = _together(
@@ -88,7 +89,32 @@ model = _together(
         show_default=True,
         help="The trend's unit of time.",
     ),
-    click.option("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
+    click.option("--bandwidth", type=click.IntRange(0), help="The lags that hac errors sum."),
+    click.option(
+        "--anova", "anova", flag_value="marginal", help="Test each term after the others."
+    ),
+    click.option(
+        "--sequential",
+        "anova",
+        flag_value="sequential",
+        help="Test each term after those before it.",
+    ),
+    click.option(
+        "--test",
+        "tests",
+        multiple=True,
+        metavar="HYPOTHESIS",
+        help="Test terms jointly, 'a, b'; or equations, 'a = 2 * b'.",
+    ),
+    click.option(
+        "--intervals",
+        type=click.Choice(["bonferroni", "scheffe", "variance"]),
+        help="Add simultaneous intervals, or that of the error variance.",
+    ),
+    click.option("--ellipse", metavar="TERM,TERM", help="Add the joint confidence ellipse."),
+    click.option("--importance", is_flag=True, help="Add standardised slopes and shares of R2."),
+    click.option("--compare-errors", is_flag=True, help="Add every model of the errors."),
+    click.option("--diagnostics", is_flag=True, help="Check the model's assumptions."),
 )
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the text.")

@@ -1,23 +1,29 @@
 """What the commands do, once their options are parsed."""
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+import xarray as xr
 
+from climreg.api.correlate import correlate
+from climreg.api.fit import Fit
 from climreg.api.inspect import inspect
 from climreg.api.load import load
 from climreg.api.regress import regress
 from climreg.api.result import Result
 from climreg.cli import values
+from climreg.cli.extras import Extra, Extras
 from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import ClimregError
-from climreg.io.output import check_target, plain
+from climreg.io import output as files
+from climreg.show import text
+from climreg.show.dataset_text import tabulate
 from climreg.show.inspection import describe
-from climreg.show.text import note_lines
 
 
 def regression(
@@ -28,18 +34,108 @@ def regression(
     weights: str | None,
     predictors: Sequence[str] = (),
     lags: Sequence[str] = (),
+    formula: str | None = None,
     **given: Any,
 ) -> None:
     """Run `trend` or `regress`."""
-    sources = Sources(source, given)
-    y, x = sources.predictand(), sources.predictors(predictors)
-    weight, leads = sources.weights(weights), values.lags(lags)
+    extras = Extras(**{each.name: given.pop(each.name) for each in dataclasses.fields(Extras)})
+    sources, leads = Sources(source, given), values.lags(lags)
+    y: Any = formula or sources.predictand()
+    x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
+    weight = sources.weights(weights)
     sources.check_options_used(list(x))
     if output:
-        check_target(output, sources.paths)
+        files.check_target(output, sources.paths)
     for name, years in sources.year_lags.items():
         leads |= {name: [lag + years for lag in leads.get(name, [0])]} if years else {}
-    deliver(regress(y, x, weights=weight, lags=leads, **_library_options(given)), output, as_json)
+    fit = _checked(regress(y, x, weights=weight, lags=leads or None, **_library_options(given)))
+    assert isinstance(fit, Fit)
+    _deliver(fit, list(extras.of(fit)), output, as_json, sources.paths)
+
+
+def correlation(
+    *,
+    source: str,
+    output: Path | None,
+    as_json: bool,
+    weights: str | None,
+    predictors: Sequence[str],
+    held: Sequence[str],
+    lags: str | None,
+    pairs: bool,
+    best_lag: bool,
+    null: float | None,
+    versus: str | None,
+    **given: Any,
+) -> None:
+    """Run `correlate`."""
+    sources, steps = Sources(source, given), values.lag_scan(lags)
+    x, fixed, weight = (
+        sources.predictors(predictors),
+        sources.predictors(held),
+        sources.weights(weights),
+    )
+    y: Any = sources.predictand() if x else sources.table()
+    sources.check_options_used([*x, *fixed])
+    if output:
+        files.check_target(output, sources.paths)
+    for name, years in sources.year_lags.items():
+        for group in (x, fixed):
+            group |= {name: _earlier(group[name], years)} if years and name in group else {}
+    if pairs and x:
+        y, x = {str(y.name): y} | x, {}
+    options = {"lags": steps, "given": fixed, "weights": weight} | _library_options(given)
+    found = correlate(y, x or None, **options)
+    _checked(found)
+    tests = {}
+    if null is not None:
+        tests["null"] = f"Test of a true correlation of {null:g}", found.test(null)
+    if versus is not None:
+        other = correlate(y, x or None, **options | {"period": versus})
+        tests["versus"] = f"Difference from the period {versus}", found.compare(other)
+    cells = [dim for dim in found.r.dims if dim not in ("lag", "predictor", "variable", "other")]
+    extras = [
+        Extra(key, tabulate(title, test, cells), test) for key, (title, test) in tests.items()
+    ]
+    _deliver(found.best_lag() if best_lag else found, extras, output, as_json, sources.paths)
+
+
+def prediction(
+    *,
+    saved: Path,
+    source: str | None,
+    predictors: Sequence[str],
+    at: str | None,
+    level: float | None,
+    output: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Run `predict`."""
+    fit = load(saved)
+    if not isinstance(fit, Fit):
+        raise ClimregError(f"{saved} holds a {type(fit).__name__}. Save a fit of trend or regress.")
+    times: Any = at and values.times(at, fit.dataset.attrs.get("time_step", "undated"))
+    x: dict[str, xr.DataArray] = {}
+    inputs = [saved]
+    if source or predictors:
+        sources = Sources(source, given)
+        x = sources.predictors(predictors)
+        x = sources.columns([name for name in fit.predictors if name not in x]) | x
+        times = sources.times() if times is None and not fit.predictors else times
+        sources.check_options_used(list(x))
+        inputs += sources.paths
+    if output:
+        files.check_target(output, inputs)
+    found = fit.predict(x or None, level, at=times)
+    if output:
+        files.write_values(found, output)
+    title = f"Predicted {found.attrs['predictand']}, with {100 * found.attrs['level']:g}% intervals"
+    title += " for a new observation (lower, upper) and for the mean"
+    click.echo(
+        json.dumps(files.as_data(found)) if as_json else tabulate(title, found, fit.status.dims)
+    )
+    _tell_of([output])
 
 
 def inspection(*, source: str, as_json: bool, **given: Any) -> None:
@@ -48,23 +144,43 @@ def inspection(*, source: str, as_json: bool, **given: Any) -> None:
     dataset = sources.dataset()
     sources.check_options_used([])
     if "climreg_result" in dataset.attrs:
-        deliver(load(sources.paths[0]), None, as_json)
+        _deliver(load(sources.paths[0]), [], None, as_json, [])
         return
     found = inspect(dataset)
-    click.echo(json.dumps(plain(found)) if as_json else describe(source, found))
+    click.echo(json.dumps(files.plain(found)) if as_json else describe(source, found))
 
 
-def deliver(result: Result, output: Path | None, as_json: bool) -> None:
-    """Print a result, with its notes on standard error, and save it."""
-    result = result.compute()
-    _refuse_if_nothing_fitted(result)
+def _deliver(
+    result: Result,
+    extras: Sequence[Extra],
+    output: Path | None,
+    as_json: bool,
+    inputs: Sequence[Path],
+) -> None:
+    """Save a result with a file beside it for each extra, and print them."""
+    beside = (
+        [output.with_suffix(f".{each.key}{output.suffix}") for each in extras] if output else []
+    )
+    for path in beside:
+        files.check_target(path, inputs)
     if output:
         result.save(output)
-    click.echo(json.dumps(result.to_dict()) if as_json else result.summary(notes=False))
+    for path, each in zip(beside, extras, strict=False):
+        files.write_values(each.values, path)
+    if as_json:
+        click.echo(
+            json.dumps(result.to_dict() | {each.key: files.as_data(each.values) for each in extras})
+        )
+    else:
+        click.echo(text.blocks(result.summary(notes=False), *(each.text for each in extras)))
     if result.notes:
-        click.echo(note_lines(result.notes), err=True)
-    if output:
-        click.echo(f"Wrote {output}", err=True)
+        click.echo(text.note_lines(result.notes), err=True)
+    _tell_of([output, *beside])
+
+
+def _tell_of(written: Sequence[Path | None]) -> None:
+    for path in filter(None, written):
+        click.echo(f"Wrote {path}", err=True)
 
 
 def _library_options(given: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +188,13 @@ def _library_options(given: dict[str, Any]) -> dict[str, Any]:
     return given | {"cycle": "auto" if cycle is None else cycle, "time": False if no_time else None}
 
 
-def _refuse_if_nothing_fitted(result: Result) -> None:
+def _earlier(data: xr.DataArray, years: int) -> xr.DataArray:
+    """Label each season by the year that it is paired with."""
+    steps = f"{data.attrs['climreg_steps']} of year {-years:+d}"
+    return data.assign_coords(year=data["year"] + years).assign_attrs(climreg_steps=steps)
+
+
+def _checked(result: Result) -> Result:
     status = result.status.to_numpy()
     if (status & UNFITTED).all():
         causes = [MEANINGS[flag] for flag in Status if flag & UNFITTED and (status & flag).any()]
@@ -80,3 +202,4 @@ def _refuse_if_nothing_fitted(result: Result) -> None:
             f"{result.dataset.attrs['predictand']} could not be fitted anywhere: "
             f"{'; '.join(causes)}. Check the variable, the period and --min-count."
         )
+    return result

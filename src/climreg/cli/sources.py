@@ -12,7 +12,9 @@ from climreg.cli import values
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.read import find_variable, matching_paths, pick, read_dataset
 from climreg.labelled.grids import find_axis
-from climreg.labelled.inputs import as_predictand
+from climreg.labelled.inputs import as_predictand, measured
+from climreg.labelled.formula import names_in
+from climreg.labelled.rows import sample_dimension
 
 # The key of an option that names no predictor.
 OWN = ""
@@ -36,8 +38,8 @@ class Sources:
     Takes from `given` the options that are about files and their preparation.
     """
 
-    def __init__(self, source: str, given: dict[str, Any]) -> None:
-        self._own_path, self._own_variable = split_source(source)
+    def __init__(self, source: str | None, given: dict[str, Any]) -> None:
+        self._own_path, self._own_variable = split_source(source) if source else ("", None)
         self._dayfirst, self._dim = given.pop("dayfirst"), given.get("dim")
         self._options = {
             key: _by_name(key, given.pop(key, ())) for key in (*_READING, "season", "region")
@@ -81,6 +83,51 @@ class Sources:
             found[name] = self._prepared(data, name)
         return found
 
+    def columns(self, names: Sequence[str]) -> dict[str, xr.DataArray]:
+        """Open variables of y's own file. A lone one serves for a lone name."""
+        if not self._own_path:
+            return {}
+        if len(names) == 1 and (self._own_variable or not self._is_own(names[0])):
+            whole = self._open(self._own_path, OWN)
+            if self._own_variable or len(whole.data_vars) == 1:
+                return {
+                    names[0]: self._prepared(
+                        pick(whole, self._own_variable, self._own_path), names[0]
+                    )
+                }
+        return {
+            name: self._prepared(self._read(name, name), name)
+            for name in names
+            if self._is_own(name)
+        }
+
+    def named_in(self, formula: str) -> dict[str, xr.DataArray]:
+        """Open the variables of y's own file that a formula uses."""
+        whole = self.dataset()
+        return {
+            name: self._prepared(pick(whole, name, self._own_path), name)
+            for name in names_in(formula, list(map(str, whole.data_vars)))
+        }
+
+    def table(self) -> xr.DataArray | dict[str, xr.DataArray]:
+        """Open every measurement of y's own file, or the stations of its one variable."""
+        whole = self.dataset()
+        names = [str(name) for name in measured(whole) if whole[name].dtype.kind in "iuf"]
+        varying = [
+            name for name in names if whole[name].ndim > 1 or whole[name].to_series().nunique() > 1
+        ]
+        return (
+            self.predictand()
+            if len(varying) < 2
+            else {name: self._prepared(whole[name], name) for name in varying}
+        )
+
+    def times(self) -> xr.DataArray | None:
+        """Give the times of y's own file."""
+        whole = self.dataset()
+        dim = sample_dimension(whole)
+        return None if dim is None else whole[dim]
+
     def weights(self, source: str | None) -> xr.DataArray | None:
         """Open the weights, as they are."""
         return None if source is None else self._read(source, OWN)
@@ -104,13 +151,16 @@ class Sources:
                 )
 
     def _is_own(self, source: str) -> bool:
-        return find_variable(self._open(self._own_path, OWN), source) is not None
+        return (
+            bool(self._own_path)
+            and find_variable(self._open(self._own_path, OWN), source) is not None
+        )
 
     def _read(self, source: str, name: str) -> xr.DataArray:
         path, variable = split_source(source)
         if self._is_own(source):
             path, variable = self._own_path, source
-        elif not matching_paths(path):
+        elif self._own_path and not matching_paths(path):
             columns = listing(self._open(self._own_path, OWN).data_vars, 30)
             raise ClimregError(f"There is no file {path}, nor such a column among y's: {columns}.")
         return pick(self._open(path, name), variable, path)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import pandas as pd
+
 from climreg.errors import OptionError
 
 _REGIONS = {
@@ -60,6 +62,36 @@ def lags(pairs: Sequence[str]) -> dict[str, list[int]]:
             raise OptionError(f"--lag {pair} is not understood. Write NAME=STEPS, as in mei=4.")
         found.setdefault(match[1], []).extend(map(int, match[2].split(",")))
     return found
+
+
+def lag_scan(text: str | None) -> int | list[int] | None:
+    """Read STEPS, FIRST:LAST or a list with commas."""
+    if text is None or not re.search("[:,]", text):
+        return None if text is None else whole_number(text)
+    if "," in text:
+        return [whole_number(each) for each in text.split(",")]
+    first, _, last = text.partition(":")
+    return list(range(whole_number(first), whole_number(last) + 1))
+
+
+def times(text: str, step: str) -> Any:
+    """Read TIME[,TIME...] or FIRST:LAST, for a fit with this time step."""
+    ends = re.fullmatch(r"([-\d]+):([-\d]+)", text.strip())
+    if step in ("yearly", "undated"):
+        if ends:
+            return range(whole_number(ends[1]), whole_number(ends[2]) + 1)
+        return [whole_number(each) for each in text.split(",")]
+    if not ends:
+        words = [each.strip() for each in text.split(",")]
+        return words if not all(map(str.isdecimal, words)) else [int(each) for each in words]
+    frequencies = {"monthly": "M", "daily": "D", "hourly": "h"}
+    try:
+        first, last = pd.Period(ends[1]).start_time, pd.Period(ends[2]).end_time
+        return pd.period_range(first, last, freq=frequencies[step])
+    except (KeyError, ValueError):
+        raise OptionError(
+            f"--at {text} is no range of {step} times. List them with commas."
+        ) from None
 
 
 def season(text: str) -> tuple[str, str, int]:

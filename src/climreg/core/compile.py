@@ -19,6 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # "reassoc" lets sums use vector registers. Full fastmath would also defeat the tests for NaN.
 _FLAGS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+# Compensated sums need every rounding to fall where the source puts it.
+_EXACT_FLAGS = _FLAGS | {"fastmath": False}
 
 _uncompiled: list[tuple[Any, tuple[str, ...]]] = []
 _lock = threading.Lock()
@@ -29,18 +31,24 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**_FLAGS, forceinline=True)(function))
 
 
-def kernel(*signatures: str) -> Callable[[Function], Function]:
+def exact_helper(function: Function) -> Function:
+    """Make a helper for a kernel that is `exact`."""
+    return cast(Function, numba.njit(**_EXACT_FLAGS, forceinline=True)(function))
+
+
+def kernel(*signatures: str, exact: bool = False) -> Callable[[Function], Function]:
     """Compile a serial loop that releases the GIL.
 
     The first call of any kernel compiles them all for their `signatures`, so that users wait
-    once, not each time that their data take a new path.
+    once, not each time that their data take a new path. With `exact`, no arithmetic is reordered.
     """
 
     def decorate(function: Function) -> Function:
+        flags = _EXACT_FLAGS if exact else _FLAGS
         try:
-            compiled = numba.njit(**_FLAGS, cache=True)(function)
+            compiled = numba.njit(**flags, cache=True)(function)
         except RuntimeError:  # no cache folder is writable
-            compiled = numba.njit(**_FLAGS)(function)
+            compiled = numba.njit(**flags)(function)
         _uncompiled.append((compiled, signatures))
 
         @functools.wraps(function)

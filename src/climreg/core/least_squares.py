@@ -6,7 +6,7 @@ enough").
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, aligned_em
 from climreg.core.cells import Cells
 from climreg.core.compile import helper, kernel
 from climreg.core.coverage import Batch
+from climreg.core.ranks import ranks
 
 # Rows taken at a time, so that a long series stays in cache while the basis streams past it.
 _STRETCH = 2048
@@ -45,20 +46,41 @@ class Design:
     precision : (column,)
         The relative rounding error of each column.
     root_weights : (row,)
+    steps : (row,)
+        The time of each row, in time steps.
     n_cycle
         How many columns describe the annual cycle.
     indicators
         Whether those are 0/1 columns that sum to one. The intercept is then the mean of the levels
         that a cell has, and their coefficients are departures from it.
+    ranked
+        The columns that are replaced by their ranks on each cell's rows. If any is, so is y.
     """
 
     columns: Floats
     fields: Mapping[int, Cells]
     precision: Floats
     root_weights: Floats
+    steps: Integers
     n_cycle: int = 0
     indicators: bool = False
     intercept: bool = True
+    ranked: tuple[int, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.columns.shape[1]
+
+    def at_rows(self, rows: Integers) -> Self:
+        """Keep some rows."""
+        return replace(
+            self,
+            columns=self.columns.take(rows, axis=1),
+            fields={column: field.at_rows(rows) for column, field in self.fields.items()},
+            root_weights=self.root_weights[rows],
+            steps=self.steps[rows],
+        )
 
     @property
     def n_base(self) -> int:
@@ -82,7 +104,8 @@ class Factor:
         A bound on the length of each weighted column's rounding error.
     root_weights : (pattern, row)
         Zero in the padding, and so the basis and the residuals are too.
-    counts : (pattern,)
+    condition : (design,)
+        The most by which earlier columns shorten a term's column.
     """
 
     basis: Floats
@@ -90,7 +113,18 @@ class Factor:
     kept: Booleans
     rounding: Floats
     root_weights: Floats
-    counts: Integers
+    condition: Floats
+    batch: Batch
+
+    @property
+    def counts(self) -> Integers:
+        """The number of rows of each pattern."""
+        return self.batch.counts
+
+    @property
+    def unpadded_basis(self) -> Floats:
+        """The basis without its padding, where the cells have equally many rows."""
+        return self.basis[..., : self.counts[0]]
 
     @classmethod
     def of(cls, design: Design, batch: Batch) -> Self:
@@ -103,16 +137,22 @@ class Factor:
             kept=np.empty((n_designs, n_columns), np.bool_),
             rounding=np.empty((n_designs, n_columns)),
             root_weights=aligned_empty(*batch.rows.shape),
-            counts=batch.counts,
+            condition=np.zeros(n_designs),
+            batch=batch,
         )
         is_field = np.zeros(n_columns, np.bool_)
         for column, field in design.fields.items():
             factor.basis[:, column], is_field[column] = batch.take(field), True
+        for column in design.ranked:
+            given = (
+                factor.basis[:, column] if is_field[column] else design.columns[column][batch.rows]
+            )
+            factor.basis[:, column], is_field[column] = ranks(given, batch.counts), True
         _factorise(
             design.columns, is_field, design.precision, design.root_weights,
             batch.rows, batch.counts, factor.root_weights, design.n_cycle * design.indicators,
             design.n_cycle if design.intercept else -1,
-            factor.basis, factor.estimator, factor.kept, factor.rounding,
+            factor.basis, factor.estimator, factor.kept, factor.rounding, factor.condition,
         )  # fmt: skip
         return factor
 
@@ -238,7 +278,7 @@ def _restore_intercept(
 
 @kernel(
     "(f8[:, ::1], b1[::1], f8[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
-    " f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1])"
+    " f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[::1])"
 )
 def _factorise(
     columns: Floats,
@@ -254,6 +294,7 @@ def _factorise(
     estimators: Floats,
     kept: Booleans,
     rounding: Floats,
+    condition: Floats,
 ) -> None:
     n_columns = len(columns)
     loadings, origins = np.empty((2, n_columns + 1)), np.empty(n_columns)
@@ -274,7 +315,7 @@ def _factorise(
             raw, square = _shift_and_weigh(series, root_weights[pattern], origins[column])
             rounding[design, column] = precision[column] * np.sqrt(raw)
             # Levels are orthogonal to each other already, and together they span the intercept.
-            n_earlier = column if column > n_levels else 0
+            n_earlier, shifted = column if column > n_levels else 0, square
             square = _project_out(basis, n_earlier, series, square, _REPEAT_FOR_BASIS, loadings)
             # The column is aliased if rounding in those that combine to it explains what is left.
             estimator[column, column] = 1.0
@@ -286,6 +327,8 @@ def _factorise(
             length = np.sqrt(square)
             kept[design, column] = length > tolerance and not 0 < n_levels == column
             scale = 1 / length if kept[design, column] else 0.0
+            if column > intercept:
+                condition[design] = max(condition[design], np.sqrt(shifted) * scale)
             for place in range(len(series)):
                 series[place] *= scale
             for earlier in range(column + 1):
@@ -312,7 +355,7 @@ def _solve(
     coef: Floats,
     spread: Floats,
     sums: Floats,
-    ranks: AnyArray,
+    rank_of: AnyArray,
 ) -> None:
     n_columns, n_base = len(coef), n_cycle + has_intercept
     loadings, lengths = np.empty((2, n_columns + 1)), np.empty(n_columns)
@@ -349,4 +392,4 @@ def _solve(
         sums[0, cell] = 0.0 if exact else rss
         sums[1, cell] = 0.0 if exact and np.sqrt(explained) <= tolerance else explained
         sums[2, cell] = varied
-        ranks[0, cell], ranks[1, cell] = rank, base_rank
+        rank_of[0, cell], rank_of[1, cell] = rank, base_rank

@@ -1,18 +1,21 @@
 """The linear model for every cell of a field: from series to statistics."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, survey
+from climreg.core.error_models import ERROR_MODELS
 from climreg.core.least_squares import Design, Factor, Solutions, stored_precision
-from climreg.core.noise import most_bands
+from climreg.core.ranks import ranks
+from climreg.core.refine import refine
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue
-from climreg.core.sweep import Room, sweep
+from climreg.core.sweep import sweep
 
 TERM_STATISTICS = ("coef", "stderr", "tvalue", "df", "pvalue")
 CELL_STATISTICS = ("r2", "r2_adj", "sigma2", "sigma2_ml", "loglik", "aic", "bic")
@@ -25,6 +28,7 @@ class Options:
 
     errors: str = "classical"
     min_count: int | None = None
+    bandwidth: int | None = None
 
 
 def fit_cells(
@@ -36,65 +40,78 @@ def fit_cells(
     -------
     dict of arrays, with cells along the last axis
         The `TERM_STATISTICS` (term, cell) and the `CELL_STATISTICS`; `nobs`, `status` and
-        `n_markers`; `cycle_coef` (cycle column, cell); `present` (byte, cell), as in
-        `Coverage`; and `band_power` (band, cell) under serial errors.
+        `n_markers`; `cycle_coef` (cycle column, cell); `present` (byte, cell), as in `Coverage`;
+        and whatever the model of the errors keeps.
     """
+    return Regression(y, design, options, spread).run().finish()
+
+
+def cell_flags(
+    count: Integers,
+    n_parameters: Integers,
+    rank: Integers,
+    sums: Iterable[Floats],
+    min_count: int | None,
+) -> Integers:
+    """Give the status of cells, from the three sums of squares of `Solutions`."""
+    rss, explained, varied = sums
+    needed = n_parameters + 1 if min_count is None else np.maximum(n_parameters, min_count)
+    unfitted = (count < needed) * Status.TOO_FEW_VALUES
+    unfitted = unfitted | ~np.isfinite(rss + explained) * Status.NOT_FINITE
+    flags = (rss == 0) * np.where(varied == 0, Status.CONSTANT, Status.EXACT_FIT)
+    flags = flags | (rank < n_parameters) * Status.RANK_DEFICIENT
+    return np.where(unfitted, unfitted, flags)
+
+
+def surveyed(y: Cells, design: Design, spread: Spread) -> tuple[Coverage, AnyArray, Integers]:
+    """Give the cells' coverage, their status before any fit, and their counts of markers."""
     coverage, infinite, n_markers = survey([y, *design.fields.values()], spread)
-    fit = _Fit(y, design, options, coverage)
-    fit.status[coverage.count == 0] = Status.EMPTY
-    fit.status[infinite] |= Status.NOT_FINITE
-    sweep(
-        design,
-        coverage,
-        np.flatnonzero(fit.status == 0),
-        fit.prepare,
-        fit.solve,
-        room=serial.room(y.n_rows) if options.errors == "serial" else Room(),
-        spread=spread,
-    )
-    return fit.finish(spread) | {"n_markers": n_markers}
+    status = np.zeros(y.n_cells, np.int16)
+    status[coverage.count == 0] = Status.EMPTY
+    status[infinite] |= Status.NOT_FINITE
+    return coverage, status, n_markers
 
 
-class _Fit:
+class Regression:
     """The results while they are being filled in. Batches write to separate cells."""
 
-    def __init__(self, y: Cells, design: Design, options: Options, coverage: Coverage) -> None:
-        self.y, self.design, self.options, self.coverage = y, design, options, coverage
-        self.serial = options.errors == "serial"
+    def __init__(self, y: Cells, design: Design, options: Options, spread: Spread) -> None:
+        self.y, self.design, self.options, self.spread = y, design, options, spread
+        self.coverage, self.status, self.n_markers = surveyed(y, design, spread)
         self.weighted = bool((design.root_weights != 1).any())
-        self.precision = stored_precision(y.flat.dtype)
+        self.precision = stored_precision(np.dtype(np.float64) if design.ranked else y.flat.dtype)
         self.solutions = Solutions.blank(design, y.n_cells)
-        self.status = np.zeros(y.n_cells, np.int16)
-        self.df = np.zeros_like(self.solutions.spread)
+        self.errors = ERROR_MODELS[options.errors](design, self.solutions, options.bandwidth)
         self.log_root_weight = np.zeros(y.n_cells)
-        self.band_power = np.zeros((most_bands(y.n_rows) * self.serial, y.n_cells))
 
-    def prepare(self, factor: Factor) -> tuple[serial.SerialTest, Floats] | None:
-        if not self.serial or factor.counts[0] < serial.MIN_VALUES:
-            return None
-        test = serial.SerialTest(factor.basis[..., : factor.counts[0]])
-        contrasts = factor.estimator[:, self.design.n_cycle :]
-        # Unit length keeps the variances near one, whatever the predictors' units.
-        return test, test.variances(contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True))
+    def run(self) -> "Regression":
+        """Solve every cell, and set its status."""
+        sweep(
+            self.design,
+            self.coverage,
+            np.flatnonzero(self.status == 0),
+            self.errors.prepare,
+            self.solve,
+            room=self.errors.room(),
+            spread=self.spread,
+        )
+        return self
 
-    def solve(
-        self, batch: Batch, factor: Factor, prepared: tuple[serial.SerialTest, Floats] | None
-    ) -> None:
-        cells, series = batch.cells, batch.take(self.y)
-        self.solutions.solve(self.design, factor, series, self.precision, cells)
+    def solve(self, batch: Batch, factor: Factor, prepared: Any) -> None:
+        """Solve one batch."""
+        series = batch.take(self.y)
+        if self.design.ranked:
+            series = ranks(series, batch.counts)
+        self.solutions.solve(self.design, factor, series, self.precision, batch.cells)
+        if not self.design.ranked:
+            refine(self.y, self.design, batch, factor, self.solutions.coef)
         if self.weighted:
-            used = np.arange(batch.rows.shape[1]) < batch.counts[:, None]
-            self.log_root_weight[cells] = np.log(factor.root_weights).sum(axis=1, where=used)
-        if prepared is not None:
-            test, variances = prepared
-            band_power = test.band_power(series)
-            relative, df = test.t_test(band_power, variances)
-            # A NaN would hide the zero spread that marks an aliased term.
-            self.solutions.spread[:, cells] *= np.where(relative > 0, relative, 1).T
-            self.df[:, cells] = df.T
-            self.band_power[: band_power.shape[1], cells] = band_power.T
+            used = factor.root_weights > 0
+            self.log_root_weight[batch.cells] = np.log(factor.root_weights).sum(axis=1, where=used)
+        self.errors.assess(batch, factor, prepared, series)
 
-    def finish(self, spread: Spread) -> dict[str, AnyArray]:
+    def finish(self) -> dict[str, AnyArray]:
+        """Give the statistics that `fit_cells` describes."""
         solutions, n_cycle, n_cells = self.solutions, self.design.n_cycle, self.y.n_cells
         # Arrays that have served are reused, to keep the peak of memory near the result's size.
         spare = [*solutions.sums, self.log_root_weight]
@@ -102,75 +119,71 @@ class _Fit:
         results: dict[str, AnyArray] = {
             "coef": solutions.coef[n_cycle:],
             "stderr": solutions.spread,
-            "tvalue": np.empty_like(self.df),
-            "df": self.df,
-            "pvalue": np.empty_like(self.df),
+            "tvalue": np.empty_like(solutions.spread),
+            "df": self.errors.df,
+            "pvalue": np.empty_like(solutions.spread),
             **dict(zip(CELL_STATISTICS, spare, strict=True)),
             "nobs": self.coverage.count.astype(np.int32),
             "status": self.status,
+            "n_markers": self.n_markers,
             "cycle_coef": solutions.coef[:n_cycle],
             "present": self.coverage.bits,
-        }
-        if self.serial:
-            results["band_power"] = self.band_power
+        } | self.errors.state
 
         def finish_span(span: slice) -> None:
             with np.errstate(all="ignore"):
-                self.status[span] |= self._flags(span)
-                for name, values in (self._tests(span) | self._goodness(span)).items():
+                self.flag(span)
+                for name, values in (self.tests(span) | self._goodness(span)).items():
                     results[name][..., span] = values
+                if "rho" in results:
+                    results["rho"][span][self.status[span] & UNFITTED != 0] = np.nan
 
-        spread(finish_span, spans(n_cells, max(1, _FINISH_VALUES // len(solutions.coef))))
+        self.spread(finish_span, spans(n_cells, max(1, _FINISH_VALUES // len(solutions.coef))))
         return results
 
-    def _flags(self, span: slice) -> Integers:
+    def flag(self, span: slice) -> None:
+        """Complete the status of some cells."""
         count, (rank, base_rank) = self.coverage.count[span], self.solutions.ranks[:, span]
-        rss, explained, varied = self.solutions.sums[:, span]
         n_parameters = base_rank + len(self.design.columns) - self.design.n_base
-        min_count = self.options.min_count
-        needed = n_parameters + 1 if min_count is None else np.maximum(n_parameters, min_count)
-        unfitted = (count < needed) * Status.TOO_FEW_VALUES
-        unfitted |= ~np.isfinite(rss + explained) * Status.NOT_FINITE
-        flags = (rss == 0) * np.where(varied == 0, Status.CONSTANT, Status.EXACT_FIT)
-        flags |= (rank < n_parameters) * Status.RANK_DEFICIENT
-        if self.serial:
-            too_short = (count < serial.MIN_VALUES) | (count - rank < serial.MIN_RESIDUAL_DF)
-            flags |= (count < serial.MIN_CALIBRATED) * Status.SHORT_RECORD
-            flags |= too_short * Status.TOO_SHORT_TO_TEST
-        return np.where(self.status[span] != 0, 0, np.where(unfitted, unfitted, flags))
+        sums = self.solutions.sums[:, span]
+        flags = cell_flags(count, n_parameters, rank, sums, self.options.min_count)
+        flags |= self.errors.flags(span, count, count - rank) * (flags & UNFITTED == 0)
+        self.status[span] |= flags * (self.status[span] == 0)
 
-    def _tests(self, span: slice) -> dict[str, Floats]:
-        status, spread = self.status[span], self.solutions.spread[:, span]
-        rss = self.solutions.sums[0, span]
-        unfitted = status & UNFITTED != 0
+    def tests(self, span: slice, terms: slice = slice(None)) -> dict[str, Floats]:
+        """Give the `TERM_STATISTICS` of some cells, once they are flagged."""
+        status, spread = self.status[span], self.solutions.spread[terms, span]
+        scale, df = self.errors.scale(span, self.free(span))
+        df = df[terms] if df.ndim > 1 else df
         # An aliased term has no weight on any basis vector, and so no spread.
-        absent = unfitted | (spread == 0)
-        if self.serial:
-            undefined = absent | (status & Status.TOO_SHORT_TO_TEST != 0) | (rss == 0)
-            stderr, df = spread * np.sqrt(rss), self.df[:, span]
-        else:
-            df = (self.coverage.count[span] - self.solutions.ranks[0, span]).astype(np.float64)
-            undefined, stderr = absent | (df == 0), spread * np.sqrt(rss / df)
-        coef = np.where(absent, np.nan, self.solutions.coef[self.design.n_cycle :, span])
-        stderr, df = np.where(undefined, np.nan, stderr), np.where(undefined, np.nan, df)
-        tvalue = np.where(rss == 0, np.nan, coef / stderr)
+        absent = (status & UNFITTED != 0) | (spread == 0)
+        undefined = absent | (status & Status.TOO_SHORT_TO_TEST != 0) | ~(df > 0)
+        coef = np.where(absent, np.nan, self.solutions.coef[self.design.n_cycle :][terms, span])
+        stderr, df = np.where(undefined, np.nan, spread * scale), np.where(undefined, np.nan, df)
+        tvalue = np.where(scale == 0, np.nan, coef / stderr)
         return dict(
             zip(TERM_STATISTICS, [coef, stderr, tvalue, df, t_pvalue(tvalue, df)], strict=True)
         )
 
+    def free(self, span: slice) -> Integers:
+        """Give the residual degrees of freedom."""
+        free: Integers = self.coverage.count[span] - self.solutions.ranks[0, span]
+        return free
+
     def _goodness(self, span: slice) -> dict[str, Floats]:
         count, (rank, base_rank) = self.coverage.count[span], self.solutions.ranks[:, span]
         rss = np.where(self.status[span] & UNFITTED, np.nan, self.solutions.sums[0, span])
-        explained = self.solutions.sums[1, span]
+        explained, n_fitted = self.solutions.sums[1, span], rank + self.errors.extra_parameters
         sigma2 = rss / (count - rank)
         loglik = self.log_root_weight[span] - count / 2 * (np.log(2 * np.pi * rss / count) + 1)
         loglik[rss == 0] = np.nan
-        return {
+        goodness = {
             "r2": explained / (explained + rss),
             "r2_adj": 1 - sigma2 * (count - base_rank) / (explained + rss),
             "sigma2": sigma2,
             "sigma2_ml": rss / count,
             "loglik": loglik,
-            "aic": 2 * rank - 2 * loglik,
-            "bic": np.log(count) * rank - 2 * loglik,
+            "aic": 2 * n_fitted - 2 * loglik,
+            "bic": np.log(count) * n_fitted - 2 * loglik,
         }
+        return self.errors.adjust(span, goodness)

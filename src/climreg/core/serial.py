@@ -9,9 +9,11 @@ from itertools import pairwise
 import numpy as np
 import scipy.fft
 
-from climreg.core.arrays import Floats, Integers
+from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.compile import kernel
+from climreg.core.linalg import inverse_on
 from climreg.core.noise import N_MODELS, most_bands, noise_spectra
+from climreg.core.status import Status
 from climreg.core.sweep import Room
 
 MIN_VALUES = 10
@@ -28,6 +30,12 @@ _LEAST_LOG_WEIGHT = -100.0
 def room(n_rows: int) -> Room:
     """Say what the test needs of a batch."""
     return Room(equal_counts=True, per_cell=2 * N_MODELS, per_design=most_bands(n_rows) * N_MODELS)
+
+
+def flags(count: AnyArray, free: AnyArray) -> Integers:
+    """Give the status of records with `count` values and `free` residual degrees of freedom."""
+    too_short = (count < MIN_VALUES) | (free < MIN_RESIDUAL_DF)
+    return (count < MIN_CALIBRATED) * Status.SHORT_RECORD | too_short * Status.TOO_SHORT_TO_TEST
 
 
 class SerialTest:
@@ -50,6 +58,7 @@ class SerialTest:
         leverage, overlap = _band_leverage(self._cosines, noise.edges)
         widths = np.diff(noise.edges)
         used = widths - leverage > _EMPTY_BAND_DF
+        self.n_bands, self._band_freedom = len(widths), np.where(used, widths - leverage, np.inf)
         self._band_df = np.where(used, np.minimum(widths - leverage, _MAX_BAND_DF), 0)[:, None]
         self.total_df = self._band_df.sum(axis=-1, keepdims=True)
 
@@ -71,7 +80,69 @@ class SerialTest:
 
     def variances(self, contrasts: Floats) -> Floats:
         """Give c'Vc (design, contrast, model) for contrasts (design, contrast, column) of U'y."""
-        return self._noise.integrate(np.square(contrasts @ self._cosines))
+        n_designs, n_contrasts, n_columns = contrasts.shape
+        if 2 * n_contrasts <= n_columns * (n_columns + 1):
+            return self._noise.integrate(np.square(contrasts @ self._cosines))
+        whole = self._covariances(self._cosines).reshape(n_designs, N_MODELS, -1)
+        products = (contrasts[..., None] * contrasts[:, :, None]).reshape(
+            n_designs, n_contrasts, -1
+        )
+        return products @ whole.swapaxes(1, 2)
+
+    def joint_test(self, band_power: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        """Give the precision (design, cell, q, q) for a unit RSS, and df (design, cell).
+
+        `rows` (design, q, column) are contrasts of U'y, each of unit length or zero.
+        """
+        (n_designs, size, _), used = rows.shape, rows.any(axis=-1)[:, None]
+        weights, precision = self.weigh_models(band_power)
+        each = inverse_on(self._covariances(rows @ self._cosines), used)
+        mean = (weights * precision) @ each.reshape(n_designs, N_MODELS, -1)
+        mean = mean.reshape(n_designs, -1, size, size)
+        side_by_side = each.swapaxes(1, 2).reshape(n_designs, size, -1)
+        relative = inverse_on(mean, used).reshape(n_designs, -1, size) @ side_by_side
+        relative = relative.reshape(n_designs, -1, size, N_MODELS, size)
+        traces = np.einsum("dcagb,dcbga->dcg", relative, relative)
+        dispersion = np.vecdot(weights * precision**2, traces) / used.sum(axis=-1)
+        return (self.total_df[..., None] + 2) * mean, self.degrees_of_freedom(
+            dispersion[..., None]
+        )[..., 0]
+
+    def variance_df(self, band_power: Floats) -> tuple[Floats, Floats]:
+        """Give the expected RSS per unit of error variance, and the df of RSS, as (design, cell).
+
+        The df allow both for the spectrum's shape and for doubt about what the fit hides of it.
+        """
+        weights, _ = self.weigh_models(band_power)
+        freedom = self._band_freedom[..., None]
+        expected = np.isfinite(freedom) / self._inverse_power
+        total = expected.sum(axis=1, keepdims=True)
+        scatter = (expected**2 / freedom).sum(axis=1, keepdims=True) / total**2
+        centre = np.vecdot(weights, np.log(total))
+        doubt = np.vecdot(weights, np.log(total) ** 2) - centre**2
+        return np.exp(centre), 1 / (np.vecdot(weights, scatter) + doubt / 2)
+
+    def last_band_power(self) -> Floats:
+        """Give the band power (design, band) of the last basis vector."""
+        return np.add.reduceat(np.square(self._cosines[:, -1]), self._noise.edges[:-1], axis=-1)
+
+    def persistence(self, band_power: Floats) -> Floats:
+        """Estimate the sum of a series' squared autocorrelations, over all lags, from its bands."""
+        edges = self._noise.edges
+        return np.asarray(
+            np.maximum(1, edges[-1] * np.square(band_power) @ (1 / (np.diff(edges) + 2)))
+        )
+
+    def _covariances(self, cosines: Floats) -> Floats:
+        """Give V (design, model, q, q) for contrasts' transforms (design, q, frequency)."""
+        n_designs, size, _ = cosines.shape
+        covariances = np.empty((n_designs, N_MODELS, size, size))
+        for row in range(size):
+            part = self._noise.integrate(cosines[:, row, None] * cosines[:, : row + 1]).swapaxes(
+                1, 2
+            )
+            covariances[:, :, row, : row + 1] = covariances[:, :, : row + 1, row] = part
+        return covariances
 
     def weigh_models(self, band_power: Floats) -> tuple[Floats, Floats]:
         """Weigh the noise models by how well they fit each cell's band power.

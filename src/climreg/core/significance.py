@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from climreg.core.arrays import Booleans, Floats
+from climreg.core.student import t_pvalue
 
 
 def t_critical(df: Floats, level: float) -> Floats:
@@ -23,3 +24,22 @@ def discoveries(pvalues: Floats, alpha: float) -> Booleans:
     ordered = np.sort(pvalues[pvalues <= alpha])
     passing = ordered[ordered <= alpha * np.arange(1, len(ordered) + 1) / n_tests]
     return pvalues <= (passing[-1] if len(passing) else -1.0)
+
+
+def two_sided(statistic: Floats, df: Floats) -> Floats:
+    """Give the two-sided p of Student's t, or of the normal law where df is infinite."""
+    statistic, df = np.broadcast_arrays(statistic, df)
+    return np.where(df == np.inf, 2 * special.ndtr(-np.abs(statistic)), t_pvalue(statistic, df))
+
+
+def scheffe_critical(df: Floats, size: int, level: float) -> Floats:
+    """Give the standard errors that cover every combination of `size` coefficients at once."""
+    distinct, places = np.unique(df, return_inverse=True)
+    critical: Floats = np.sqrt(size * special.fdtri(size, distinct, level))
+    return critical[places.ravel()].reshape(np.shape(df))
+
+
+def median(values: Floats) -> float:
+    """Give the median of the values that are known, or NaN, without a warning."""
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if known.size else np.nan

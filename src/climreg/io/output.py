@@ -1,6 +1,5 @@
 """Writing files whole or not at all, and never over an input."""
 
-import json
 import math
 import tempfile
 import warnings
@@ -14,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.io.grids import require_zarr
+from climreg.io.grids import open_raw, require_zarr
 
 _SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx")
 _SHEET_ROWS = 1_048_575
@@ -36,8 +35,13 @@ def check_target(path: Path, inputs: Iterable[str | Path] = ()) -> None:
         return
     if any(each and Path(each).exists() and path.samefile(each) for each in inputs):
         raise OptionError(f"{path} is one of the inputs. Write the result under another name.")
-    if path.is_dir() and not (suffix == ".zarr" and _is_saved_store(path)):
-        raise ClimregError(f"{path} is a folder, and not a climreg result. Choose another name.")
+    if (path.is_dir() or not holds_table(path)) and (
+        path.is_dir() != (suffix == ".zarr") or not _is_ours(path)
+    ):
+        raise ClimregError(
+            f"{path} is a {'folder' if path.is_dir() else 'file'} that climreg did not write. "
+            "Choose another name, or remove it first."
+        )
 
 
 def holds_table(path: Path) -> bool:
@@ -56,6 +60,31 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
         # Version 2 is the one that specifies strings and consolidated metadata.
         with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
             dataset.compute().to_zarr(draft, mode="w-", zarr_format=2)
+
+
+def write_values(values: xr.Dataset, path: Path) -> None:
+    """Write plain statistics, such as predictions, in the format that `path` names."""
+    if not holds_table(path):
+        return write_dataset(values, path)
+    return write_table(as_frame(values), path)
+
+
+def as_frame(values: xr.Dataset) -> pd.DataFrame:
+    """Give a row for each combination of labels of the variable with the most of them."""
+    dims = max((each.dims for each in values.data_vars.values()), key=len)
+    fitting = [name for name, each in values.data_vars.items() if set(each.dims) <= set(dims)]
+    if not dims:
+        return pd.DataFrame({name: [values[name].item()] for name in fitting})
+    return values[fitting].to_dataframe(list(dims))
+
+
+def as_data(values: xr.Dataset) -> Any:
+    """Arrange plain statistics for JSON."""
+    coords = {name: each.to_numpy() for name, each in values.coords.items()}
+    dims = {name: each.dims for name, each in values.data_vars.items()}
+    return plain(
+        {"dims": dims, "coords": coords} | {str(name): values[name].to_numpy() for name in dims}
+    )
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -118,11 +147,14 @@ def _replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def _is_saved_store(path: Path) -> bool:
+def _is_ours(path: Path) -> bool:
+    """Tell whether climreg wrote a NetCDF file or a store, and so may write over it."""
     try:
-        return "climreg_format" in json.loads((path / ".zattrs").read_text())
-    except (OSError, ValueError):
-        return False
+        with open_raw(path) as earlier:
+            return str(earlier.attrs.get("source", "")).startswith("climreg ")
+    except ClimregError:
+        # What cannot be opened is spared too, unless it is an empty file.
+        return path.is_file() and not path.stat().st_size
 
 
 def _defused(value: object) -> object:

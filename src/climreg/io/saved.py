@@ -42,7 +42,7 @@ def pack(kind: str, dataset: xr.Dataset, state: xr.Dataset) -> xr.Dataset:
             _by_term(dataset, stems, per_term, renamed) | dict(flat.data_vars), flat.coords
         )
     flat, described = _with_grid_variables(flat)
-    private = {dim: _PRIVATE + str(dim) for dim in state.dims if dim not in dataset.dims} | renamed
+    private = {dim: _PRIVATE + str(dim) for dim in state.dims if dim not in labels} | renamed
     for name, each in state.data_vars.items():
         # CDO passes over variables that are marked so.
         dims = [private.get(dim, dim) for dim in each.dims]

@@ -1,18 +1,19 @@
 """Pairing a predictor's rows with y's: by period on a time axis, else by label or position."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from climreg.core.arrays import Integers
 from climreg.errors import ClimregError, listing
 from climreg.labelled.cells import Source
 from climreg.labelled.grids import match_grid
-from climreg.labelled.inputs import Samples
+from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.rows import Rows
 from climreg.labelled.time import Period, TimeAxis
 
@@ -111,6 +112,36 @@ def on_grid(x: Samples, y: Samples, rows: Integers, *, screen: bool = False) -> 
     variable = x.array.variable.copy(deep=False)
     variable.dims = (y.dim, *dims)
     return Source(variable, {y.dim: rows, **picks}, screen and not x.declares_markers)
+
+
+def side_by_side(variables: Sequence[Samples]) -> xr.DataArray:
+    """Put variables along a dimension `variable`, at the times of the longest and on one grid."""
+    longest = max(variables, key=lambda each: each.rows.size)
+    grid = max(variables, key=lambda each: each.array.ndim)
+    timeline, dim = (
+        Timeline(
+            longest.rows,
+            longest.rows.axis if longest.rows.timed else None,
+            np.arange(longest.rows.size),
+        ),
+        grid.dim,
+    )
+    placed = []
+    for each in variables:
+        rows = timeline.pair(each)
+        each = replace(each, array=numeric(each.array, each.name))
+        source = (
+            on_grid(each, grid, np.maximum(rows, 0))
+            if each.array.ndim > 1
+            else Source(xr.Variable(dim, each.array.data), {dim: np.maximum(rows, 0)})
+        )
+        values = source.picked().where(xr.Variable(dim, rows >= 0))
+        placed.append(values.set_dims({dim: len(rows), **grid.grid.sizes}))
+    coords = {**grid.grid.coords, "variable": [each.name for each in variables]}
+    coords |= {} if longest.rows.labels is None else {dim: longest.rows.labels.rename(dim)}
+    notes = "\n".join(note for each in variables for note in each.notes)
+    stacked = xr.Variable.concat(placed, "variable")
+    return xr.DataArray(stacked.data, coords, stacked.dims, "the table", {"climreg_notes": notes})
 
 
 def _equal(ours: pd.Index | None, theirs: pd.Index | None) -> bool:

@@ -1,6 +1,7 @@
 """The one place where a field is split into cells, over threads or over Dask's chunks."""
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,7 @@ from climreg.core.arrays import AnyArray, Integers, Spread, in_turn
 from climreg.core.cells import Cells
 from climreg.labelled.threads import over_threads, serial_blas
 
-Compute = Callable[[Sequence[Cells], Spread], Mapping[str, AnyArray]]
+Compute = Callable[[Sequence[Cells], Mapping[str, AnyArray], Spread], Mapping[str, AnyArray]]
 
 
 @dataclass(frozen=True)
@@ -68,16 +69,25 @@ class Source:
 
 
 def over_cells(
-    compute: Compute, sources: Sequence[Source], sizes: Mapping[Hashable, int]
+    compute: Compute,
+    sources: Sequence[Source],
+    sizes: Mapping[Hashable, int],
+    kept: Mapping[str, xr.Variable] | None = None,
 ) -> dict[str, Any]:
     """Run `compute`, whose results end in an axis of cells, and give those the grid's shape.
 
-    If any source is a Dask array, so are the results.
+    `kept` are earlier results on the same grid, which it receives with one axis of cells. If any
+    input is a Dask array, so are the results.
     """
-    if any(source.lazy for source in sources):
-        return _over_chunks(compute, sources, sizes)
-    results = compute([source.view(sizes) for source in sources], over_threads)
-    return _on_grid(results, tuple(sizes.values()))
+    kept, shape = kept or {}, tuple(sizes.values())
+    if any(each.lazy for each in sources) or any(each.chunks is not None for each in kept.values()):
+        return _over_chunks(compute, sources, sizes, kept)
+    flat = {name: _flattened(each.to_numpy(), shape) for name, each in kept.items()}
+    return _on_grid(compute([each.view(sizes) for each in sources], flat, over_threads), shape)
+
+
+def _flattened(values: AnyArray, shape: tuple[int, ...]) -> AnyArray:
+    return values.reshape(*values.shape[: values.ndim - len(shape)], math.prod(shape))
 
 
 def _on_grid(results: Mapping[str, AnyArray], shape: tuple[int, ...]) -> dict[str, AnyArray]:
@@ -90,39 +100,51 @@ def _as_slice(positions: Integers) -> slice | Integers:
     return positions
 
 
-def _compute_block(compute: Compute, screens: list[bool], *blocks: AnyArray) -> dict[str, AnyArray]:
+def _compute_block(
+    compute: Compute, screens: list[bool], names: list[str], n_axes: int, *blocks: AnyArray
+) -> dict[str, AnyArray]:
+    shape = blocks[0].shape[blocks[0].ndim - n_axes :]
     views = [
         Cells.view(block, [np.arange(size) for size in block.shape], screen=screen)
-        for block, screen in zip(blocks, screens, strict=True)
+        for block, screen in zip(blocks, screens, strict=False)
     ]
+    kept = {n: _flattened(b, shape) for n, b in zip(names, blocks[len(views) :], strict=True)}
     # Dask owns the threads here.
     with serial_blas():
-        return _on_grid(compute(views, in_turn), blocks[0].shape[1:])
+        return _on_grid(compute(views, kept, in_turn), shape)
 
 
 def _over_chunks(
-    compute: Compute, sources: Sequence[Source], sizes: Mapping[Hashable, int]
+    compute: Compute,
+    sources: Sequence[Source],
+    sizes: Mapping[Hashable, int],
+    kept: Mapping[str, xr.Variable],
 ) -> dict[str, Any]:
     import dask.array as da
 
-    arrays = []
-    for source in sources:
-        picked = source.picked().chunk()
-        arrays.append(picked.set_dims({picked.dims[0]: picked.shape[0], **sizes}).data)
+    picked = [source.picked().chunk() for source in sources]
+    arrays = [each.set_dims({each.dims[0]: each.shape[0], **sizes}).data for each in picked]
+    arrays += [each.chunk().data for each in kept.values()]
+    n_leading = [array.ndim - len(sizes) for array in arrays]
     # Whole series in each chunk, and fewer cells where that would make the chunks too large.
     leader = max(arrays, key=lambda array: (array.npartitions > 1, array.nbytes))
-    if leader.numblocks[0] > 1:
+    if leader.ndim > len(sizes) and leader.numblocks[0] > 1:
         leader = leader.rechunk({0: -1} | dict.fromkeys(range(1, leader.ndim), "auto"))
-    arrays = [array.rechunk((-1, *leader.chunks[1:])) for array in arrays]
-
-    grid_axes = tuple(f"grid{axis}" for axis in range(len(sizes)))
-    inputs = [item for k, array in enumerate(arrays) for item in (array, (f"row{k}", *grid_axes))]
-    run = functools.partial(_compute_block, compute, [source.screen for source in sources])
+    grid_chunks = leader.chunks[leader.ndim - len(sizes) :]
+    grid_axes, inputs = tuple(f"grid{axis}" for axis in range(len(sizes))), []
+    for place, (array, count) in enumerate(zip(arrays, n_leading, strict=True)):
+        own_axes = [f"input{place}axis{axis}" for axis in range(count)]
+        inputs += [array.rechunk((*[-1] * count, *grid_chunks)), (*own_axes, *grid_axes)]
+    setup = functools.partial(
+        _compute_block, compute, [each.screen for each in sources], list(kept)
+    )
+    meta = np.empty((0,) * len(sizes), object)
     blocks = da.blockwise(
-        run, grid_axes, *inputs, concatenate=True, meta=np.empty((0,) * len(sizes), object)
+        functools.partial(setup, len(sizes)), grid_axes, *inputs, concatenate=True, meta=meta
     )
     # One empty cell shows the shape and type of each result.
-    probe = run(*(np.full((array.shape[0], 1), np.nan) for array in arrays))
+    empty = [np.zeros((*a.shape[:n], 1), a.dtype) for a, n in zip(arrays, n_leading, strict=True)]
+    probe = setup(1, *[each + np.nan for each in empty[: len(sources)]], *empty[len(sources) :])
     results = {}
     for name, example in probe.items():
         leading = {f"axis{axis}": size for axis, size in enumerate(example.shape[:-1])}

@@ -50,7 +50,11 @@ class Columns:
     def is_categorical(self, part: Part) -> bool:
         """Tell whether a part stands for a set of 0/1 columns."""
         if part.variable is None or self.is_field(part):
+            if part.categorical:
+                raise ClimregError(f"{part.variable} is a field, so it cannot be a category.")
             return False
+        if self._values(part.variable).dtype.kind == "O" and (part.functions or part.power > 1):
+            raise ClimregError(f"{part.variable} holds text, which has no log, root or power.")
         return part.categorical or self._values(part.variable).dtype.kind == "O"
 
     def available(self, part: Part) -> Booleans:
@@ -149,6 +153,8 @@ class Columns:
             assert self.timeline.axis is not None
             given = (self.timeline.axis.times - clock.origin) / clock.span
         else:
+            if self._values(part.variable).dtype.kind == "O":
+                numeric(self.predictors[part.variable].array, part.variable)
             given = self._taken(part).astype(np.float64, copy=False)
         values: Floats = _transformed(given, part)
         if np.isinf(values).any():
@@ -183,6 +189,29 @@ class Columns:
         # The trend's column is small, but keeps the rounding of the years that it came from.
         reach = np.abs(self.timeline.axis.times - clock.origin).max()
         return _DOUBLE + (2e-16 * abs(clock.origin) / reach if reach else 0)
+
+
+def transformed_response(y: Samples, functions: tuple[str, ...], *, screen: bool) -> Samples:
+    """Put y through log or sqrt. Outside their domain a value is infinite, which flags its cell."""
+    if not functions:
+        return y
+    values, count = y.array.variable, 0
+    if screen and not y.declares_markers:
+        values, count = screened(values)
+    name, result = y.name, _transformed(values.data, Part(y.name, functions=functions))
+    if result.ndim == 1 and np.isinf(result).any():
+        row = int(np.argmax(np.isinf(result)))
+        raise ClimregError(
+            f"{name} is {float(values[row]):g} in row {row + 1}, where {' or '.join(functions)} is "
+            "not defined. Set such values to NaN, or use another transform."
+        )
+    for function in functions:
+        name = f"{function}({name})"
+    notes = "\n".join([*y.notes, *marker_note(y.name, count)])
+    array = y.array.copy(data=result).assign_attrs(
+        units="", climreg_missing="declared", climreg_notes=notes
+    )
+    return Samples(name, array, y.rows, y.bare)
 
 
 def _transformed(values: AnyArray, part: Part) -> AnyArray:

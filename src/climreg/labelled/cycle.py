@@ -75,7 +75,7 @@ class Cycle:
     def columns(self, axis: TimeAxis) -> Floats:
         """Give the (column, row) values. They are NaN in a month that the fit never saw."""
         if self.kind == "harmonics":
-            columns = _harmonics(axis.times % 1, self.size // 2) - np.array(self.centres)[:, None]
+            columns = harmonics(axis.times % 1, self.size // 2) - np.array(self.centres)[:, None]
         else:
             columns = (axis.dates.month == np.array(self.months)[:, None]).astype(np.float64)
             if self.kind == "departures":
@@ -84,7 +84,8 @@ class Cycle:
         return np.asarray(columns)
 
 
-def _harmonics(year_fraction: Floats, count: int) -> Floats:
+def harmonics(year_fraction: Floats, count: int) -> Floats:
+    """Give a cosine and a sine, as (column, row), for each of the first `count` harmonics."""
     angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * year_fraction
     waves: Floats = np.hstack([np.cos(angle), np.sin(angle)])
     return waves.reshape(2 * count, -1)
@@ -96,4 +97,4 @@ def _harmonic_centres(axis: TimeAxis, n_months: int) -> tuple[float, ...]:
     if n_months == 12:
         return (0.0,) * (2 * count)
     # The intercept is then the mean over the part of the year that was sampled.
-    return tuple(_harmonics((days + 0.5) / 365, count).mean(axis=1).tolist())
+    return tuple(harmonics((days + 0.5) / 365, count).mean(axis=1).tolist())

@@ -1,6 +1,6 @@
 """Whatever users pass as y or x, brought to one form."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -89,15 +89,21 @@ def as_predictand(y: Predictand, dim: Hashable | None = None, name: str = "y") -
 
 
 def as_predictors(
-    x: Predictors | None, y: Samples | None, dim: Hashable | None, *, keep_time: bool = True
+    x: Predictors | None,
+    y: Samples | None,
+    dim: Hashable | None,
+    *,
+    keep_time: bool = True,
+    wanted: Collection[str] = (),
 ) -> dict[str, Samples]:
     """Split x into named variables. `dim` is the dimension to prefer for their samples.
 
     With `keep_time`, a table's column of years is a predictor too, unless y has times of its own
-    for it to be paired with.
+    for it to be paired with. Those `wanted` are included even if they tell the time.
     """
     if x is None:
         return {}
+    whole = x
     if isinstance(x, xr.Dataset):
         x = centre_stamps(x)
         x = {name: x[name] for name in measured(x, dim if dim in x.dims else None)}
@@ -113,7 +119,31 @@ def as_predictors(
     for each in found:
         if by_name[each.name] is not each:
             raise ClimregError(f"More than one predictor is named {each.name!r}. Rename one.")
+    if not set(wanted) <= set(by_name):
+        by_name |= row_variables(whole, by_name)
     return by_name
+
+
+def row_variables(data: Predictors, variables: Mapping[str, Samples]) -> dict[str, Samples]:
+    """Give what else a formula may name: a table's columns of time, and `year` or `month`."""
+    if not variables:
+        return {}
+    rows = next(iter(variables.values())).rows
+    columns = {}
+    if rows.timed and rows.labels is not None and rows.labels.dtype.kind in "iuf":
+        columns[rows.dim] = pd.Series(rows.labels)
+    elif rows.timed and rows.axis is not None and rows.axis.unit != "step":
+        columns |= {
+            "year": pd.Series(rows.axis.dates.year),
+            "month": pd.Series(rows.axis.dates.month),
+        }
+    if isinstance(data, pd.DataFrame):
+        columns |= {str(name): cells for name, cells in data.items()}
+    return {
+        name: _from_series(cells.rename(name), rows, name)
+        for name, cells in columns.items()
+        if name not in variables
+    }
 
 
 def measured(dataset: xr.Dataset, dim: Hashable | None = None) -> list[Hashable]:

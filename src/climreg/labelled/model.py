@@ -37,6 +37,8 @@ class Model:
         The cycle's, then the terms'.
     fields
         The columns that differ from cell to cell, by position, at the rows used.
+    steps : (used row,)
+        Time, counted in time steps.
     """
 
     recipe: Recipe
@@ -46,6 +48,7 @@ class Model:
     fields: Mapping[int, Source]
     precision: Floats
     weights: Floats
+    steps: Integers
 
     def designer(self) -> Callable[[Sequence[Cells]], Design]:
         """Give a function from the cells of `fields`, in their order, to the core's design.
@@ -58,6 +61,7 @@ class Model:
             {},
             self.precision,
             np.sqrt(self.weights),
+            self.steps,
             cycle.size,
             cycle.kind == "months",
             self.recipe.intercept,
@@ -109,10 +113,14 @@ def build_model(
     cycle: bool | str,
     per: str,
     weights: Samples | None,
+    also: Mapping[str, Booleans] | None = None,
 ) -> Model:
-    """Pair the predictors with y's rows and make the design. Notes go to `columns.notes`."""
+    """Pair the predictors with y's rows and make the design. Notes go to `columns.notes`.
+
+    `also` names what else a row must have, and which rows do.
+    """
     timeline = columns.timeline
-    used, weight = _usable_rows(columns, terms, weights)
+    used, weight = _usable_rows(columns, terms, weights, also or {})
     rows = np.flatnonzero(used)
     axis = timeline.axis and timeline.axis.at(rows)
     terms, levels = _with_levels(columns, terms, used)
@@ -129,7 +137,8 @@ def build_model(
     precision = [stored_precision(values.dtype)] * annual.size
     precision += [columns.precision(term, clock) for term in terms]
     labels = None if timeline.rows.labels is None else timeline.rows.labels[timeline.order]
-    return Model(recipe, labels, used, values, fields, np.array(precision), weight[used])
+    steps = rows if axis is None else axis.steps
+    return Model(recipe, labels, used, values, fields, np.array(precision), weight[used], steps)
 
 
 def evaluate(recipe: Recipe, columns: Columns, rows: Integers) -> tuple[Floats, dict[int, Source]]:
@@ -149,11 +158,11 @@ def evaluate(recipe: Recipe, columns: Columns, rows: Integers) -> tuple[Floats, 
 
 
 def _usable_rows(
-    columns: Columns, terms: Sequence[Term], weights: Samples | None
+    columns: Columns, terms: Sequence[Term], weights: Samples | None, also: Mapping[str, Booleans]
 ) -> tuple[Booleans, Floats]:
     timeline = columns.timeline
     weight = np.ones(len(timeline.order)) if weights is None else _weights(weights, timeline)
-    have = {"a weight above zero": weight > 0}
+    have = {"a weight above zero": weight > 0, **also}
     for part in (part for term in terms for part in term.parts if part.variable is not None):
         name = f"{part.variable} at lag {part.lag}" if part.lag else str(part.variable)
         if name not in have:

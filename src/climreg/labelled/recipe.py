@@ -50,6 +50,13 @@ class Clock:
     span: float
     per: str
 
+    def duration(self, steps: int) -> str:
+        """Write a number of time steps, such as "4 months"."""
+        count, unit = steps * self.stride, str(self.unit)
+        if unit == "second" and not count % 3600:
+            count, unit = count / 3600, "hour"
+        return f"{steps if unit == 'step' else count:g} {unit}{'s' * (abs(count) != 1)}"
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -59,12 +66,34 @@ class Recipe:
     ----------
     levels
         The values of each categorical variable. The first is the reference.
+    response
+        The functions that y is put through.
     """
 
     terms: tuple[Term, ...]
     cycle: Cycle
     clock: Clock | None
     levels: dict[str, tuple[str, ...]]
+    response: tuple[str, ...] = ()
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the predictors that the terms are made of."""
+        names = (part.variable for term in self.terms for part in term.parts)
+        return list(dict.fromkeys(name for name in names if name is not None))
+
+    @property
+    def groups(self) -> dict[str, list[int]]:
+        """The positions of the terms that belong together, as a category's do."""
+        groups: dict[str, list[int]] = {}
+        for place, term in enumerate(self.terms):
+            groups.setdefault(term.group, []).append(place)
+        return groups
+
+    @property
+    def slope_groups(self) -> dict[str, list[int]]:
+        """The groups other than the intercept."""
+        return {name: places for name, places in self.groups.items() if self.terms[places[0]].parts}
 
     @property
     def names(self) -> list[str]:
@@ -88,9 +117,8 @@ class Recipe:
             for term in saved["terms"]
         )
         clock = Clock(**saved["clock"]) if saved["clock"] else None
-        return cls(
-            terms, Cycle(**_with_tuples(saved["cycle"])), clock, _with_tuples(saved["levels"])
-        )
+        cycle, levels = Cycle(**_with_tuples(saved["cycle"])), _with_tuples(saved["levels"])
+        return cls(terms, cycle, clock, levels, tuple(saved["response"]))
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled import calendars
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.time import TimeAxis, Unit
 
 _TIME_NAMES = ("date", "time", "year")
 
@@ -33,6 +33,8 @@ class Rows:
         Those of numeric labels.
     names_bounds
         Whether the coordinate refers to bounds, which a DataArray cannot carry.
+    step
+        The time step, where it is not to be inferred.
     """
 
     size: int
@@ -41,6 +43,7 @@ class Rows:
     timed: bool = False
     units: str = ""
     names_bounds: bool = False
+    step: tuple[Unit, float] | None = None
 
     @cached_property
     def axis(self) -> TimeAxis | None:
@@ -48,7 +51,8 @@ class Rows:
         if self.labels is None:
             return None
         if calendars.is_dated(self.labels) or self.labels.dtype.kind in "iufm":
-            return TimeAxis.of(self.labels, self.units)
+            axis = TimeAxis.of(self.labels, self.units)
+            return axis.with_step(*self.step) if self.step else axis
         return None
 
     @property

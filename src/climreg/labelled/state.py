@@ -1,28 +1,36 @@
 """What a fit keeps besides its statistics, so that every method works after it is loaded."""
 
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import cftime
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from climreg.core.arrays import AnyArray, Booleans, Floats
+from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
+from climreg.core.cells import Cells
+from climreg.core.fitted import Fitted
 from climreg.core.status import UNFITTED
-from climreg.labelled.cells import Source
+from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.inputs import Samples
+from climreg.labelled.metadata import labelled_result
 from climreg.labelled.model import Model
 from climreg.labelled.recipe import Recipe
+from climreg.labelled.rows import Rows, rows_of_index
 
 # The leading dimension of each array that the core gives for every cell.
 CELL_STATE = {
     "cycle_coef": ("cycle_column",),
     "present": ("row_byte",),
     "band_power": ("band",),
+    "covariance": ("column_pair",),
+    "skew": ("term",),
     "n_markers": (),
 }
+_KEPT_STATISTICS = ("coef", "df", "sigma2", "sigma2_ml", "nobs", "status", "rho")
 _EPOCH = "microseconds since 1970-01-01"
 
 
@@ -40,6 +48,49 @@ class FitState:
 
         dataset, cells = dask.compute(dataset, self.cells)
         return dataset, replace(self, cells=cells)
+
+    def like(self, dataset: xr.Dataset) -> Samples:
+        """Give a stand-in for y that has its rows and its grid, and no values."""
+        model, grid = self.model, dataset["status"]
+        rows = Rows(len(model.used)) if model.labels is None else rows_of_index(model.labels)
+        empty = np.broadcast_to(np.nan, (rows.size, *grid.shape))
+        attrs = {"units": dataset.attrs["predictand_units"]} | {
+            k: v for k, v in grid.attrs.items() if k == "grid_mapping"
+        }
+        return Samples(
+            dataset.attrs["predictand"],
+            xr.DataArray(empty, grid.coords, (self.dim, *grid.dims), attrs=attrs),
+            rows,
+        )
+
+    def on_grid(
+        self, dataset: xr.Dataset, variables: Mapping[str, Any], coords: Mapping[str, Any]
+    ) -> xr.Dataset:
+        """Label what `revisit` gave, as `labelled_result` does."""
+        settings = {str(key): value for key, value in dataset.attrs.items() if key != "notes"}
+        return labelled_result(self.like(dataset), variables, coords, settings)
+
+    def revisit(
+        self,
+        dataset: xr.Dataset,
+        job: Callable[[Fitted, Sequence[Cells], Spread], Mapping[str, AnyArray]],
+        sources: Sequence[Source] = (),
+    ) -> dict[str, Any]:
+        """Run a job of the core on the fitted cells, and on the cells of further `sources`."""
+        design_of, n_fields = self.model.designer(), len(self.model.fields)
+        # A Theil-Sen trend keeps no covariance, and its sigma2 of NaN leaves every interval blank.
+        errors = "classical" if "method" in dataset.attrs else dataset.attrs["errors"]
+
+        def compute(
+            cells: Sequence[Cells], kept: Mapping[str, AnyArray], spread: Spread
+        ) -> Mapping[str, AnyArray]:
+            return job(Fitted(design_of(cells[:n_fields]), errors, kept), cells[n_fields:], spread)
+
+        kept = {name: dataset.variables[name] for name in _KEPT_STATISTICS if name in dataset}
+        kept |= {str(name): each for name, each in self.cells.variables.items()}
+        return over_cells(
+            compute, [*self.model.fields.values(), *sources], dataset["status"].sizes, kept
+        )
 
     def fitted(self, dataset: xr.Dataset) -> xr.Variable:
         """Give X b at the rows used, as (row, ...), with NaN in each cell's gaps."""
@@ -85,6 +136,7 @@ class FitState:
             columns=(("column", "used_row"), model.columns),
             precision=("column", model.precision),
             weights=("used_row", model.weights),
+            steps=("used_row", model.steps),
             used=("row", model.used.astype(np.int8)),
         )
         header = {"dim": str(self.dim), "recipe": model.recipe.to_dict()}
@@ -117,6 +169,7 @@ class FitState:
             dict(sorted(fields.items())),
             state["precision"].to_numpy(),
             state["weights"].to_numpy(),
+            state["steps"].to_numpy(),
         )
         cells = {name: state[name].variable for name in CELL_STATE if name in state}
         blanks: dict[str, AnyArray] = {

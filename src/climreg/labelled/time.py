@@ -18,6 +18,7 @@ Period = str | int | tuple[object, object] | list[object] | slice
 
 DAY = 86400
 MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_FINEST_FIRST = ("second", "day", "month", "year")
 _YEAR_WORDS = ("year", "years", "yr", "yrs", "a")
 _YEAR_LENGTH = {"360_day": 360, "noleap": 365, "all_leap": 366}
 _DATE = re.compile(r"(-?\d{1,4})(?:[-/](\d{1,2})(?:[-/](\d{1,2}))?)?(?:[ T][\d:.]+)?")
@@ -115,6 +116,35 @@ class TimeAxis:
         if self.unit == "month":
             return np.asarray(self.dates.year + (self.dates.month - 0.5) / 12, np.float64)
         return self.dates.year + self.dates.year_fraction
+
+    @property
+    def steps(self) -> Integers:
+        """Count each row's time in whole time steps."""
+        if self.unit in ("day", "second"):
+            ticks, size = self.dates.elapsed, self.stride * (DAY if self.unit == "day" else 1)
+        else:
+            ticks, size = self.keys, 1024 if self.unit == "step" else self.stride
+        return np.asarray(np.round((ticks - ticks.min()) / size), np.int64)
+
+    def with_step(self, unit: Unit, stride: float) -> Self:
+        """Take the step of a fit: a few new rows cannot show their own."""
+        labels, dated = self.labels, self.labels.dtype.kind not in "iuf"
+        if unit in _FINEST_FIRST[:3] and not dated and (labels.to_numpy() % 1).any():
+            labels, dated = dates_of_decimal_years(labels.to_numpy()), True
+        if unit != "year" and dated == (unit == "step"):
+            raise self._unlike(unit)
+        return type(self)(labels, unit, stride, self.number_units)
+
+    def refuse_finer_than(self, unit: Unit) -> None:
+        """Raise if new rows have a shorter step than their fit."""
+        if len(self) > 1 and self.unit in _FINEST_FIRST[: _FINEST_FIRST.index(unit)]:
+            raise self._unlike(unit)
+
+    def _unlike(self, unit: Unit) -> ClimregError:
+        return ClimregError(
+            f"The fit is {type(self)(self.labels, unit).frequency} and the new rows are "
+            f"{self.frequency}. Prepare them as the fit's were, with seasons (--season) if need be."
+        )
 
     @property
     def frequency(self) -> str:

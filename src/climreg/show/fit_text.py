@@ -9,7 +9,11 @@ from climreg.show import text
 
 ERROR_MODELS = {
     "serial": "Standard errors, df and p allow for serial correlation.",
-    "classical": "The errors are taken as independent, with equal variance.",
+    "classical": "The errors are taken as independent.",
+    "neff": "The sample size is reduced for lag-1 autocorrelation (Santer).",
+    "hac": "Newey-West standard errors, which reject too often in short or red records.",
+    "hc3": "The errors are taken as independent, each with a variance of its own.",
+    "gls": "Generalised least squares with AR(1) errors, which changes the estimates.",
 }
 # Up to this many stations are listed one by one.
 _LISTED_CELLS = 24
@@ -21,7 +25,7 @@ def series(table: xr.Dataset, flags: Mapping[str, int], notes: Sequence[str]) ->
     return text.blocks(
         heading(table.attrs, table["term"].values, [("Flags", "; ".join(flags))], (nobs, nobs)),
         text.table(names | _tests(table), left=len(names)),
-        _goodness(table),
+        _goodness(table) if "method" not in table.attrs else "",
         text.note_lines(notes),
     )
 
@@ -36,7 +40,7 @@ def field(
     """Describe the fit of many cells."""
     status, terms = table["status"], table["term"].values
     more = cell_facts(status, overall["fitted"], flags)
-    more.append(("Median R2", text.number(overall["median_r2"], 3)))
+    more.append(("Median R2", "method" not in table.attrs and text.number(overall["median_r2"], 3)))
     names, listed = _names(table), []
     if status.ndim == 1 and status.size <= _LISTED_CELLS:
         for name in [name for name in terms if name != "intercept"] or terms:
@@ -57,13 +61,14 @@ def field(
 def heading(
     settings: Mapping[Any, Any],
     terms: Iterable[str],
-    more: Sequence[tuple[str, str]],
+    more: Sequence[tuple[str, object]],
     nobs: tuple[int, int],
 ) -> str:
     """Say what was fitted to what, and how."""
     only_trend = set(terms) - {"intercept"} == {"trend"}
     name, units = settings["predictand"], settings["predictand_units"]
     title = f"{'Trend' if only_trend else 'Regression'} of {name}"
+    title = f"Theil-Sen t{title[1:]}" if settings.get("method") == "sen" else title
     title += f" ({units})" if units and not name.endswith((")", "]")) else ""
     origin = settings.get("trend_origin")
     return (
@@ -72,7 +77,7 @@ def heading(
         + text.facts(
             [
                 *sample_facts(settings, nobs),
-                ("Leads", settings.get("lags") and f"{settings['lags']} (time steps)"),
+                ("Leads", settings.get("lags")),
                 ("Origin", origin is not None and f"the trend is zero at {origin:.8g}"),
                 *more,
             ]
@@ -98,7 +103,7 @@ def sample_facts(settings: Mapping[Any, Any], nobs: tuple[int, int]) -> list[tup
 
 def cell_facts(
     status: xr.DataArray, fitted: int, flags: Mapping[str, int]
-) -> list[tuple[str, str]]:
+) -> list[tuple[str, object]]:
     """Count the cells, and those that are flagged."""
     shape = " x ".join(f"{size} {dim}" for dim, size in status.sizes.items())
     flagged = "; ".join(f"{text.counted(count, 'cell')}: {flag}" for flag, count in flags.items())
@@ -135,6 +140,7 @@ def _goodness(table: xr.Dataset) -> str:
         [
             ("R2", f"{r2} (adjusted {adjusted}){beyond}"),
             ("Residual variance", text.number(float(table["sigma2"]))),
+            ("Lag-1 correlation", "rho" in table and text.number(float(table["rho"]), 3)),
             ("Log-likelihood", f"{loglik} (AIC {aic}, BIC {bic})"),
         ]
     )

@@ -36,6 +36,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def label(value: object) -> str:
+    """Write a coordinate's value, and a date without its midnight."""
+    return str(value).removesuffix(" 00:00:00")
+
+
 def paragraph(text: str, label: str = "") -> str:
     """Wrap a sentence, hanging it from its label."""
     return textwrap.fill(

@@ -1,0 +1,79 @@
+"""Predictions from a fit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from climreg.core.arrays import AnyArray, Spread
+from climreg.core.cells import Cells
+from climreg.core.fitted import Fitted
+from climreg.core.inference import predictions
+from climreg.core.significance import t_critical
+from climreg.errors import OptionError
+from climreg.labelled.inputs import Predictors
+from climreg.labelled.metadata import described
+from climreg.labelled.new_rows import design_at
+from climreg.labelled.state import FitState
+
+
+def predict(
+    state: FitState,
+    dataset: xr.Dataset,
+    x: Predictors | None,
+    *,
+    level: float,
+    at: Any,
+    weights: ArrayLike,
+) -> xr.Dataset:
+    """Give the mean and both intervals at new rows, or at those of the fit."""
+    model, dim = state.model, str(state.dim)
+    if x is None and at is None:
+        columns, fields = model.columns, model.fields
+        labels = None if model.labels is None else model.labels[model.used]
+    else:
+        rows, columns, fields = design_at(model.recipe, state.like(dataset), x, at)
+        labels = rows.labels
+    weight = np.asarray(weights, np.float64).reshape(-1, 1)
+    if len(weight) not in (1, columns.shape[1]) or not (weight > 0).all():
+        raise OptionError("weights= takes one number above zero, or one for each new row.")
+    places = list(fields)
+
+    def job(fitted: Fitted, new: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
+        found = predictions(fitted, columns, dict(zip(places, new, strict=True)), spread)
+        mean, stderr, df = found["mean"], found["stderr"], found["df"]
+        noise = fitted.kept["sigma2"] / weight
+        variance, new_df = noise + stderr**2, df
+        if fitted.errors in ("serial", "neff"):
+            # Satterthwaite: the noise is known far better than the mean's few df would say.
+            with np.errstate(all="ignore"):
+                new_df = variance**2 / (noise**2 / found["free"] + stderr**4 / df)
+        of_mean, of_new = (
+            t_critical(df, level) * stderr,
+            t_critical(new_df, level) * np.sqrt(variance),
+        )
+        bounds = {"lower": mean - of_new, "upper": mean + of_new}
+        bounds |= {"mean_lower": mean - of_mean, "mean_upper": mean + of_mean}
+        return {
+            "mean": mean,
+            **bounds,
+            "stderr": stderr,
+            "extrapolated": found["extrapolated"] == 1,
+        }
+
+    found = state.revisit(dataset, job, list(fields.values()))
+    units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
+    descriptions = {
+        "mean": described(f"predicted {dataset.attrs['predictand']}", units),
+        "lower": described(f"lower {share} bound for a new observation", units),
+        "upper": described(f"upper {share} bound for a new observation", units),
+        "mean_lower": described(f"lower {share} bound for the mean", units),
+        "mean_upper": described(f"upper {share} bound for the mean", units),
+        "stderr": described("standard error of the mean", units),
+        "extrapolated": described("outside the predictors' range, or far from their joint values"),
+    }
+    variables = {name: ((dim,), found[name], attrs) for name, attrs in descriptions.items()}
+    coords = {} if labels is None else {dim: labels.rename(dim)}
+    return state.on_grid(dataset, variables, coords).assign_attrs(level=level)

@@ -1,0 +1,72 @@
+"""Running a model on y's cells, and labelling what comes back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import xarray as xr
+
+from climreg.api.fit_summary import with_cell_notes
+from climreg.core.arrays import AnyArray, Spread
+from climreg.core.cells import Cells
+from climreg.core.regression import TERM_STATISTICS, Options, fit_cells
+from climreg.core.sen import fit_sen
+from climreg.labelled import units
+from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.inputs import Samples
+from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
+from climreg.labelled.model import Model
+from climreg.labelled.state import CELL_STATE, FitState
+
+
+def solve(
+    y: Samples, source: Source, model: Model, options: Options, settings: dict[str, Any]
+) -> tuple[xr.Dataset, FitState]:
+    """Fit `source`, which is y at the model's rows."""
+    design_of, is_series, grid = model.designer(), y.array.ndim == 1, y.grid
+    fit = fit_sen if settings.get("method") == "sen" else fit_cells
+
+    def compute(cells: Sequence[Cells], _: object, spread: Spread) -> dict[str, AnyArray]:
+        design = design_of(cells[1:])
+        results = fit(cells[0], design, options, spread)
+        if is_series and options.errors != "classical":
+            classical = fit(cells[0], design, replace(options, errors="classical"))
+            results["pvalue_classical"] = classical["pvalue"]
+        return results
+
+    results = over_cells(compute, [source, *model.fields.values()], grid.sizes)
+    per_term = (*TERM_STATISTICS, "pvalue_classical")
+    variables = {
+        name: (("term",) * (name in per_term), results[name], attrs)
+        for name, attrs in _descriptions(y.units).items()
+        if name in results
+    }
+    terms = model.recipe.terms
+    coords = {"term": model.recipe.names, "units": ("term", [term.units for term in terms])}
+    dataset = labelled_result(y, variables, coords, settings)
+    cells = {n: ((*dims, *grid.dims), results[n]) for n, dims in CELL_STATE.items() if n in results}
+    state = FitState(model, y.dim, xr.Dataset(cells))
+    lazy = dataset["status"].chunks is not None
+    return (dataset if lazy else with_cell_notes(dataset, state)), state
+
+
+def _descriptions(y_units: str) -> dict[str, dict[str, Any]]:
+    squared = units.power(y_units, 2)
+    return {
+        "coef": described("coefficient", ""),
+        "stderr": described("standard error", ""),
+        "tvalue": described("t statistic"),
+        "df": described("degrees of freedom"),
+        "pvalue": described("two-sided p-value"),
+        "pvalue_classical": described("p-value if the errors were independent"),
+        "nobs": described("number of values used"),
+        "r2": described("share of variance explained"),
+        "r2_adj": described("adjusted share of variance explained"),
+        "sigma2": described("residual variance, RSS / (n - p)", squared),
+        "sigma2_ml": described("maximum-likelihood residual variance, RSS / n", squared),
+        "loglik": described("Gaussian log-likelihood"),
+        "aic": described("Akaike information criterion"),
+        "bic": described("Bayesian information criterion"),
+        "rho": described("lag-1 autocorrelation of the errors"),
+        "status": STATUS_ATTRS,
+    }

@@ -1,0 +1,241 @@
+"""Models of the errors: each turns a least-squares solution into standard errors and df."""
+
+from typing import Any
+
+import numpy as np
+
+from climreg.core import gls, serial
+from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core.coverage import Batch
+from climreg.core.least_squares import Design, Factor, Solutions
+from climreg.core.noise import most_bands
+from climreg.core.status import Status
+from climreg.core.sweep import Room
+
+# A row with more leverage than this is fitted by a term of its own.
+_FULL_LEVERAGE = 1 - 1e-10
+
+
+class Classical:
+    """Independent errors of equal variance. The others override what differs.
+
+    `assess` may rescale `solutions.spread`, so that times `scale` it is the standard error.
+    """
+
+    extra_parameters = 0
+
+    def __init__(self, design: Design, solutions: Solutions, bandwidth: int | None) -> None:
+        self.design, self.solutions, self.bandwidth = design, solutions, bandwidth
+        self.df = np.zeros_like(solutions.spread)
+        self.state = {
+            name: np.zeros((*shape, self.df.shape[1])) for name, shape in self.shapes().items()
+        }
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Give the shape of what is kept for each cell."""
+        return {}
+
+    def room(self) -> Room:
+        """Say what is needed of a batch."""
+        return Room()
+
+    def prepare(self, factor: Factor) -> Any:
+        """Do the work that depends on the design alone."""
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Do the work for a batch of cells. The residuals may be overwritten."""
+
+    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
+        """Give the factor on `spread`, and df, for cells with `free` residual degrees of freedom."""
+        return np.sqrt(self.solutions.sums[0, span] / free), free.astype(np.float64)
+
+    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+        """Give the status bits that this model adds."""
+        return np.zeros_like(count)
+
+    def adjust(self, span: slice, goodness: dict[str, Floats]) -> dict[str, Floats]:
+        """Correct the measures of fit, where the estimates are not those of least squares."""
+        return goodness
+
+
+class Serial(Classical):
+    """The default on a time axis. See `serial`."""
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Keep the residual spectrum."""
+        return {"band_power": (most_bands(self.design.n_rows),)}
+
+    def room(self) -> Room:
+        """Make room for the noise models."""
+        return serial.room(self.design.n_rows)
+
+    def prepare(self, factor: Factor) -> tuple[serial.SerialTest, Floats] | None:
+        """Find each term's variance under each noise model."""
+        if factor.counts[0] < serial.MIN_VALUES:
+            return None
+        test = serial.SerialTest(factor.unpadded_basis)
+        contrasts = factor.estimator[:, self.design.n_cycle :]
+        # Unit length keeps the variances near one, whatever the predictors' units.
+        return test, test.variances(contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True))
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Weigh the noise models."""
+        if prepared is None:
+            return
+        test, variances = prepared
+        band_power = test.band_power(residuals)
+        relative, df = test.t_test(band_power, variances)
+        # A NaN would hide the zero spread that marks an aliased term.
+        self.solutions.spread[:, batch.cells] *= np.where(relative > 0, relative, 1).T
+        self.df[:, batch.cells] = df.T
+        self.state["band_power"][: band_power.shape[1], batch.cells] = band_power.T
+
+    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
+        """Give no value where the residuals vanish."""
+        rss = self.solutions.sums[0, span]
+        return np.sqrt(rss), np.where(rss > 0, self.df[:, span], np.nan)
+
+    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+        """Flag short records."""
+        return serial.flags(count, free)
+
+
+class EffectiveSize(Classical):
+    """Santer's test: n (1 - r) / (1 + r) values in place of n, r being the lag-1 autocorrelation.
+
+    The annual cycle's terms are charged to n before it is reduced, as if y were anomalies.
+    """
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Keep the autocorrelation."""
+        return {"rho": ()}
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Find the effective degrees of freedom."""
+        rho = np.vecdot(residuals[:, 1:], residuals[:, :-1]) / np.vecdot(residuals, residuals)
+        rank, base_rank = self.solutions.ranks[:, batch.cells]
+        of_cycle = base_rank - self.design.intercept
+        effective = (factor.counts - of_cycle) * (1 - rho) / (1 + rho)
+        self.df[:, batch.cells], self.state["rho"][batch.cells] = effective - (rank - of_cycle), rho
+
+    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
+        """Spread the residual sum of squares over the effective df."""
+        return np.sqrt(self.solutions.sums[0, span] / self.df[0, span]), self.df[:, span]
+
+    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+        """Flag cells with no degrees of freedom left."""
+        return (self.df[0, span] <= 0) * Status.TOO_SHORT_TO_TEST
+
+
+class _Sandwich(Classical):
+    """A model that keeps each cell's covariance of U'y, per unit of residual variance."""
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        n_columns = len(self.design.columns)
+        return {"covariance": (n_columns * (n_columns + 1) // 2,)}
+
+    def room(self) -> Room:
+        return Room(equal_counts=True, per_cell=2 * self.design.columns.size)
+
+    def record(self, batch: Batch, factor: Factor, covariance: Floats) -> None:
+        covariance = np.where(np.isfinite(covariance), covariance, np.eye(covariance.shape[1]))
+        rows, columns = np.tril_indices(covariance.shape[1])
+        self.state["covariance"][:, batch.cells] = covariance[:, rows, columns].T
+        terms = factor.estimator[:, self.design.n_cycle :]
+        self.solutions.spread[:, batch.cells] = np.sqrt(np.vecdot(terms @ covariance, terms)).T
+
+    def standardised(self, batch: Batch, factor: Factor, residuals: Floats) -> Floats:
+        variance = self.solutions.sums[0, batch.cells] / (factor.counts - factor.kept.sum(axis=1))
+        scaled: Floats = residuals / np.sqrt(variance)[:, None]
+        return scaled
+
+
+class NeweyWest(_Sandwich):
+    """The HAC covariance with Bartlett weights, no prewhitening and no adjustment for df."""
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Sum the scores' products as the squares of their running sums."""
+        count = int(factor.counts[0])
+        lags = int(4 * (count / 100) ** (2 / 9)) if self.bandwidth is None else self.bandwidth
+        scores = factor.basis * self.standardised(batch, factor, residuals)[:, None]
+        # Each pair of rows k apart falls together in lags + 1 - k windows: Bartlett's weight.
+        lags = min(lags, count)
+        running = np.cumsum(np.pad(scores[..., :count], [(0, 0), (0, 0), (0, lags)]), axis=-1)
+        running[..., lags + 1 :] -= running[..., : -lags - 1].copy()
+        self.record(batch, factor, running @ running.swapaxes(1, 2) / (lags + 1))
+
+
+class Jackknife(_Sandwich):
+    """The HC3 covariance: independent errors, each of its own variance."""
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Inflate each residual by its leverage."""
+        leverage = np.square(factor.basis).sum(axis=1)
+        inflated = self.standardised(batch, factor, residuals) / (1 - leverage)
+        scores = factor.basis * np.where(leverage > _FULL_LEVERAGE, 1, inflated)[:, None]
+        self.record(batch, factor, scores @ scores.swapaxes(1, 2))
+
+
+class Autoregressive(_Sandwich):
+    """Generalised least squares. It alone changes the estimates."""
+
+    extra_parameters = 1
+
+    def __init__(self, design: Design, solutions: Solutions, bandwidth: int | None) -> None:
+        super().__init__(design, solutions, bandwidth)
+        self._r2, self._log_determinant = np.zeros((2, self.df.shape[1]))
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Keep the autocorrelation too."""
+        return super().shapes() | {"rho": ()}
+
+    def room(self) -> Room:
+        """Make room for the Gram matrices."""
+        return Room(True, self.design.n_rows + 4 * len(self.design.columns) ** 2)
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Move the estimates, unless the fit is exact."""
+        cells, count, sums = batch.cells, factor.counts[0], self.solutions.sums
+        rss, explained = sums[:2, cells]
+        steps = self.design.steps.take(batch.rows[:, :count])
+        fit = gls.fit_ar1(factor.unpadded_basis, residuals[:, :count], steps)
+        moved = (rss > 0) & np.isfinite(fit.rss)
+        shift = np.where(moved[:, None], fit.shift, 0)
+        self.solutions.coef[:, cells] += (factor.estimator @ shift[..., None])[..., 0].T
+        self._r2[cells] = (explained - np.vecdot(shift, shift)) / (explained + rss)
+        self._log_determinant[cells], sums[0, cells] = (
+            fit.log_determinant,
+            np.where(moved, fit.rss, rss),
+        )
+        self.state["rho"][cells] = np.where(moved, fit.rho, np.nan)
+        self.record(batch, factor, np.where(moved[:, None, None], fit.inverse_gram, np.nan))
+
+    def adjust(self, span: slice, goodness: dict[str, Floats]) -> dict[str, Floats]:
+        """Measure R2 on the residuals as they are, and charge the likelihood for the whitening."""
+        r2, charge = (
+            np.where(np.isnan(goodness["r2"]), np.nan, self._r2[span]),
+            self._log_determinant[span],
+        )
+        unexplained = np.where(
+            r2 == 1, 0, (1 - goodness["r2_adj"]) / (1 - goodness["r2"]) * (1 - r2)
+        )
+        changed = {"r2": r2, "r2_adj": 1 - unexplained, "loglik": goodness["loglik"] - charge / 2}
+        return goodness | changed | {name: goodness[name] + charge for name in ("aic", "bic")}
+
+
+ERROR_MODELS: dict[str, type[Classical]] = {
+    "serial": Serial,
+    "classical": Classical,
+    "neff": EffectiveSize,
+    "hac": NeweyWest,
+    "hc3": Jackknife,
+    "gls": Autoregressive,
+}
+
+
+def unpack_covariance(packed: AnyArray, n_columns: int) -> Floats:
+    """Turn the kept lower triangles (pair, cell) into matrices (cell, column, column)."""
+    rows, columns = np.tril_indices(n_columns)
+    covariance = np.empty((packed.shape[1], n_columns, n_columns))
+    covariance[:, rows, columns] = covariance[:, columns, rows] = packed.T
+    return covariance

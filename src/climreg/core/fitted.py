@@ -1,0 +1,182 @@
+"""Returning to fitted cells: their designs are factorised again, and no y is needed.
+
+Contrasts are held in the coordinates of the orthonormal basis, where the classical covariance is a
+multiple of the identity and nothing is ill-conditioned. Arrays are (design, cell, ...), as in
+`serial`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from climreg.core import serial
+from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
+from climreg.core.coverage import Batch, Coverage
+from climreg.core.error_models import unpack_covariance
+from climreg.core.least_squares import Design, Factor
+from climreg.core.linalg import diagonal, inverse_on
+from climreg.core.status import UNFITTED, Status
+from climreg.core.sweep import Room, sweep
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fit of many cells. `kept` holds what `fit_cells` gave, with cells along the last axis."""
+
+    design: Design
+    errors: str
+    kept: Mapping[str, AnyArray]
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """The rows that each cell was fitted on."""
+        count, n_rows = self.kept["nobs"].astype(np.int64), self.design.n_rows
+        ragged = ((count > 0) & (count < n_rows)).any()
+        return Coverage(
+            n_rows, count, np.array(self.kept["present"], order="C") if ragged else None
+        )
+
+    def revisit(
+        self,
+        work: Callable[["Visit"], Mapping[str, AnyArray]],
+        shapes: Mapping[str, tuple[int, ...]],
+        spread: Spread,
+        *,
+        per_cell: int = 0,
+        per_design: int = 0,
+    ) -> dict[str, Floats]:
+        """Collect what `work` gives, as (design, cell, ...), into arrays of (..., cell).
+
+        Cells without a fit are NaN. `per_cell` and `per_design` are its needs of work space.
+        """
+        count = self.coverage.count
+        results = {name: np.full((*shape, len(count)), np.nan) for name, shape in shapes.items()}
+
+        def visit(batch: Batch, factor: Factor, test: serial.SerialTest | None) -> None:
+            here = Visit(self, batch, factor, test)
+            for name, values in work(here).items():
+                whole = np.broadcast_to(values, here.layout + shapes[name])
+                results[name][..., batch.cells] = np.moveaxis(
+                    whole.reshape(len(batch.cells), *shapes[name]), 0, -1
+                )
+
+        base = serial.room(self.design.n_rows) if self.errors == "serial" else Room()
+        per_cell += base.per_cell + len(self.design.columns) ** 2
+        room = Room(True, per_cell, per_design + base.per_design)
+        cells = np.flatnonzero((self.kept["status"] & UNFITTED == 0) & (count > 0))
+        sweep(self.design, self.coverage, cells, self._prepare, visit, room=room, spread=spread)
+        return results
+
+    def _prepare(self, factor: Factor) -> serial.SerialTest | None:
+        tested = self.errors == "serial" and factor.counts[0] >= serial.MIN_VALUES
+        return serial.SerialTest(factor.unpadded_basis) if tested else None
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One batch of fitted cells, and their errors."""
+
+    fitted: Fitted
+    batch: Batch
+    factor: Factor
+    test: serial.SerialTest | None
+
+    @property
+    def layout(self) -> tuple[int, int]:
+        """The number of designs, and of cells with each."""
+        n_designs = len(self.factor.basis)
+        return n_designs, len(self.batch.cells) // n_designs
+
+    def of(self, name: str) -> AnyArray:
+        """Give something kept, as (design, cell, ...)."""
+        values = np.moveaxis(self.fitted.kept[name][..., self.batch.cells], -1, 0)
+        return values.reshape(*self.layout, *values.shape[1:])
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The coefficient of every column, with zero for an aliased one."""
+        return np.nan_to_num(np.concatenate([self.of("cycle_coef"), self.of("coef")], axis=-1))
+
+    @cached_property
+    def free(self) -> Floats:
+        """The residual degrees of freedom, as (design, 1)."""
+        return np.asarray(
+            self.factor.counts[0] - self.factor.kept.sum(axis=1, keepdims=True), np.float64
+        )
+
+    @cached_property
+    def rss(self) -> Floats:
+        """The residual sum of squares."""
+        return np.asarray(self.of("sigma2") * self.free)
+
+    @cached_property
+    def triangle(self) -> Floats:
+        """R of X = U R for the terms beyond the base, with a unit in place of an aliased one."""
+        n_base = self.fitted.design.n_base
+        aliased = diagonal(~self.factor.kept[:, n_base:])
+        return np.asarray(np.linalg.inv(self.factor.estimator[:, n_base:, n_base:] + aliased))
+
+    def single(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """Give the standard error and df of each contrast (design, contrast, column) of U'y."""
+        lengths = np.linalg.norm(contrasts, axis=-1)[:, None]
+        unit = contrasts / np.where(lengths > 0, lengths, 1).swapaxes(1, 2)
+        if self.test is not None:
+            relative, df = self.test.t_test(self._band_power, self.test.variances(unit))
+            stderr = relative.reshape(*self.layout, -1) * np.sqrt(self.rss)[..., None]
+            df = df.reshape(stderr.shape)
+        else:
+            covariance, df = self._covariance()
+            stderr, df = (
+                np.sqrt(np.vecdot(unit[:, None] @ covariance, unit[:, None])),
+                df[..., None],
+            )
+        return np.where(self._testable[..., None], stderr * lengths, np.nan), df
+
+    def joint(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Give the precision matrix and df of contrasts that are orthonormal, or else zero."""
+        if self.test is not None:
+            precision, df = self.test.joint_test(self._band_power, rows)
+            precision = precision / self.rss[..., None, None]
+        else:
+            covariance, df = self._covariance()
+            precision = inverse_on(
+                rows[:, None] @ covariance @ rows.swapaxes(1, 2)[:, None], rows.any(-1)[:, None]
+            )
+        known = self._testable & (self.rss > 0)
+        return np.where(known[..., None, None], precision, np.nan), np.where(known, df, np.nan)
+
+    def variance_df(self) -> tuple[Floats, Floats]:
+        """Give the expected RSS per unit of error variance, and the df of its chi-square."""
+        if self.test is not None:
+            expected, df = self.test.variance_df(self._band_power)
+            return expected, np.where(self._testable, df, np.nan)
+        rho = self.of("rho") if "rho" in self.fitted.kept else np.zeros(self.layout)
+        df = np.where(self._testable, self.free * (1 - rho**2) / (1 + rho**2), np.nan)
+        return self.free, df
+
+    @cached_property
+    def _testable(self) -> Booleans:
+        return np.asarray(
+            (self.of("status") & Status.TOO_SHORT_TO_TEST == 0)
+            & ~np.isnan(self.of("df")).all(axis=-1)
+            & ~np.isnan(self.rss)
+        )
+
+    @cached_property
+    def _band_power(self) -> Floats:
+        assert self.test is not None
+        return np.ascontiguousarray(
+            self.fitted.kept["band_power"][: self.test.n_bands, self.batch.cells].T
+        )
+
+    def _covariance(self) -> tuple[Floats, Floats]:
+        """Give the covariance of U'y and its df, under any model but the serial one."""
+        n_columns, df = self.factor.kept.shape[1], np.fmax.reduce(self.of("df"), axis=-1)
+        shape: Any = np.eye(n_columns)
+        if "covariance" in self.fitted.kept:
+            packed = self.fitted.kept["covariance"][:, self.batch.cells]
+            shape = unpack_covariance(packed, n_columns).reshape(*self.layout, n_columns, n_columns)
+        return (self.rss / df)[..., None, None] * shape, df

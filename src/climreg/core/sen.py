@@ -1,0 +1,221 @@
+"""The Theil-Sen slope and its rank test.
+
+With a cycle of months, only values of one calendar month are paired and ranked together (the
+seasonal Kendall test). A cycle of harmonics is fitted by least squares and subtracted first.
+"""
+
+import numpy as np
+from scipy import special
+
+from climreg.core import serial
+from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn
+from climreg.core.cells import Cells
+from climreg.core.compile import kernel
+from climreg.core.fitted import Fitted, Visit
+from climreg.core.least_squares import Design
+from climreg.core.ranks import ranks_within
+from climreg.core.regression import CELL_STATISTICS, Options, fit_cells
+from climreg.core.status import UNFITTED, Status
+from climreg.core.student import t_pvalue
+
+# Sen's interval at 95% is what measures the slope's standard error.
+_Z95 = float(special.ndtri(0.975))
+# Beyond this many pairs, counting them by sorting beats listing them, and needs no memory.
+_MOST_LISTED = 1 << 22
+_BISECTIONS = 64
+
+
+def fit_sen(
+    y: Cells, design: Design, options: Options, spread: Spread = in_turn
+) -> dict[str, AnyArray]:
+    """Fit a trend, which is the design's last column. Gives what `fit_cells` does, and `skew`.
+
+    `skew` (term, cell) moves the centre of an interval by so much for each critical value.
+    """
+    results = fit_cells(y, design, Options("classical", options.min_count), spread)
+    n_levels = design.n_cycle * design.indicators
+    shapes = dict.fromkeys(("slope", "intercept", "stderr", "skew", "tvalue", "df", "pvalue"), ())
+    sizes = design.columns[:n_levels].sum(axis=1) if n_levels else np.array([design.n_rows])
+    space = min(_MOST_LISTED, int(sizes @ (sizes - 1)) // 2) + 8 * design.n_rows
+    found = Fitted(design, options.errors, results).revisit(
+        lambda visit: _fit_batch(visit, y),
+        {**shapes, "levels": (n_levels,)},
+        spread,
+        per_cell=space,
+    )
+    blank, status = np.full(y.n_cells, np.nan), results["status"]
+    if options.errors == "serial":
+        status |= serial.flags(results["nobs"], results["df"][-1]) * (status & UNFITTED == 0)
+    untested = status & (Status.TOO_SHORT_TO_TEST | Status.CONSTANT) != 0
+    for name in ("stderr", "skew", "tvalue", "df", "pvalue"):
+        results[name] = np.stack([blank, np.where(untested, np.nan, found[name])])
+    results["coef"] = np.stack([found["intercept"], found["slope"]])
+    if n_levels:
+        results["cycle_coef"] = np.nan_to_num(found["levels"] - found["intercept"])
+    return results | dict.fromkeys(CELL_STATISTICS, blank)
+
+
+def _fit_batch(visit: Visit, y: Cells) -> dict[str, Floats]:
+    design, n = visit.fitted.design, int(visit.factor.counts[0])
+    rows, values = visit.batch.rows[:, :n], visit.batch.take(y)[:, :n]
+    times, groups = design.columns[-1].take(rows), np.zeros(rows.shape, np.int64)
+    if design.indicators:
+        groups = design.columns[: design.n_cycle].argmax(axis=0).take(rows)
+    elif design.n_cycle:
+        cycle = design.columns[: design.n_cycle].take(rows, axis=1).swapaxes(0, 1)
+        values = values - (visit.of("cycle_coef") @ cycle).reshape(values.shape)
+    ranked, variance = ranks_within(values, groups)
+    slopes = _Slopes(times, values, groups)
+    reach = _Z95 * np.sqrt(variance)
+    places = [(slopes.count - 1) // 2, slopes.count // 2]
+    places += [np.round((slopes.count - reach) / 2) - 1, np.round((slopes.count + reach) / 2)]
+    below, above, low, high = slopes.ordered(np.stack(np.broadcast_arrays(*places), axis=1)).T
+    slope = (below + above) / 2
+    detrended = values - slope[:, None] * times
+    levels = _medians(detrended, groups, design.n_cycle if design.indicators else 1)
+    score = slopes.score()
+    tvalue = (score - np.sign(score)) / np.sqrt(variance)
+    inflation, df, pvalue = (
+        np.ones(len(values)),
+        np.full(len(values), np.inf),
+        2 * special.ndtr(-np.abs(tvalue)),
+    )
+    if visit.test is not None:
+        tvalue, inflation, df = _serial_test(visit, ranked, ranks_within(detrended, groups)[0])
+        pvalue = t_pvalue(tvalue, df)
+    found = {
+        "slope": slope,
+        "intercept": np.nansum(levels, axis=1) / np.count_nonzero(~np.isnan(levels), axis=1),
+        "levels": levels[:, : design.n_cycle * design.indicators],
+        "stderr": inflation * (high - low) / (2 * _Z95),
+        "skew": inflation * ((high + low) / 2 - slope) / _Z95,
+        "tvalue": tvalue,
+        "df": df,
+        "pvalue": pvalue,
+    }
+    return {name: each.reshape(*visit.layout, *each.shape[1:]) for name, each in found.items()}
+
+
+def _serial_test(visit: Visit, ranked: Floats, detrended: Floats) -> tuple[Floats, Floats, Floats]:
+    """Give the t of the ranks' trend, the inflation of its standard error, and df.
+
+    The inflation comes from the ranks of the residuals: those of a steep trend hide the noise.
+    """
+    assert visit.test is not None
+    basis, n = visit.factor.unpadded_basis, ranked.shape[1]
+
+    def split(series: Floats) -> tuple[Floats, Floats]:
+        series = series.reshape(*visit.layout, n)
+        loadings = series @ basis.swapaxes(1, 2)
+        return loadings[..., -1].ravel(), (series - loadings @ basis).reshape(-1, n)
+
+    along, left = split(ranked)
+    contrast = np.broadcast_to(np.eye(basis.shape[1])[-1:], (len(basis), 1, basis.shape[1]))
+    band_power = visit.test.band_power(split(detrended)[1])
+    relative, df = visit.test.t_test(band_power, visit.test.variances(contrast))
+    # Ranks in perfect order are given the residual of one swap, not a t of infinity.
+    tvalue = along / (np.sqrt(np.maximum(np.vecdot(left, left), 2 / n**2)) * relative[:, 0])
+    return tvalue, (relative.reshape(visit.layout) * np.sqrt(visit.free)).ravel(), df[:, 0]
+
+
+def _medians(values: Floats, groups: Integers, n_groups: int) -> Floats:
+    order = np.lexsort((values, np.broadcast_to(groups, values.shape)), axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    sizes = (groups[..., None] == np.arange(n_groups)).sum(axis=1)
+    ends = np.cumsum(sizes, axis=1)
+    middles = [
+        np.clip(ends - half, 0, values.shape[1] - 1) for half in ((sizes + 1) // 2, sizes // 2 + 1)
+    ]
+    below, above = (np.take_along_axis(ordered, each, axis=1) for each in middles)
+    return np.where(sizes > 0, (below + above) / 2, np.nan)
+
+
+class _Slopes:
+    """The slopes between each cell's pairs of rows that share a group."""
+
+    def __init__(self, times: Floats, values: Floats, groups: Integers) -> None:
+        order = np.lexsort((times, groups), axis=1)
+        self._times, self._values, self._groups = (
+            np.ascontiguousarray(
+                np.take_along_axis(np.broadcast_to(each, values.shape), order, axis=1)
+            )
+            for each in (times, values, groups)
+        )
+        self.count = self._below(-self._times)
+
+    def score(self) -> Floats:
+        """Give Kendall's S: the pairs that rise less those that fall."""
+        return self._below(-self._values) - self._below(self._values)
+
+    def ordered(self, places: Floats) -> Floats:
+        """Give the slopes at `places` (cell, place), counted from the least."""
+        places = np.clip(np.nan_to_num(places), 0, np.maximum(self.count - 1, 0)[:, None]).astype(
+            np.int64
+        )
+        if self.count.max() > _MOST_LISTED:
+            return np.stack([self._bisect(place) for place in places.T], axis=1)
+        slopes = np.full((len(places), max(1, int(self.count.max()))), np.nan)
+        _list_slopes(self._times, self._values, self._groups, slopes)
+        slopes.sort(axis=1)
+        return np.take_along_axis(slopes, places, axis=1)
+
+    def _below(self, values: Floats) -> Floats:
+        counts = np.empty(len(values))
+        _count_falls(np.ascontiguousarray(values), self._groups, counts)
+        return counts
+
+    def _bisect(self, place: Integers) -> Floats:
+        """A pair's slope is below b where y - b t falls from its first row to its second."""
+        steps = np.abs(np.diff(self._times))
+        high = 2 * np.ptp(self._values, axis=1) / steps.min(axis=1, where=steps > 0, initial=np.inf)
+        low, centred = -high, self._values - np.median(self._values, axis=1, keepdims=True)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            passed = self._below(centred - middle[:, None] * self._times) > place
+            low, high = np.where(passed, low, middle), np.where(passed, middle, high)
+        # Ties make slopes of exactly zero, which rounding must not turn into a trend.
+        zero = (self._below(centred) <= place) & (place < self.count - self._below(-centred))
+        return np.where(zero, 0, low)
+
+
+@kernel("(f8[:, ::1], f8[:, ::1], i8[:, ::1], f8[:, ::1])")
+def _list_slopes(times: Floats, values: Floats, groups: Integers, slopes: Floats) -> None:
+    for cell in range(len(values)):
+        found, start = 0, 0
+        for row in range(values.shape[1]):
+            start = start if groups[cell, row] == groups[cell, start] else row
+            out, ours, when = slopes[cell, found:], values[cell, start:row], times[cell, start:row]
+            for earlier in range(row - start):
+                out[earlier] = (values[cell, row] - ours[earlier]) / (
+                    times[cell, row] - when[earlier]
+                )
+            found += row - start
+
+
+@kernel("(f8[:, ::1], i8[:, ::1], f8[::1])")
+def _count_falls(values: Floats, groups: Integers, counts: Floats) -> None:
+    """Count the pairs of one group in which the later value is less, by merge sort."""
+    n_rows = values.shape[1]
+    runs = np.empty((2, n_rows))
+    for cell in range(len(values)):
+        falls, start = 0, 0
+        for end in range(1, n_rows + 1):
+            runs[0, end - 1] = values[cell, end - 1]
+            if end < n_rows and groups[cell, end] == groups[cell, start]:
+                continue
+            width, side = 1, 0
+            while width < end - start:
+                for first in range(start, end, 2 * width):
+                    middle, last = min(first + width, end), min(first + 2 * width, end)
+                    left, right = first, middle
+                    for place in range(first, last):
+                        if left == middle or (
+                            right < last and runs[side, right] < runs[side, left]
+                        ):
+                            runs[1 - side, place], right = runs[side, right], right + 1
+                            falls += middle - left
+                        else:
+                            runs[1 - side, place], left = runs[side, left], left + 1
+                width, side = 2 * width, 1 - side
+            start = end
+        counts[cell] = falls

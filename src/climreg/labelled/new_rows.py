@@ -1,0 +1,102 @@
+"""A fitted design, evaluated at new values of its predictors."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from climreg.core.arrays import Floats
+from climreg.errors import ClimregError, OptionError, listing
+from climreg.labelled.align import Timeline
+from climreg.labelled.cells import Source
+from climreg.labelled.columns import Columns
+from climreg.labelled.inputs import Predictors, Samples, as_predictors
+from climreg.labelled.model import evaluate
+from climreg.labelled.recipe import Recipe
+from climreg.labelled.rows import Rows, rows_of_index, rows_of_table
+
+
+def design_at(
+    recipe: Recipe, like: Samples, x: Predictors | None, at: Any
+) -> tuple[Rows, Floats, dict[int, Source]]:
+    """Give the new rows, in the order passed, and the design there. `like` has the fit's grid."""
+    parts = [part for term in recipe.terms for part in term.parts]
+    needed = recipe.variables
+    if not needed and at is None:
+        x, at = None, x
+    predictors = _by_name(x, needed, like)
+    rows = _times(at) if at is not None else predictors[needed[0]].rows
+    if recipe.clock and recipe.clock.unit != "step" and rows.timed and rows.axis is not None:
+        # Refuses single months for a fit on seasons, even where the model needs no times.
+        rows.axis.refuse_finer_than(recipe.clock.unit)
+    if recipe.cycle.size or any(part.lag or part.variable is None for part in parts):
+        assert recipe.clock is not None
+        step = (recipe.clock.unit, recipe.clock.stride)
+        if (
+            at is None
+            and not rows.timed
+            and (rows.labels is None or isinstance(rows.labels, pd.RangeIndex))
+        ):
+            raise OptionError(
+                "The model has a trend, a cycle or a lag, so it needs the time of each new row. "
+                "Give x a time index, or pass the times with at= (--at)."
+            )
+        stepped = {
+            each.rows: replace(each.rows, step=step)
+            for each in predictors.values()
+            if each.rows.timed
+        }
+        predictors = {
+            name: replace(each, rows=stepped.get(each.rows, each.rows))
+            for name, each in predictors.items()
+        }
+        rows = replace(rows, step=step, timed=True)
+    timeline = Timeline(rows, rows.axis if rows.step else None, np.arange(rows.size))
+    columns = Columns(like, predictors, timeline, screen=True)
+    for part in parts:
+        if part.level is not None:
+            known = recipe.levels[str(part.variable)]
+            if new := [
+                name for name in pd.unique(columns.level_names(part)) if name not in (*known, None)
+            ]:
+                raise ClimregError(
+                    f"{part.variable} is {new[0]!r} in a new row, which the fit never saw. Its "
+                    f"levels are {listing(known)}."
+                )
+    return rows, *evaluate(recipe, columns, timeline.order)
+
+
+def _times(at: Any) -> Rows:
+    if isinstance(at, pd.DataFrame):
+        return rows_of_table(at)[0]
+    if isinstance(at, Mapping) and len(at) == 1:
+        (at,) = at.values()
+    if isinstance(at, xr.Dataset):
+        (at, *_) = at.indexes.values()
+    values = at if isinstance(at, pd.Index | range) else np.atleast_1d(at)
+    return rows_of_index(pd.Index(values).rename("time"))
+
+
+def _by_name(x: Any, needed: list[str], like: Samples) -> dict[str, Samples]:
+    if isinstance(x, pd.Series) and set(needed) <= set(x.index):  # one row of a table
+        x = x.to_frame().T.infer_objects()
+    if isinstance(x, xr.Dataset) and "time" in x.coords and not x["time"].ndim:
+        x = x.expand_dims("time")
+    if isinstance(x, Mapping) and not isinstance(x, xr.Dataset):
+        size = max((len(each) for each in x.values() if np.ndim(each)), default=1)
+        x = {name: each if np.ndim(each) else np.repeat(each, size) for name, each in x.items()}
+    elif x is not None and np.isscalar(x):
+        x = np.atleast_1d(x)
+    given = as_predictors(x, like, like.dim, wanted=needed)
+    unnamed = getattr(x, "name", None) is None and not isinstance(x, Mapping | pd.DataFrame)
+    if len(needed) == len(given) == 1 and unnamed:
+        return dict(zip(needed, given.values(), strict=True))
+    if lacking := [name for name in needed if name not in given]:
+        raise ClimregError(
+            f"The fit needs {listing(lacking)}, and x has {listing(given) or 'nothing'}. Predictors "
+            "are matched by name: pass a table or a dict."
+        )
+    return {name: given[name] for name in needed}
