@@ -11,7 +11,7 @@ from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
 from climreg.core.least_squares import Design, Factor, Solutions, stored_precision
 from climreg.core.regression import Options, Regression, cell_flags, surveyed
-from climreg.core.serial import SerialTest
+from climreg.core.serial import Contrasts, SerialTest
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue
 from climreg.core.sweep import Room, sweep
@@ -85,7 +85,7 @@ class _OneLag(Regression):
         self.unit_spread, self.persistence = np.zeros((2, y.n_cells))
 
     def solve(
-        self, batch: Batch, factor: Factor, prepared: tuple[SerialTest, Floats] | None
+        self, batch: Batch, factor: Factor, prepared: tuple[SerialTest, Contrasts] | None
     ) -> None:
         super().solve(batch, factor, prepared)
         self.unit_spread[batch.cells] = factor.estimator[:, -1, -1]

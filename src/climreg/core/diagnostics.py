@@ -13,6 +13,7 @@ from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted, Visit
 from climreg.core.least_squares import Solutions, stored_precision
+from climreg.core.linalg import nonzero
 from climreg.core.noise import N_MODELS
 from climreg.core.student import t_pvalue
 
@@ -198,7 +199,7 @@ class _Checks:
         whole, first = _extended(basis, columns), basis.shape[1]
         target = target.reshape(len(whole), -1, self.n)
         target = target / np.linalg.norm(target, axis=-1, keepdims=True)
-        loadings, used = target @ whole[:, first:].swapaxes(1, 2), whole.any(axis=-1)
+        loadings, used = target @ whole[:, first:].swapaxes(1, 2), nonzero(whole)
         share, count = np.vecdot(loadings, loadings), used[:, first:].sum(axis=1, keepdims=True)
         df = self.n - used.sum(axis=1, keepdims=True)
         fvalue = share / count / ((1 - share) / df)

@@ -46,7 +46,7 @@ class Classical:
         """Do the work for a batch of cells. The residuals may be overwritten."""
 
     def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
-        """Give the factor on `spread`, and df, for cells with `free` residual degrees of freedom."""
+        """Give the factor on `spread`, and df, for cells with `free` residual df."""
         return np.sqrt(self.solutions.sums[0, span] / free), free.astype(np.float64)
 
     def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
@@ -69,22 +69,22 @@ class Serial(Classical):
         """Make room for the noise models."""
         return serial.room(self.design.n_rows)
 
-    def prepare(self, factor: Factor) -> tuple[serial.SerialTest, Floats] | None:
+    def prepare(self, factor: Factor) -> tuple[serial.SerialTest, serial.Contrasts] | None:
         """Find each term's variance under each noise model."""
         if factor.counts[0] < serial.MIN_VALUES:
             return None
         test = serial.SerialTest(factor.unpadded_basis)
         contrasts = factor.estimator[:, self.design.n_cycle :]
         # Unit length keeps the variances near one, whatever the predictors' units.
-        return test, test.variances(contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True))
+        return test, test.contrasts(contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True))
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         """Weigh the noise models."""
         if prepared is None:
             return
-        test, variances = prepared
+        test, contrasts = prepared
         band_power = test.band_power(residuals)
-        relative, df = test.t_test(band_power, variances)
+        relative, df = test.t_test(band_power, contrasts)
         # A NaN would hide the zero spread that marks an aliased term.
         self.solutions.spread[:, batch.cells] *= np.where(relative > 0, relative, 1).T
         self.df[:, batch.cells] = df.T

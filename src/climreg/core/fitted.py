@@ -17,7 +17,7 @@ from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
 from climreg.core.coverage import Batch, Coverage
 from climreg.core.error_models import unpack_covariance
 from climreg.core.least_squares import Design, Factor
-from climreg.core.linalg import diagonal, inverse_on
+from climreg.core.linalg import diagonal, inverse_on, nonzero
 from climreg.core.status import UNFITTED, Status
 from climreg.core.sweep import Room, sweep
 
@@ -93,12 +93,13 @@ class Visit:
     def of(self, name: str) -> AnyArray:
         """Give something kept, as (design, cell, ...)."""
         values = np.moveaxis(self.fitted.kept[name][..., self.batch.cells], -1, 0)
-        return values.reshape(*self.layout, *values.shape[1:])
+        return np.reshape(values, (*self.layout, *values.shape[1:]))
 
     @cached_property
     def coef(self) -> Floats:
         """The coefficient of every column, with zero for an aliased one."""
-        return np.nan_to_num(np.concatenate([self.of("cycle_coef"), self.of("coef")], axis=-1))
+        coef: Floats = np.concatenate([self.of("cycle_coef"), self.of("coef")], axis=-1)
+        return np.nan_to_num(coef)
 
     @cached_property
     def free(self) -> Floats:
@@ -124,7 +125,7 @@ class Visit:
         lengths = np.linalg.norm(contrasts, axis=-1)[:, None]
         unit = contrasts / np.where(lengths > 0, lengths, 1).swapaxes(1, 2)
         if self.test is not None:
-            relative, df = self.test.t_test(self._band_power, self.test.variances(unit))
+            relative, df = self.test.t_test(self._band_power, self.test.contrasts(unit))
             stderr = relative.reshape(*self.layout, -1) * np.sqrt(self.rss)[..., None]
             df = df.reshape(stderr.shape)
         else:
@@ -143,7 +144,7 @@ class Visit:
         else:
             covariance, df = self._covariance()
             precision = inverse_on(
-                rows[:, None] @ covariance @ rows.swapaxes(1, 2)[:, None], rows.any(-1)[:, None]
+                rows[:, None] @ covariance @ rows.swapaxes(1, 2)[:, None], nonzero(rows)[:, None]
             )
         known = self._testable & (self.rss > 0)
         return np.where(known[..., None, None], precision, np.nan), np.where(known, df, np.nan)

@@ -11,7 +11,7 @@ from scipy import special
 from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted, Visit
-from climreg.core.linalg import inverse_on
+from climreg.core.linalg import inverse_on, nonzero
 from climreg.core.noise import N_MODELS
 
 # A direction shorter than this, among constraints of unit length, repeats the others.
@@ -54,7 +54,8 @@ def joint_tests(
     shapes = dict.fromkeys(("fvalue", "df_num", "df", "sum_sq"), (len(hypotheses),))
     space = _joint_space(fitted, max(len(each.matrix) for each in hypotheses))
     found = fitted.revisit(work, {**shapes, "rss": (), "free": ()}, spread, per_cell=space)
-    return found | {"pvalue": special.fdtrc(found["df_num"], found["df"], found["fvalue"])}
+    pvalue = special.fdtrc(found["df_num"], found["df"], found["fvalue"])
+    return found | {"pvalue": np.asarray(pvalue, np.float64)}
 
 
 def covariance_of(fitted: Fitted, matrix: Floats, spread: Spread) -> dict[str, Floats]:
@@ -66,8 +67,8 @@ def covariance_of(fitted: Fitted, matrix: Floats, spread: Spread) -> dict[str, F
         rows, _ = _orthonormal(contrasts, np.zeros((*visit.layout, size)))
         precision, df = visit.joint(rows)
         back = (contrasts @ rows.swapaxes(1, 2))[:, None]
-        covariance = back @ inverse_on(precision, rows.any(-1)[:, None]) @ back.swapaxes(2, 3)
-        whole = rows.any(-1).all(-1)[:, None]
+        covariance = back @ inverse_on(precision, nonzero(rows)[:, None]) @ back.swapaxes(2, 3)
+        whole = nonzero(rows).min(axis=-1, keepdims=True)
         return {"covariance": np.where(whole[..., None, None], covariance, np.nan), "df": df}
 
     shapes = {"covariance": (size, size), "df": ()}
@@ -190,7 +191,7 @@ def _test(visit: Visit, hypothesis: Hypothesis) -> dict[str, Floats]:
         contrasts, excess = contrasts - overlap @ given, excess - met @ overlap.swapaxes(1, 2)
     rows, excess = _orthonormal(contrasts, excess, lengths)
     precision, df = visit.joint(rows)
-    n_constraints = rows.any(axis=-1).sum(axis=-1, keepdims=True).astype(np.float64)
+    n_constraints = nonzero(rows).sum(axis=-1, keepdims=True).astype(np.float64)
     if not hypothesis.of_terms:
         aliased = ~estimator.any(axis=-1) & matrix.any(axis=0)
         n_constraints[aliased.any(axis=-1)] = np.nan

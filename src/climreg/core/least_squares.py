@@ -70,7 +70,7 @@ class Design:
     @property
     def n_rows(self) -> int:
         """The number of rows."""
-        return self.columns.shape[1]
+        return len(self.root_weights)
 
     def at_rows(self, rows: Integers) -> Self:
         """Keep some rows."""

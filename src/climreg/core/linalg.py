@@ -16,3 +16,8 @@ def inverse_on(matrices: Floats, used: Booleans) -> Floats:
 def diagonal(values: Booleans) -> Floats:
     """Give matrices with a one on the diagonal wherever `values` is true."""
     return np.asarray(values[..., None] * np.eye(values.shape[-1]))
+
+
+def nonzero(vectors: Floats) -> Booleans:
+    """Tell which vectors, along the last axis, are in use."""
+    return np.asarray(vectors.any(axis=-1))

@@ -112,7 +112,7 @@ def _serial_test(visit: Visit, ranked: Floats, detrended: Floats) -> tuple[Float
     along, left = split(ranked)
     contrast = np.broadcast_to(np.eye(basis.shape[1])[-1:], (len(basis), 1, basis.shape[1]))
     band_power = visit.test.band_power(split(detrended)[1])
-    relative, df = visit.test.t_test(band_power, visit.test.variances(contrast))
+    relative, df = visit.test.t_test(band_power, visit.test.contrasts(contrast))
     # Ranks in perfect order are given the residual of one swap, not a t of infinity.
     tvalue = along / (np.sqrt(np.maximum(np.vecdot(left, left), 2 / n**2)) * relative[:, 0])
     return tvalue, (relative.reshape(visit.layout) * np.sqrt(visit.free)).ravel(), df[:, 0]
@@ -135,6 +135,9 @@ class _Slopes:
 
     def __init__(self, times: Floats, values: Floats, groups: Integers) -> None:
         order = np.lexsort((times, groups), axis=1)
+        self._times: AnyArray
+        self._values: AnyArray
+        self._groups: AnyArray
         self._times, self._values, self._groups = (
             np.ascontiguousarray(
                 np.take_along_axis(np.broadcast_to(each, values.shape), order, axis=1)
@@ -147,7 +150,7 @@ class _Slopes:
         """Give Kendall's S: the pairs that rise less those that fall."""
         return self._below(-self._values) - self._below(self._values)
 
-    def ordered(self, places: Floats) -> Floats:
+    def ordered(self, places: AnyArray) -> Floats:
         """Give the slopes at `places` (cell, place), counted from the least."""
         places = np.clip(np.nan_to_num(places), 0, np.maximum(self.count - 1, 0)[:, None]).astype(
             np.int64

@@ -5,13 +5,14 @@ as (design, cells of that design, ...), so that one matrix product serves both c
 """
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.compile import kernel
-from climreg.core.linalg import inverse_on
+from climreg.core.linalg import inverse_on, nonzero
 from climreg.core.noise import N_MODELS, most_bands, noise_spectra
 from climreg.core.status import Status
 from climreg.core.sweep import Room
@@ -25,6 +26,9 @@ _MAX_BAND_DF = 12.0
 _EMPTY_BAND_DF = 1e-6
 # Smaller weights change nothing, and exp is slow where it underflows.
 _LEAST_LOG_WEIGHT = -100.0
+# Normal scores beyond which the residuals contradict the models: in the law of the models'
+# variance, and in that of the direct estimate.
+_MODELS_SCORE, _DIRECT_SCORE = -2.33, 3.72
 
 
 def room(n_rows: int) -> Room:
@@ -36,6 +40,16 @@ def flags(count: AnyArray, free: AnyArray) -> Integers:
     """Give the status of records with `count` values and `free` residual degrees of freedom."""
     too_short = (count < MIN_VALUES) | (free < MIN_RESIDUAL_DF)
     return (count < MIN_CALIBRATED) * Status.SHORT_RECORD | too_short * Status.TOO_SHORT_TO_TEST
+
+
+class Contrasts(NamedTuple):
+    """Contrasts of unit length, each as (design, contrast, ...).
+
+    `variances` are c'Vc under each model, and `shares` each band's part of a contrast.
+    """
+
+    variances: Floats
+    shares: Floats
 
 
 class SerialTest:
@@ -55,7 +69,9 @@ class SerialTest:
     def __init__(self, basis: Floats) -> None:
         self._noise = noise = noise_spectra(basis.shape[-1])
         self._cosines = scipy.fft.dct(basis, norm="ortho")
-        leverage, overlap = _band_leverage(self._cosines, noise.edges)
+        self._grams = _band_grams(self._cosines, noise.edges)
+        flat = self._grams.reshape(*self._grams.shape[:2], -1)
+        leverage, overlap = np.einsum("dbcc->db", self._grams), flat @ flat.swapaxes(1, 2)
         widths = np.diff(noise.edges)
         used = widths - leverage > _EMPTY_BAND_DF
         self.n_bands, self._band_freedom = len(widths), np.where(used, widths - leverage, np.inf)
@@ -78,8 +94,33 @@ class SerialTest:
         _band_shares(residuals if in_place else np.ascontiguousarray(cosines), edges, shares)
         return shares
 
-    def variances(self, contrasts: Floats) -> Floats:
-        """Give c'Vc (design, contrast, model) for contrasts (design, contrast, column) of U'y."""
+    def contrasts(self, rows: Floats) -> Contrasts:
+        """Prepare to test contrasts (design, contrast, column) of U'y, each of unit length."""
+        return Contrasts(self._variances(rows), self._shares(rows))
+
+    def _shares(self, rows: Floats) -> Floats:
+        shares: Floats = np.vecdot(rows[:, None] @ self._grams, rows[:, None]).swapaxes(1, 2)
+        return shares
+
+    def _direct_if_contradicted(
+        self, band_power: Floats, shares: Floats, variance: Floats, df: Floats
+    ) -> Floats:
+        """Replace the models' variance (design, cell, test) where the residuals rule it out.
+
+        A smooth trend left in y is redder than every model. They then miss most of its power,
+        and a rough predictor gets far less variance than even the classical test gives it. The
+        band powers themselves are used where both they and the classical variance lie beyond
+        what the models allow, which stationary noise almost never brings about.
+        """
+        free = self._band_freedom[:, None]
+        direct = band_power.reshape(len(shares), -1, self.n_bands) @ (shares / free).swapaxes(1, 2)
+        direct_df = 1 / np.vecdot(shares / np.maximum(free, 1), shares)[:, None]
+        classical = 1 / free.sum(axis=-1, keepdims=True, where=np.isfinite(free))
+        beyond = np.minimum(direct, classical) * _chi_square_ratio(df, _MODELS_SCORE) > variance
+        beyond &= direct > variance * _chi_square_ratio(direct_df, _DIRECT_SCORE)
+        return np.where(beyond, direct, variance)
+
+    def _variances(self, contrasts: Floats) -> Floats:
         n_designs, n_contrasts, n_columns = contrasts.shape
         if 2 * n_contrasts <= n_columns * (n_columns + 1):
             return self._noise.integrate(np.square(contrasts @ self._cosines))
@@ -94,19 +135,23 @@ class SerialTest:
 
         `rows` (design, q, column) are contrasts of U'y, each of unit length or zero.
         """
-        (n_designs, size, _), used = rows.shape, rows.any(axis=-1)[:, None]
+        (n_designs, size, _), used = rows.shape, nonzero(rows)[:, None]
         weights, precision = self.weigh_models(band_power)
         each = inverse_on(self._covariances(rows @ self._cosines), used)
         mean = (weights * precision) @ each.reshape(n_designs, N_MODELS, -1)
         mean = mean.reshape(n_designs, -1, size, size)
         side_by_side = each.swapaxes(1, 2).reshape(n_designs, size, -1)
-        relative = inverse_on(mean, used).reshape(n_designs, -1, size) @ side_by_side
+        covariance = inverse_on(mean, used)
+        relative = covariance.reshape(n_designs, -1, size) @ side_by_side
         relative = relative.reshape(n_designs, -1, size, N_MODELS, size)
         traces = np.einsum("dcagb,dcbga->dcg", relative, relative)
         dispersion = np.vecdot(weights * precision**2, traces) / used.sum(axis=-1)
-        return (self.total_df[..., None] + 2) * mean, self.degrees_of_freedom(
-            dispersion[..., None]
-        )[..., 0]
+        df, count = self.degrees_of_freedom(dispersion[..., None]), used.sum(axis=-1, keepdims=True)
+        # The contrasts are judged together, by their mean variance.
+        variance = np.einsum("dcaa->dc", covariance)[..., None] / (count * (self.total_df + 2))
+        shares = self._shares(rows).sum(axis=1, keepdims=True) / count
+        scale = variance / self._direct_if_contradicted(band_power, shares, variance, df)
+        return ((self.total_df + 2) * scale)[..., None] * mean, df[..., 0]
 
     def variance_df(self, band_power: Floats) -> tuple[Floats, Floats]:
         """Give the expected RSS per unit of error variance, and the df of RSS, as (design, cell).
@@ -160,15 +205,15 @@ class SerialTest:
         _normalise(weights, misfit)
         return weights, misfit
 
-    def t_test(self, band_power: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    def t_test(self, band_power: Floats, contrasts: Contrasts) -> tuple[Floats, Floats]:
         """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
         weights, precision = self.weigh_models(band_power)
-        inverse = np.swapaxes(1 / variances, 1, 2)
+        inverse = np.swapaxes(1 / contrasts.variances, 1, 2)
         first = np.multiply(weights, precision, out=weights) @ inverse
         second = np.multiply(weights, precision, out=weights) @ inverse**2
-        stderr = 1 / np.sqrt((self.total_df + 2) * first)
-        shape = (len(band_power), -1)
-        return stderr.reshape(shape), self.degrees_of_freedom(second / first**2).reshape(shape)
+        variance, df = 1 / ((self.total_df + 2) * first), self.degrees_of_freedom(second / first**2)
+        variance = self._direct_if_contradicted(band_power, contrasts.shares, variance, df)
+        return np.sqrt(variance).reshape(len(band_power), -1), df.reshape(len(band_power), -1)
 
     def degrees_of_freedom(self, dispersion: Floats) -> Floats:
         """Turn the precision's relative second moment (design, cell, test) into df."""
@@ -176,15 +221,21 @@ class SerialTest:
         return df
 
 
-def _band_leverage(cosines: Floats, edges: Integers) -> tuple[Floats, Floats]:
-    """Give tr(H_b) as (design, band) and tr(H_b H_c) as (design, band, band)."""
+def _chi_square_ratio(df: Floats, score: float) -> Floats:
+    """Give a quantile of chi-square over its df, from a normal score (Wilson and Hilferty)."""
+    ninth = 2 / (9 * df)
+    root = np.maximum(1 - ninth + score * np.sqrt(ninth), 0)
+    return np.asarray(root * root * root)
+
+
+def _band_grams(cosines: Floats, edges: Integers) -> Floats:
+    """Give H_b as (design, band, column, column)."""
     n_designs, n_columns, _ = cosines.shape
     grams = np.empty((n_designs, len(edges) - 1, n_columns, n_columns))
     for band, (start, stop) in enumerate(pairwise(edges)):
         part = cosines[:, :, start:stop]
         np.matmul(part, np.swapaxes(part, 1, 2), out=grams[:, band])
-    flat = grams.reshape(n_designs, len(edges) - 1, -1)
-    return np.einsum("dbcc->db", grams), flat @ np.swapaxes(flat, 1, 2)
+    return grams
 
 
 @kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
