@@ -27,7 +27,7 @@ NOISES = {
     "frac": ((), ()),
     "skewed": ((0.5,), ()),
 }
-TESTS = ("serial", "classical")
+TESTS = ("serial", "classical", "neff", "hac", "hc3", "gls")
 REDRAWS = 20
 BURN_IN = 200
 # The effect, in true standard deviations of its estimate, that a perfect test finds in 80%.
@@ -83,6 +83,38 @@ def _trials(
                 yield measure, test, design, n, noise, 100 * np.mean(pvalue <= 0.05)
 
 
+def other_procedures(replicates: int, lengths: tuple[int, ...] = (60, 120, 480)) -> pd.DataFrame:
+    """Give the size of the other tests, and the coverage of the intervals, under AR(1) noise."""
+    rng, size = np.random.default_rng(2028), replicates // REDRAWS
+    cases = [(n, lag1) for n, lag1 in product(lengths, (0, 0.3, 0.6, 0.8)) for _ in range(REDRAWS)]
+    rows = [{"n": n, "AR": lag1} | _procedures(rng, n, lag1, size) for n, lag1 in cases]
+    return 100 * pd.DataFrame(rows).groupby(["n", "AR"]).mean()
+
+
+def _procedures(rng: np.random.Generator, n: int, lag1: float, size: int) -> dict[str, float]:
+    years = pd.Index(1500 + np.arange(n + 24), name="year")
+    noise = pd.DataFrame(autoregression(rng, lag1, n + 1, size), years[12:-11])
+    y, following = noise[:-1], noise.iloc[-1].to_numpy()
+    x = pd.DataFrame({a: autoregression(rng, a, n + 24) for a in (0, 0.5, 0.8)}, years)
+    scan, line = cr.correlate(y, x[0.8], lags=range(-12, 13)), cr.trend(y)
+    # A true correlation belongs to the processes, so each replicate needs an x of its own.
+    own = pd.DataFrame(autoregression(rng, 0.8, n, size), y.index)
+    r = cr.correlate(0.6 * own + 0.8 * y, {"x": own}).conf_int().values
+    ahead, variance = line.predict(noise.index[-1:]), line.sigma2_interval().values
+    outcomes = {
+        "joint F": cr.regress(y, x, trend=True).test().pvalue <= 0.05,
+        "Pearson": scan.pvalue.sel(lag=0) <= 0.05,
+        "Spearman": cr.correlate(y, x[0.8], method="spearman").pvalue <= 0.05,
+        "Sen": cr.trend(y, method="sen").pvalue[1] <= 0.05,
+        "best lag": scan.best_lag().pvalue <= 0.05,
+        "best lag, plain p": scan.pvalue.min("lag") <= 0.05,
+        "covers r": (r[0] < 0.6) & (r[1] > 0.6),
+        "covers new y": (ahead["lower"] < following) & (ahead["upper"] > following),
+        "covers variance": (variance[0] < 1) & (variance[1] > 1),
+    }
+    return {name: float(np.mean(each)) for name, each in outcomes.items()}
+
+
 def overview(table: pd.DataFrame) -> pd.DataFrame:
     """Sum up each test over the cases."""
     size = table[table["measure"] == "size"].groupby("test", sort=False)["rate"]
@@ -109,6 +141,8 @@ def main(replicates: int) -> None:
         "rate", ["design", "n"], ["measure", "noise"], sort=False
     )
     print(markdown(cases["size"].map("{:.1f}".format) + cases["power"].map(" ({:.0f})".format)))
+    print("The other procedures, with default settings\n")
+    print(markdown(other_procedures(replicates)))
 
 
 if __name__ == "__main__":

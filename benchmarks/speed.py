@@ -6,6 +6,7 @@ Usage: python benchmarks/speed.py [GROUP ...], on a machine with nothing else to
 import sys
 import warnings
 
+import correlation
 import reading
 import regression
 from timing import HEADER, report
@@ -14,6 +15,7 @@ GROUPS = {
     "maps": regression.maps,
     "gaps": regression.gappy_maps,
     "tables": regression.tables,
+    "correlation": correlation.maps,
     "reading": reading.tables,
 }
 

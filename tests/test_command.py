@@ -37,8 +37,9 @@ def test_a_trend_map_of_era5_is_read_by_xarray_and_load(shared, command):
 
 
 @pytest.mark.skipif(not shutil.which("cdo"), reason="CDO is not installed")
-def test_cdo_reads_a_saved_map_without_complaint(field, tmp_path):
-    cr.trend(field).save(tmp_path / "fit.nc")
+@pytest.mark.parametrize("members", [False, True])
+def test_cdo_reads_a_saved_map_without_complaint(field, tmp_path, members):
+    cr.trend(field.expand_dims(member=[1, 2]) if members else field).save(tmp_path / "fit.nc")
 
     done = subprocess.run(["cdo", "infon", tmp_path / "fit.nc"], capture_output=True, text=True)
 
@@ -89,6 +90,77 @@ def test_bad_data_give_status_1_and_a_bad_call_2(command, line, status, message)
 
     assert (done.exit_code, done.stdout) == (status, "")
     assert message in done.stderr
+
+
+EXTRAS = "--anova --test soi=trend --intervals scheffe --ellipse trend,soi "
+EXTRAS += "--importance --compare-errors --diagnostics"
+
+
+@pytest.mark.parametrize("source", ["station.csv:rain", "field.nc"])
+@pytest.mark.parametrize("suffix", ["nc", "csv"])
+def test_each_extra_is_printed_and_saved(table, field, command, source, suffix):
+    field.to_netcdf("field.nc")
+    line = f"regress {source} -x station.csv:soi --trend {EXTRAS}".split()
+
+    shown, found = (
+        command(*line, "-o", f"fit.{suffix}"),
+        json.loads(command(*line, "--json").stdout),
+    )
+
+    fit = cr.regress(field if source == "field.nc" else table["rain"], table["soi"], trend=True)
+    assert_allclose(np.array(found["tests"]["pvalue"][0], float), fit.test("soi = trend").pvalue)
+    assert_allclose(np.array(found["errors"]["df"], float), fit.compare_errors().df)
+    assert shown.stderr.count("Wrote") == 9
+    assert all(title in shown.stdout for title in ("Analysis of variance", "Linearity", "hc3"))
+    assert max(map(len, shown.stdout.splitlines())) <= 100
+
+
+def test_a_formula_is_fitted_saved_and_predicted_from(table, command):
+    table[["w", "soi"]][-3:].to_csv("new.csv")
+
+    command("regress", "station.csv", "-f", "rain ~ log(w) * soi + trend", "-o", "fit.nc")
+    done = command("predict", "fit.nc", "new.csv", "--level", "0.8", "-o", "predicted.csv")
+
+    expected = cr.regress("rain ~ log(w) * soi + trend", table).predict(table[-3:], 0.8)
+    assert_allclose(pd.read_csv("predicted.csv")["upper"], expected["upper"])
+    assert "1997-06-01" in done.stdout
+    assert "--season" in command("predict", "fit.nc", "new.csv", "--season", "Apr").stderr
+
+
+@pytest.mark.parametrize(("options", "at"), [("", "2030-11:2031"), ("--season DJF", "2030,2050")])
+def test_a_saved_trend_predicts_at_given_times(table, command, options, at):
+    command("trend", "station.csv:rain", *options.split(), "--errors", "classical", "-o", "fit.nc")
+
+    found = json.loads(command("predict", "fit.nc", "--at", at, "--json").stdout)
+
+    times = [2030, 2050] if options else months(14, "2030-11")
+    assert_allclose(found["mean"], cr.load("fit.nc").predict(times)["mean"])
+
+
+def test_correlate_and_sen_give_the_librarys_results(table, command):
+    def run(line):
+        return json.loads(command(*line.split(), "--json").stdout)
+
+    scan = cr.correlate(
+        table["rain"], table["soi"], lags=range(-3, 4), given=table["w"], method="spearman"
+    )
+    best = run(
+        "correlate station.csv:rain -x soi --lags -3:3 --given w --method spearman --best-lag"
+    )
+    tests = run("correlate station.csv:rain -x soi --period :1993 --null 0.3 --versus 1994:")
+    early, late = (
+        cr.correlate(table["rain"], table["soi"], period=each) for each in (":1993", "1994:")
+    )
+
+    assert_allclose([best["lag"], best["pvalue"]], [scan.best_lag().lag, scan.best_lag().pvalue])
+    assert_allclose(tests["null"]["pvalue"], early.test(0.3).pvalue)
+    assert_allclose(tests["versus"]["pvalue"], early.compare(late).pvalue)
+    for line in ("correlate station.csv", "correlate station.csv:rain -x soi -x w --pairs"):
+        assert_allclose(run(line)["r"], cr.correlate(table).r)
+    assert_allclose(
+        run("trend station.csv --each --method sen")["terms"]["trend"]["coef"],
+        cr.trend(table, method="sen")["trend"],
+    )
 
 
 def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path):

@@ -191,3 +191,12 @@ def test_an_unknown_calendar_is_named_and_can_be_overruled(netcdf):
     with pytest.raises(cr.ClimregError, match="calendar 'mars'"):
         cr.read(path)
     assert cr.read(path, calendar="360_day").time.dt.year.values.tolist() == [2000, 2001]
+
+
+def test_wrf_times_and_times_in_digits_are_read(netcdf, tmp_path):
+    stamps = np.array(["2000-01-01_00:00:00", "2000-01-01_06:00:00"], "S19")
+    xr.Dataset({"Times": ("Time", stamps), "T2": ("Time", [1.0, 2])}).to_netcdf(tmp_path / "wrf.nc")
+
+    assert cr.read(tmp_path / "wrf.nc")["Time"].dt.hour.values.tolist() == [0, 6]
+    digits = cr.read(netcdf([1.0, 2, 4], [199911, 199912, 200001], {"units": "YYYYMM"}))
+    assert cr.trend(digits).dataset.attrs["period"] == "1999-11 to 2000-01"

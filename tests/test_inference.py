@@ -1,4 +1,4 @@
-"""Joint inference, prediction and diagnostics: under serial errors, on fields, and after loading."""
+"""Joint inference, prediction and diagnostics: under serial errors, on fields, after loading."""
 
 from itertools import permutations
 
@@ -211,7 +211,7 @@ def test_p1_predictors_are_matched_by_name_with_one_output_for_each_row(table, r
     assert_allclose(fit.predict(new[["phase", "c", "b", "a"]])["mean"], expected)
     for one in (new.iloc[:1], new.iloc[0], new.iloc[0].to_dict()):
         assert_allclose(fit.predict(one)["mean"], expected[:1])
-    with pytest.raises(cr.ClimregError, match="'neutral' in a new row.*cold, warm"):
+    with pytest.raises(cr.ClimregError, match=r"'neutral' in a new row.*cold, warm"):
         fit.predict(new.assign(phase="neutral"))
     with pytest.raises(cr.ClimregError, match="needs b"):
         fit.predict(new.drop(columns="b"))

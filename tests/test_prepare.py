@@ -160,3 +160,31 @@ def test_inspect_shows_what_was_understood(command, tmp_path):
         1,
         2,
     ]
+
+
+def test_a_winter_stamped_in_december_is_not_paired_with_the_wrong_one(rng):
+    x = monthly(rng.normal(size=240))
+    winters = x.resample(time="QS-DEC").mean()[::4]
+
+    with pytest.raises(cr.ClimregError, match="y is stamped in Dec"):
+        cr.regress(winters, cr.seasons(x, "DJF"))
+    with pytest.raises(cr.ClimregError, match="may be seasons already"):
+        cr.seasons(x.resample(time="QS-DEC").mean(), "Dec")
+
+
+def test_changing_coverage_is_noted_and_anomalies_are_the_remedy(command, rng):
+    values = np.array([[0.0, 0], [30, 30]]) + rng.normal(0, 0.01, (40, 2, 2))
+    values[:20, 1, 1] = np.nan
+    grid = {"year": 1950 + np.arange(40), "lat": [-10, 10], "lon": [0, 10]}
+    xr.DataArray(values, grid, name="t").to_netcdf("t.nc")
+
+    plain, mended = (
+        command("trend", "t.nc", "--area-mean", "--json", *more) for more in ([], ["--anomalies"])
+    )
+
+    assert "from 3 to 4 cells" in plain.stderr
+    assert abs(json.loads(mended.stdout)["terms"]["trend"]["coef"]) < 0.01
+
+
+def test_the_area_mean_of_a_map_is_a_number(field):
+    assert_allclose(cr.area_mean(field.isel(time=0, drop=True)), cr.area_mean(field)[0])

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-import calibration
 import climreg as cr
 import serial_reference
 from climreg.core import noise
@@ -100,8 +99,11 @@ def test_short_records_are_flagged_and_the_shortest_get_no_p(rng):
     assert fits[9].coef.notnull().all()
 
 
-def test_size_is_3_to_7_percent_in_at_least_124_of_the_144_cases():
-    sizes = calibration.rates(8000, ("serial",), power=False)["rate"]
+@pytest.mark.parametrize("joint", [False, True])
+def test_a_smooth_trend_left_in_y_makes_no_noise_significant(rng, joint):
+    rise = np.linspace(0, 10, 600) ** 2 + rng.normal(0, 0.3, 600)
+    y = np.repeat(rise[:, None], 1000, axis=1)
 
-    assert len(sizes) == 144
-    assert sizes.between(3, 7).sum() >= 124
+    fit = cr.regress(y, {name: rng.normal(size=y.shape) for name in "ab"}, errors="serial")
+
+    assert ((fit.test().pvalue if joint else fit.pvalue[1]) <= 0.05).mean() < 0.07

@@ -165,3 +165,29 @@ def test_the_default_test_is_serial_on_a_time_axis(rng, make, errors):
 
     assert fit.dataset.attrs["errors"] == errors
     assert f"{errors}, because" in fit.summary()
+
+
+@pytest.mark.parametrize("step", ["h", "6h", "12h"])
+@pytest.mark.parametrize("days", [20, 730])
+def test_a_shared_daily_cycle_is_no_relation(rng, step, days):
+    time = pd.date_range(
+        "2000-01-01 03:00", pd.Timestamp("2000") + pd.Timedelta(days=days), freq=step
+    )
+    y, x = (
+        pd.Series(5 * np.sin(np.pi * time.hour / 12) + rng.normal(size=len(time)), time)
+        for _ in "yx"
+    )
+
+    fit = cr.regress(y, x)
+
+    assert abs(fit.tvalue[1]) < 3
+    assert fit.status == 0
+    assert "the daily cycle" in fit.summary()
+
+
+def test_years_are_a_time_axis_without_a_name_or_as_a_predictor(rng):
+    table = pd.DataFrame({"year": np.arange(1961, 2021), "t": rng.normal(size=60)})
+    unnamed = table["t"].set_axis(table["year"].to_numpy())
+
+    for fit in (cr.regress(unnamed, unnamed**2), cr.regress(table["t"], table["year"])):
+        assert (fit.dataset.attrs["errors"], len(fit.terms)) == ("serial", 2)

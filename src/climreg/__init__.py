@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from climreg.api.fit import Fit as Fit
     from climreg.api.load import load as load
     from climreg.api.prepare import anomalies as anomalies
-    from climreg.api.prepare import area_mean as area_mean
-    from climreg.api.prepare import crop as crop
     from climreg.api.prepare import seasons as seasons
+    from climreg.api.regions import area_mean as area_mean
+    from climreg.api.regions import crop as crop
     from climreg.api.regress import regress as regress
     from climreg.api.regress import trend as trend
     from climreg.core.status import Status as Status
@@ -33,9 +33,9 @@ _HOMES = {
     "Fit": "api.fit",
     "Status": "core.status",
     "anomalies": "api.prepare",
-    "area_mean": "api.prepare",
+    "area_mean": "api.regions",
     "correlate": "api.correlate",
-    "crop": "api.prepare",
+    "crop": "api.regions",
     "load": "api.load",
     "read": "io.read",
     "read_dataset": "io.read",

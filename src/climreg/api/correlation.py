@@ -52,7 +52,7 @@ class Correlation(Result):
         return marks.copy(data=marks.data | marks.data.swapaxes(0, 1))
 
     def test(self, null: float) -> xr.Dataset:
-        """Test whether the true correlation is `null`, by Fisher's z. Gives `zvalue` and `pvalue`."""
+        """Test a true correlation of `null`, by Fisher's z. Gives `zvalue` and `pvalue`."""
         self._refuse_if_chosen("A further test")
         if not -1 < null < 1:
             raise OptionError(f"The null correlation {null!r} is not between -1 and 1.")
@@ -86,7 +86,7 @@ class Correlation(Result):
         return test.assign(difference=difference)[["difference", "zvalue", "pvalue"]]
 
     def best_lag(self) -> Self:
-        """Give the strongest correlation of each cell, its `lag`, and a p that allows for the search."""
+        """Give each cell's strongest correlation, its `lag`, and a p that allows for the search."""
         if "lag" not in self.dataset.dims:
             raise OptionError("There is one lag only. Pass several, as in lags=range(-6, 7).")
         dataset, strength = self.dataset, abs(self.r).fillna(-1)
@@ -121,7 +121,8 @@ class Correlation(Result):
         names = list(self.dataset["other"].values) if "other" in self.dataset.dims else []
         if predictand not in names or first not in names:
             raise OptionError(
-                f"This needs two variables of a table of pairs, correlate(table). It has {listing(names) or 'none'}."
+                "This needs two variables of a table of pairs, correlate(table). It has "
+                f"{listing(names) or 'none'}."
             )
         r = self.r.drop_sel(variable=[predictand, first])
         with_y, with_first = r.sel(other=predictand, drop=True), r.sel(other=first, drop=True)
@@ -151,14 +152,15 @@ class Correlation(Result):
     def _refuse_if_chosen(self, what: str) -> None:
         if "searched" in self.dataset.attrs:
             raise OptionError(
-                f"{what} would ignore that the best lag was chosen from the data. Fix the lag beforehand."
+                f"{what} would ignore that the best lag was chosen from the data. Fix the lag "
+                "beforehand."
             )
 
     def _table(self) -> xr.Dataset:
         if "searched" in self.dataset.attrs:
             return self.dataset
         lower, upper = (self.conf_int().isel(bound=side, drop=True) for side in (0, 1))
-        return self.dataset.assign(lower=lower, upper=upper)
+        return self.dataset.assign(lower=lower.variable, upper=upper.variable)
 
     def _saved(self) -> xr.Dataset:
         return self.dataset.assign(significant=self.significant().variable.astype(np.int8))

@@ -336,7 +336,7 @@ class Fit(Result):
 
     def _table(self) -> xr.Dataset:
         lower, upper = (self.conf_int().isel(bound=side, drop=True) for side in (0, 1))
-        return self.dataset.assign(lower=lower, upper=upper)
+        return self.dataset.assign(lower=lower.variable, upper=upper.variable)
 
     def _saved(self) -> xr.Dataset:
         if not self.status.ndim:

@@ -24,7 +24,10 @@ def inspect(dataset: xr.Dataset) -> dict[str, Any]:
         for note in each.attrs.get(key, "").splitlines()
     ]
     dim = sample_dimension(dataset)
-    axis = None if dim is None else rows_of_array(dataset[dim], dim).axis
+    rows = None if dim is None else rows_of_array(dataset[dim], dim)
+    axis = rows and rows.axis
+    if rows and rows.may_be_end_stamped:
+        notes.append("The time bounds are absent, and each stamp may be the end of its month.")
     others = dict.fromkeys(d for each in dataset.data_vars.values() for d in each.dims if d != dim)
     facts = {key: dataset.attrs.get(f"climreg_{key}") for key in ("form", "rows", "time_columns")}
     return facts | {

@@ -225,5 +225,5 @@ def _trend_notes(y: Samples, model: Model) -> list[str]:
     if clock is None or TREND not in model.recipe.names:
         return []
     if clock.per not in YEARS_PER:
-        return [f"{y.name} has no dates, so its trend is per {clock.per}."]
+        return [f"{y.name} has no dates, so its trend is per {clock.per.replace('_', ' ')}."]
     return [] if y.units else [f"{y.name} declares no units, so its trend is in {clock.per}-1."]

@@ -1,7 +1,7 @@
 """The commands that work on data."""
 
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 import click
 

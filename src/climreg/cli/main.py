@@ -15,6 +15,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            if "extra argument" not in error.message:
+                raise
+            hint = "To join several files, quote their pattern: 'tas_*.nc'."
+            raise click.UsageError(f"{error.message}. {hint}", error.ctx) from error
         except OptionError as error:
             raise click.UsageError(str(error)) from error
         except ClimregError as error:

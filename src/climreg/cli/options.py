@@ -56,6 +56,7 @@ preparing = _together(
         "from the year before.",
     ),
     _for_any_source("--region", "S:N,W:E", "Keep a box: 5S:5N,170W:120W, -5:5,190:240 or nino34."),
+    click.option("--anomalies", is_flag=True, help="Subtract each cell's mean cycle first."),
     click.option("--area-mean", is_flag=True, help="Average every field, weighting by area."),
     click.option("--area-mean-of", multiple=True, metavar="NAME", help="Average one predictor."),
 )
@@ -89,6 +90,7 @@ model = _together(
         show_default=True,
         help="The trend's unit of time.",
     ),
+    click.option("--each", is_flag=True, help="Fit every column of y's table, as for stations."),
     click.option("--bandwidth", type=click.IntRange(0), help="The lags that hac errors sum."),
     click.option(
         "--anova", "anova", flag_value="marginal", help="Test each term after the others."

@@ -84,14 +84,17 @@ def correlation(
             group |= {name: _earlier(group[name], years)} if years and name in group else {}
     if pairs and x:
         y, x = {str(y.name): y} | x, {}
-    options = {"lags": steps, "given": fixed, "weights": weight} | _library_options(given)
+    options: dict[str, Any] = {"lags": steps, "given": fixed, "weights": weight} | _library_options(
+        given
+    )
     found = correlate(y, x or None, **options)
     _checked(found)
     tests = {}
     if null is not None:
         tests["null"] = f"Test of a true correlation of {null:g}", found.test(null)
     if versus is not None:
-        other = correlate(y, x or None, **options | {"period": versus})
+        options["period"] = versus
+        other = correlate(y, x or None, **options)
         tests["versus"] = f"Difference from the period {versus}", found.compare(other)
     cells = [dim for dim in found.r.dims if dim not in ("lag", "predictor", "variable", "other")]
     extras = [

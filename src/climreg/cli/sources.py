@@ -7,13 +7,14 @@ from typing import Any
 
 import xarray as xr
 
-from climreg.api import prepare
+from climreg.api import prepare, regions
 from climreg.cli import values
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.read import find_variable, matching_paths, pick, read_dataset
-from climreg.labelled.grids import find_axis
-from climreg.labelled.inputs import as_predictand, measured
+from climreg.labelled.align import side_by_side
 from climreg.labelled.formula import names_in
+from climreg.labelled.grids import find_axis
+from climreg.labelled.inputs import as_predictand, as_predictors, measured
 from climreg.labelled.rows import sample_dimension
 
 # The key of an option that names no predictor.
@@ -45,6 +46,7 @@ class Sources:
             key: _by_name(key, given.pop(key, ())) for key in (*_READING, "season", "region")
         }
         self._averaged = {*given.pop("area_mean_of", ()), *[OWN] * given.pop("area_mean", False)}
+        self._anomalies, self._each = given.pop("anomalies", False), given.pop("each", False)
         self._opened: dict[tuple[str, str], xr.Dataset] = {}
         self._applied: set[str] = set()
         self.year_lags: dict[str, int] = {}
@@ -64,7 +66,10 @@ class Sources:
         )
 
     def predictand(self) -> xr.DataArray:
-        """Open y."""
+        """Open y: one variable, or with --each every column as a cell."""
+        if self._each and len(table := self._measurements()) > 1:
+            joined = side_by_side(list(as_predictors(table, None, self._dim).values()))
+            return joined.rename(Path(self._own_path).stem)
         own = pick(self._open(self._own_path, OWN), self._own_variable, self._own_path)
         return self._prepared(own, OWN)
 
@@ -111,16 +116,8 @@ class Sources:
 
     def table(self) -> xr.DataArray | dict[str, xr.DataArray]:
         """Open every measurement of y's own file, or the stations of its one variable."""
-        whole = self.dataset()
-        names = [str(name) for name in measured(whole) if whole[name].dtype.kind in "iuf"]
-        varying = [
-            name for name in names if whole[name].ndim > 1 or whole[name].to_series().nunique() > 1
-        ]
-        return (
-            self.predictand()
-            if len(varying) < 2
-            else {name: self._prepared(whole[name], name) for name in varying}
-        )
+        table = self._measurements()
+        return table if len(table) > 1 else self.predictand()
 
     def times(self) -> xr.DataArray | None:
         """Give the times of y's own file."""
@@ -149,6 +146,15 @@ class Sources:
                 raise ClimregError(
                     f"--{option} needs {need}, and no source has them. Leave it out."
                 )
+
+    def _measurements(self) -> dict[str, xr.DataArray]:
+        whole = self.dataset()
+        columns = [pick(whole, str(name), self._own_path) for name in measured(whole)]
+        return {
+            str(each.name): self._prepared(each, OWN)
+            for each in columns
+            if each.dtype.kind in "iuf" and (each.ndim > 1 or each.to_series().nunique() > 1)
+        }
 
     def _is_own(self, source: str) -> bool:
         return (
@@ -180,16 +186,16 @@ class Sources:
 
     def _prepared(self, data: xr.DataArray, name: str) -> xr.DataArray:
         """Apply a source's own options and, where they suit it, those that name no source."""
-        regions, seasons = self._options["region"], self._options["season"]
+        boxes, seasons = self._options["region"], self._options["season"]
         latitude = find_axis(data, "latitude")
         shared = [OWN] if latitude is not None and latitude.ndim else []
-        if box := next(
-            (regions[key] for key in [name] * bool(name) + shared if key in regions), None
-        ):
-            data = prepare.crop(data, **values.region(box))
+        if box := next((boxes[key] for key in [name] * bool(name) + shared if key in boxes), None):
+            data = regions.crop(data, **values.region(box))
             self._applied.add("region")
+        if self._anomalies:
+            data = prepare.anomalies(data, dim=self._dim)
         if self._averaged.intersection([name] * bool(name) + shared):
-            data = prepare.area_mean(data, dim=self._dim)
+            data = regions.area_mean(data, dim=self._dim)
             self._applied.add("area-mean")
         if (name and name in seasons) or (OWN in seasons and not self._is_yearly(data)):
             season, how, offset = values.season(seasons.get(name, seasons.get(OWN, "")))

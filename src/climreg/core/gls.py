@@ -67,7 +67,7 @@ def fit_ar1(basis: Floats, residuals: Floats, steps: Integers) -> Whitened:
 def _accumulate(
     basis: Floats, residual: Floats, kinds: Integers, column: int, sums: Floats
 ) -> None:
-    """Fill one row of the sums of products: of each value, across each step, and of the one before."""
+    """Fill one row of the sums of products: after, across and before each step."""
     ours = residual if column == len(basis) else basis[column]
     for other in range(column + 1):
         theirs = residual if other == len(basis) else basis[other]

@@ -60,7 +60,7 @@ def cell_flags(
     unfitted = unfitted | ~np.isfinite(rss + explained) * Status.NOT_FINITE
     flags = (rss == 0) * np.where(varied == 0, Status.CONSTANT, Status.EXACT_FIT)
     flags = flags | (rank < n_parameters) * Status.RANK_DEFICIENT
-    return np.where(unfitted, unfitted, flags)
+    return np.asarray(np.where(unfitted, unfitted, flags))
 
 
 def surveyed(y: Cells, design: Design, spread: Spread) -> tuple[Coverage, AnyArray, Integers]:

@@ -144,7 +144,7 @@ class _Slopes:
             )
             for each in (times, values, groups)
         )
-        self.count = self._below(-self._times)
+        self.count = self._below(np.negative(self._times))
 
     def score(self) -> Floats:
         """Give Kendall's S: the pairs that rise less those that fall."""
@@ -162,7 +162,7 @@ class _Slopes:
         slopes.sort(axis=1)
         return np.take_along_axis(slopes, places, axis=1)
 
-    def _below(self, values: Floats) -> Floats:
+    def _below(self, values: AnyArray) -> Floats:
         counts = np.empty(len(values))
         _count_falls(np.ascontiguousarray(values), self._groups, counts)
         return counts

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 from xarray.core import indexing
 
@@ -13,7 +15,7 @@ from climreg.errors import ClimregError, listing
 from climreg.io.unpack import PACKING, VALIDITY, Unpacked
 from climreg.labelled import calendars
 from climreg.labelled.grids import axis_of
-from climreg.labelled.rows import sample_dimension
+from climreg.labelled.rows import rows_of_index, sample_dimension
 
 _MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
@@ -83,7 +85,9 @@ def read_grid(path: Path, missing: Sequence[float] = (), calendar: str | None = 
             decode_timedelta=False,
             decode_coords="all",
         )
-    dataset = calendars.centre_stamps(dataset)
+    for name in set(dataset.indexes) & timed:  # xarray forgets bounds that the file lacks
+        dataset[name].encoding |= {k: v for k, v in raw[name].attrs.items() if k == "bounds"}
+    dataset = _with_wrf_times(calendars.centre_stamps(dataset))
     dataset = dataset.set_coords(
         [name for name, each in dataset.data_vars.items() if axis_of(each)]
     )
@@ -113,6 +117,21 @@ def join(parts: Sequence[xr.Dataset], paths: Sequence[Path]) -> xr.Dataset:
         ) from error
 
 
+def _with_wrf_times(dataset: xr.Dataset) -> xr.Dataset:
+    """WRF keeps its times as text, in a variable of their own."""
+    times = dataset.get("Times")
+    if (
+        times is None
+        or times.ndim != 1
+        or times.dtype.kind not in "SUO"
+        or times.dims[0] in dataset.coords
+    ):
+        return dataset
+    text = np.char.replace(times.to_numpy().astype(str), "_", "T")
+    dates = np.asarray(rows_of_index(pd.Index(text, name="time")).labels)
+    return dataset.drop_vars("Times").assign_coords({times.dims[0]: dates})
+
+
 def _magic(path: Path) -> bytes:
     if path.is_dir():
         return b""
@@ -129,8 +148,10 @@ def _concatenated(
     for path, each in pieces:
         if each.attrs.get("units") != first.attrs.get("units"):
             raise ClimregError(
-                f"{name} is in {first.attrs.get('units')!r} in {first_path.name} and in "
-                f"{each.attrs.get('units')!r} in {path.name}. Convert one before joining them."
+                f"{name} is in {first.attrs.get('units', 'no units')!r} in {first_path.name} and "
+                "in "
+                f"{each.attrs.get('units', 'no units')!r} in {path.name}. Convert one before "
+                "joining them."
             )
     arrays = sorted((each for _, each in pieces), key=lambda each: each[dim].values.ravel()[0])
     return xr.concat(arrays, dim, coords="minimal", compat="override", join="exact")

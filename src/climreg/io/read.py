@@ -16,7 +16,8 @@ from climreg.io import grids
 from climreg.io.options import Column, ReadKeywords, ReadOptions, find_name
 from climreg.io.table.assemble import read_table
 from climreg.io.table.spelling import folded
-from climreg.io.table.time_columns import role_of
+from climreg.io.table.time_columns import names_a_date
+from climreg.labelled.grids import axis_of
 from climreg.labelled.rows import sample_dimension
 
 # Columns that describe another one, and so are never a file's main variable.
@@ -144,6 +145,10 @@ def _refuse_table_options(path: Path, options: ReadOptions) -> None:
 
 
 def _main_variable(dataset: xr.Dataset, path: object) -> Hashable:
+    if "climreg_result" in dataset.attrs:
+        raise ClimregError(
+            f"{path} is a saved result. Open it with climreg.load, or climreg inspect."
+        )
     dim = sample_dimension(dataset)
     numeric = {
         name: each
@@ -152,7 +157,11 @@ def _main_variable(dataset: xr.Dataset, path: object) -> Hashable:
     }
     tests: list[Callable[[Hashable, xr.DataArray], bool]] = [
         lambda name, each: dim in each.dims,
-        lambda name, each: not _ANCILLARY.search(folded(str(name))) and not role_of(str(name)),
+        lambda name, each: (
+            not _ANCILLARY.search(folded(str(name)))
+            and not names_a_date(str(name))
+            and not axis_of(each)
+        ),
         lambda name, each: "climreg_columns" not in each.attrs or each.to_series().nunique() > 1,
     ]
     names = [str(name) for name in numeric]
@@ -165,6 +174,7 @@ def _main_variable(dataset: xr.Dataset, path: object) -> Hashable:
             )
         raise ClimregError(
             f"{path} holds several variables: {listing(names, 40)}. Name one, as in "
-            f"read(path, {next(iter(numeric))!r}) or, on the command line, PATH:NAME."
+            f"read(path, {next(iter(numeric))!r}) or, on the command line, PATH:NAME; "
+            "--each takes them all."
         )
     return next(iter(numeric))

@@ -15,7 +15,7 @@ from climreg.labelled.cells import Source
 from climreg.labelled.grids import match_grid
 from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.rows import Rows
-from climreg.labelled.time import Period, TimeAxis
+from climreg.labelled.time import MONTH_NAMES, Period, TimeAxis
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ class Timeline:
         if _both_tell_time(ours, theirs, self.whole_axis is not None):
             assert ours.axis is not None
             assert theirs.axis is not None
+            if not lag:
+                _refuse_unclear_winters(ours, theirs, x.name)
             return _pair_periods(ours.axis.at(self.order), theirs.axis, x.name, lag)
         found = _pair_labels(ours, theirs, x.name)
         if not lag:
@@ -173,7 +175,26 @@ def _with_borrowed_times(rows: Rows, predictors: Iterable[Samples]) -> Rows:
                 return replace(
                     x.rows, size=rows.size, labels=x.rows.labels[found], names=rows.names
                 )
-    return rows
+    return replace(rows, timed=True) if rows.look_like_years else rows
+
+
+def _refuse_unclear_winters(ours: Rows, theirs: Rows, name: str) -> None:
+    """Pandas stamps a winter on its first day, which lies in the year before climreg's label."""
+    for season, (dated, label) in [(ours, (theirs, name)), (theirs, (ours, "y"))]:
+        axis = dated.axis
+        if (
+            season.year_before
+            and axis
+            and axis.unit == "year"
+            and axis.labels.dtype.kind not in "iuf"
+        ):
+            month, day = axis.dates.month[0], axis.dates.day[0]
+            if month in season.year_before and day < 28:
+                raise ClimregError(
+                    f"{label} is stamped in {MONTH_NAMES[month - 1]}, and is to be paired with a "
+                    "season that crosses New Year and belongs to the later year. Label it with "
+                    "plain years, adding one if its stamps start that season."
+                )
 
 
 def _pair_periods(ours: TimeAxis, theirs: TimeAxis, name: str, lag: int) -> Integers:
@@ -218,10 +239,15 @@ def _check_frequencies(ours: TimeAxis, theirs: TimeAxis, name: str) -> None:
     if "step" in units:
         remedy = "Give both the same kind of time coordinate"
     elif "year" in units:
+        yearly = ours if ours.unit == "year" else theirs
+        month = 1 if yearly.labels.dtype.kind in "iuf" else yearly.dates.month[0]
+        example = "DJF" if month == 1 else MONTH_NAMES[month - 1]
         remedy = (
             "Make the finer one yearly with climreg.seasons, as in seasons(data, 'annual') or "
-            "seasons(data, 'DJF'); on the command line, use --season"
+            f"seasons(data, {example!r}); on the command line, use --season"
         )
     else:
-        remedy = "Average the finer one first, as in data.resample(time='MS').mean() or cdo monmean"
+        coarser = max(ours, theirs, key=lambda axis: ("sdm".index(axis.unit[0]), axis.stride))
+        code = f"{int(coarser.stride)}{ {'month': 'MS', 'day': 'D'}.get(coarser.unit, 's') }"
+        remedy = f"Average the finer one first, as in data.resample(time={code!r}).mean()"
     raise ClimregError(f"y is {ours.frequency} and {name} is {theirs.frequency}. {remedy}.")

@@ -1,18 +1,19 @@
 """The annual cycle as columns of a design."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
 from climreg.core.arrays import Floats
 from climreg.errors import ClimregError
-from climreg.labelled.time import MONTH_NAMES, TimeAxis
+from climreg.labelled.time import DAY, MONTH_NAMES, TimeAxis
 
 _MOST_HARMONICS = 4
 # In a shorter record the cycle and a trend can hardly be told apart.
 _LEAST_YEARS = 1.4
+_LEAST_DAYS = 3
 _SPARE_ROWS = 3
 
 
@@ -26,11 +27,16 @@ class Cycle:
         "months" is a 0/1 column for each of `months`. "departures" serves a model with no
         intercept: the months' means sum to zero. "harmonics" is a cosine and a sine for each
         pair in `centres`, which are subtracted.
+    daily, first_second
+        For data finer than daily: the number of further columns, which are harmonics of the day
+        counted from that second.
     """
 
     kind: Literal["none", "months", "departures", "harmonics"] = "none"
     months: tuple[int, ...] = ()
     centres: tuple[float, ...] = ()
+    daily: int = 0
+    first_second: int = 0
 
     @classmethod
     def choose(
@@ -51,31 +57,45 @@ class Cycle:
             cycle = cls("months" if intercept else "departures", months)
         else:
             cycle = cls("harmonics", months, _harmonic_centres(axis, len(months)))
+        if axis.unit == "second" and np.ptp(axis.dates.elapsed) >= _LEAST_DAYS * DAY:
+            seconds = np.unique(axis.dates.second)
+            cycle = replace(
+                cycle,
+                daily=min(2 * _MOST_HARMONICS, len(seconds) - 1),
+                first_second=int(seconds[0]),
+            )
         if axis.unit == "month" and len(months) < 2:
             return cls(), []
         too_short = np.ptp(axis.times) < _LEAST_YEARS
         if wanted == "auto" and (too_short or len(axis) < cycle.size + n_terms + _SPARE_ROWS):
-            return cls(), ["The record is too short to fit the annual cycle, which is left in."]
+            daily = replace(cycle, centres=(), months=tuple(range(1, 13))) if cycle.daily else cls()
+            return daily, ["The record is too short to fit the annual cycle, which is left in."]
         return cycle, []
 
     @property
     def size(self) -> int:
         """The number of columns."""
         if self.kind == "harmonics":
-            return len(self.centres)
+            return len(self.centres) + self.daily
         return len(self.months) - (self.kind == "departures")
 
     def describe(self) -> str:
         """Say what was fitted."""
         if self.kind == "harmonics":
-            return f"{self.size // 2} annual harmonic{'s' * (self.size > 2)}"
+            count = len(self.centres) // 2
+            parts = [f"{count} annual harmonic{'s' * (count > 1)}"] * bool(count)
+            return " and ".join(parts + ["the daily cycle"] * bool(self.daily))
         names = ", ".join(MONTH_NAMES[month - 1] for month in self.months)
         return "a mean for each calendar month" + (f" ({names})" if len(self.months) < 12 else "")
 
     def columns(self, axis: TimeAxis) -> Floats:
         """Give the (column, row) values. They are NaN in a month that the fit never saw."""
         if self.kind == "harmonics":
-            columns = harmonics(axis.times % 1, self.size // 2) - np.array(self.centres)[:, None]
+            annual = (
+                harmonics(axis.times % 1, len(self.centres) // 2) - np.array(self.centres)[:, None]
+            )
+            daily = harmonics((axis.dates.second - self.first_second) / DAY, -(-self.daily // 2))
+            columns = np.vstack([annual, daily[: self.daily]])
         else:
             columns = (axis.dates.month == np.array(self.months)[:, None]).astype(np.float64)
             if self.kind == "departures":
@@ -84,11 +104,11 @@ class Cycle:
         return np.asarray(columns)
 
 
-def harmonics(year_fraction: Floats, count: int) -> Floats:
+def harmonics(phase: Floats, count: int) -> Floats:
     """Give a cosine and a sine, as (column, row), for each of the first `count` harmonics."""
-    angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * year_fraction
+    angle = 2 * np.pi * np.arange(1, count + 1)[:, None] * phase
     waves: Floats = np.hstack([np.cos(angle), np.sin(angle)])
-    return waves.reshape(2 * count, -1)
+    return waves.reshape(2 * count, len(phase))
 
 
 def _harmonic_centres(axis: TimeAxis, n_months: int) -> tuple[float, ...]:

@@ -81,7 +81,9 @@ class _Reader:
         plain = _QUOTED.sub(lambda match: self.alias(match[match.lastindex or 1]), text)
         # A name is spelled one way throughout, so that "- N.Hemis" removes what a dot added.
         self.plain = re.sub(
-            r"[^\W\d][\w.]*(?![\w.(])", lambda word: self.alias(word[0]) if word[0] in names else word[0], plain
+            r"[^\W\d][\w.]*(?![\w.(])",
+            lambda word: self.alias(word[0]) if word[0] in names else word[0],
+            plain,
         )
 
     def alias(self, name: str) -> str:
@@ -92,7 +94,9 @@ class _Reader:
         return alias
 
     def spelled(self, text: str) -> str:
-        return re.sub(r"quoted_[0-9a-f]*", lambda match: f"`{self._aliases.get(match[0], '')}`", text)
+        return re.sub(
+            r"quoted_[0-9a-f]*", lambda match: f"`{self._aliases.get(match[0], '')}`", text
+        )
 
     def parts(self, factor: str) -> list[Part]:
         """Read one factor. A polynomial gives a part for each power."""
@@ -167,7 +171,8 @@ def _expand(right: str, dot: Sequence[str], reader: _Reader) -> list[list[str]]:
     except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
         cause = reader.spelled(str(error).split("\n")[0])
         raise OptionError(
-            f"The formula {reader.text[:80]!r} cannot be read ({cause}). Its vocabulary is {_VOCABULARY}."
+            f"The formula {reader.text[:80]!r} cannot be read ({cause}). Its vocabulary is "
+            f"{_VOCABULARY}."
         ) from None
     return [[factor.expr for factor in term.factors if factor.expr != "1"] for term in found]
 

@@ -63,7 +63,8 @@ def read_hypothesis(recipe: Recipe, constraints: Constraints, value: ArrayLike) 
         )
     except (ValueError, TypeError):
         raise OptionError(
-            f"value={value!r} is not one number, or one for each of the {len(hypothesis.values)} constraints."
+            f"value={value!r} is not one number, or one for each of the {len(hypothesis.values)} "
+            "constraints."
         ) from None
     rank = np.linalg.matrix_rank(hypothesis.matrix)
     if (

@@ -53,8 +53,8 @@ class Samples:
         notes = str(self.array.attrs.get("climreg_notes", "")).splitlines()
         if self.rows.may_be_end_stamped:
             notes.append(
-                f"{self.name} names time bounds that it does not carry. If each stamp is the end "
-                "of its month, open the file with climreg.read, which uses the bounds."
+                f"{self.name} names time bounds that it does not carry, and starts in February. "
+                "If each stamp ends its month, let climreg.read open a file that has the bounds."
             )
         return notes
 
@@ -107,6 +107,8 @@ def as_predictors(
     if isinstance(x, xr.Dataset):
         x = centre_stamps(x)
         x = {name: x[name] for name in measured(x, dim if dim in x.dims else None)}
+    if isinstance(x, pd.Series) and str(x.name).lower() == "year":
+        x = x.to_frame()
     if isinstance(x, pd.DataFrame):
         found = _table_columns(x, dim, keep_time=keep_time and not (y and y.rows.timed))
     elif isinstance(x, Mapping):

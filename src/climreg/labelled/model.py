@@ -16,6 +16,7 @@ from climreg.labelled.align import Timeline
 from climreg.labelled.cells import Source
 from climreg.labelled.columns import Columns
 from climreg.labelled.cycle import Cycle
+from climreg.labelled.grids import find_axis
 from climreg.labelled.inputs import Samples
 from climreg.labelled.recipe import INTERCEPT, TREND, Clock, Part, Recipe, Term
 from climreg.labelled.time import TimeAxis
@@ -184,7 +185,8 @@ def _usable_rows(
 
 
 def _weights(weights: Samples, timeline: Timeline) -> Floats:
-    if weights.array.ndim != 1:
+    latitude = find_axis(weights.array, "latitude")
+    if weights.array.ndim != 1 or (latitude is not None and latitude.name == weights.dim):
         raise OptionError(
             f"The weights have the dimensions {listing(weights.array.dims)}. Give one for each "
             "sample: they are inverse error variances, never areas."
@@ -234,6 +236,8 @@ def _clock(axis: TimeAxis, per: str) -> Clock:
     if axis.unit == "step":
         counted = axis.number_units.lower().removesuffix("s")
         span, per = (
-            (span / YEARS_PER[counted], per) if counted in YEARS_PER else (1, axis.number_units)
+            (span / YEARS_PER[counted], per)
+            if counted in YEARS_PER
+            else (1, "time_unit" if counted == "step" and axis.stride != 1 else axis.number_units)
         )
     return Clock(axis.unit, axis.stride, origin, span, per)

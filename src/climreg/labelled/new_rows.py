@@ -96,7 +96,8 @@ def _by_name(x: Any, needed: list[str], like: Samples) -> dict[str, Samples]:
         return dict(zip(needed, given.values(), strict=True))
     if lacking := [name for name in needed if name not in given]:
         raise ClimregError(
-            f"The fit needs {listing(lacking)}, and x has {listing(given) or 'nothing'}. Predictors "
+            f"The fit needs {listing(lacking)}, and x has {listing(given) or 'nothing'}. "
+            "Predictors "
             "are matched by name: pass a table or a dict."
         )
     return {name: given[name] for name in needed}

@@ -14,7 +14,7 @@ from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled import calendars
 from climreg.labelled.time import TimeAxis, Unit
 
-_TIME_NAMES = ("date", "time", "year")
+_TIME_NAMES = ("date", "time", "year", "yr", "years")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Rows:
         Those of numeric labels.
     names_bounds
         Whether the coordinate refers to bounds, which a DataArray cannot carry.
+    year_before
+        The months of each row's season that lie in the year before its label.
     step
         The time step, where it is not to be inferred.
     """
@@ -43,6 +45,7 @@ class Rows:
     timed: bool = False
     units: str = ""
     names_bounds: bool = False
+    year_before: tuple[int, ...] = ()
     step: tuple[Unit, float] | None = None
 
     @cached_property
@@ -54,6 +57,18 @@ class Rows:
             axis = TimeAxis.of(self.labels, self.units)
             return axis.with_step(*self.step) if self.step else axis
         return None
+
+    @property
+    def look_like_years(self) -> bool:
+        """Whether an index with no name runs 1961, 1962 and so on."""
+        labels = self.labels
+        if labels is None or labels.name is not None or labels.dtype.kind not in "iu":
+            return False
+        return (
+            labels.is_unique
+            and labels.is_monotonic_increasing
+            and 1600 <= labels[0] <= labels[-1] <= 2300
+        )
 
     @property
     def may_be_end_stamped(self) -> bool:
@@ -94,7 +109,11 @@ def rows_of_array(array: xr.DataArray, dim: Hashable) -> Rows:
     if index is None:
         index = pd.Index(coordinate.to_numpy(), name=coordinate.name)
     rows = rows_of_index(index, str(coordinate.attrs.get("units", "")))
-    return replace(rows, names_bounds="bounds" in coordinate.attrs | coordinate.encoding)
+    season = [int(month) for month in np.ravel(array.attrs.get("season_months", []))]
+    before = tuple(month for month in season if month > season[-1])
+    return replace(
+        rows, year_before=before, names_bounds="bounds" in coordinate.attrs | coordinate.encoding
+    )
 
 
 def rows_of_index(index: pd.Index, units: str = "") -> Rows:
@@ -116,7 +135,7 @@ def rows_of_index(index: pd.Index, units: str = "") -> Rows:
         index = _parse_dates(index, required=named)
     elif not isinstance(index.dtype, np.dtype) and index.dtype.kind in "iuf":
         index = index.astype(np.float64)
-    elif named and not units and index.dtype.kind in "iu" and str(index.name).lower() != "year":
+    elif named and index.dtype.kind in "iuf" and (not units or units.lower().startswith("yyyy")):
         index = _parse_digits(index)
     timed = named or calendars.is_dated(index)
     return Rows(len(index), index, None if timed else index, timed, units)
@@ -193,7 +212,9 @@ def _parse_dates(index: pd.Index, *, required: bool) -> pd.Index:
 
 def _parse_digits(index: pd.Index) -> pd.Index:
     for layout, least in [("%Y%m", 1000_01), ("%Y%m%d", 1000_01_01)]:
-        if len(index) and least <= index.min() and index.max() < 3 * least:
-            dates = pd.to_datetime(index.astype(str), format=layout, errors="coerce")
+        if len(index) and least <= index.min() and index.max() < 3 * least and not index.hasnans:
+            dates = pd.to_datetime(
+                index.astype(np.int64).astype(str), format=layout, errors="coerce"
+            )
             return index if dates.hasnans else dates
     return index

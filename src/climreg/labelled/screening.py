@@ -21,8 +21,8 @@ def screened(variable: xr.Variable) -> tuple[xr.Variable, int]:
 
 def marker_note(name: str, count: int) -> list[str]:
     """Say how many undeclared markers were dropped, if any were."""
-    note = f"{name}: {count:,} value{'s' * (count > 1)} such as -999 or 1e20, far outside the rest,"
-    return [f"{note} {'were' if count > 1 else 'was'} taken as missing."] if count else []
+    values = f"{count:,} value{'s' * (count > 1)} far outside the rest, like -999 or 1e20"
+    return [f"{name} has {values}, taken as missing."] if count else []
 
 
 def _screen(values: AnyArray) -> tuple[AnyArray, int]:

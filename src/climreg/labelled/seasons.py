@@ -49,6 +49,11 @@ def complete_seasons(axis: TimeAxis, months: Sequence[int], name: str) -> dict[i
     """Give the rows of each season that has all of them, by the year of its last month."""
     if axis.labels.dtype.kind in "iuf":
         raise ClimregError(f"{name} is {axis.frequency}, with no months to make seasons of.")
+    if axis.unit == "month" and axis.stride > 1:
+        raise ClimregError(
+            f"{name} is {axis.frequency}, so its values may be seasons already. Start from monthly "
+            "data, or pick one season's rows and label them by year."
+        )
     dates = axis.dates
     year = dates.year + (dates.month > months[-1])
     inside = np.flatnonzero(np.isin(dates.month, months))
@@ -76,6 +81,9 @@ def _steps_needed(axis: TimeAxis, months: Sequence[int], year: int) -> int:
         start, periods=len(months) + 1, freq="MS", calendar=calendar, use_cftime=True
     )
     step = axis.stride * (DAY if axis.unit == "day" else 1)
+    if axis.unit == "day" and axis.stride > 1:  # dekads and the like are of uneven length
+        gaps = np.diff(np.sort(axis.dates.elapsed)).astype(np.float64)
+        step = float(np.median(gaps[gaps < 1.5 * step]))
     return int((firsts[-1] - firsts[0]).total_seconds() // step)
 
 

@@ -73,7 +73,9 @@ class TimeAxis:
         if labels.dtype.kind not in "iuf":
             return cls(labels, "day")._with_inferred_step()
         values = np.unique(labels.to_numpy())
-        named = units.lower() in _YEAR_WORDS or str(labels.name).lower() in _YEAR_WORDS
+        named = (
+            units.lower().split(" ")[0] in _YEAR_WORDS or str(labels.name).lower() in _YEAR_WORDS
+        )
         if not (named or (not units and len(values) and values[0] >= 1000 and values[-1] < 3000)):
             return cls(labels, "step", _least_step(values), units or "step")
         if (np.diff(np.floor(values)) > 0).all():

@@ -85,7 +85,8 @@ def pairs(
 def _heading(table: xr.Dataset, more: Sequence[tuple[str, object]]) -> str:
     settings, counts = table.attrs, table["nobs"].to_numpy()[table["r"].notnull().to_numpy()]
     subject = f"{settings['predictand']} with {settings['predictor']}"
-    title = f"{settings['method'].capitalize()} correlation of {'each pair' if 'other' in table.dims else subject}"
+    subject = "each pair" if "other" in table.dims else subject
+    title = f"{settings['method'].capitalize()} correlation of {subject}"
     nobs = (int(counts.min()), int(counts.max())) if counts.size else (0, 0)
     facts = [
         *fit_text.sample_facts(settings, nobs),

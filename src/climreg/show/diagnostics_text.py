@@ -16,12 +16,14 @@ _WORDS = {
     "constant variance": (
         "breusch_pagan_pvalue",
         "No sign that the variance changes with the predictors.",
-        "The variance changes with the predictors. Use weights, a log or sqrt of y, or errors hac (hc3 if the rows are independent).",
+        "The variance changes with the predictors. Use weights, a log or sqrt of y, or errors hac "
+        "(hc3 if the rows are independent).",
     ),
     "normality": (
         "jarque_bera",
         "The residuals look normal.",
-        "The residuals are skewed or heavy-tailed, which harms intervals for a new observation more than tests. Try a log or sqrt of y.",
+        "The residuals are skewed or heavy-tailed, which harms intervals for a new observation "
+        "more than tests. Try a log or sqrt of y.",
     ),
     "linearity": (
         "reset_pvalue",
@@ -36,7 +38,8 @@ _WORDS = {
     "collinearity": (
         "condition_number",
         "The predictors can be told apart.",
-        "Some predictors nearly repeat others, so their separate coefficients are poorly known. Test them jointly, or drop one.",
+        "Some predictors nearly repeat others, so their separate coefficients are poorly known. "
+        "Test them jointly, or drop one.",
     ),
     "leverage": (
         "max_leverage",
@@ -122,7 +125,8 @@ def _evidence(checks: xr.Dataset) -> dict[str, str]:
         else ""
     )
     return {
-        "independence": f"lag-1 r {value('lag1')}; {test('Durbin-Watson', 'durbin_watson')}; {test('Ljung-Box', 'ljung_box')}",
+        "independence": f"lag-1 r {value('lag1')}; {test('Durbin-Watson', 'durbin_watson')}; "
+        + test("Ljung-Box", "ljung_box"),
         "constant variance": test("Breusch-Pagan", "breusch_pagan"),
         "normality": test("Jarque-Bera", "jarque_bera"),
         "linearity": test("RESET F", "reset"),
@@ -130,5 +134,5 @@ def _evidence(checks: xr.Dataset) -> dict[str, str]:
         "collinearity": f"{worst}condition number {value('condition_number')}",
         "leverage": f"largest {value('max_leverage')}{where('leverage')}",
         "outliers": test("largest studentised", "outlier") + where("studentised"),
-        "influence": f"largest Cook's distance {value('max_cooks_distance')}{where('cooks_distance')}",
+        "influence": f"Cook's distance {value('max_cooks_distance')}{where('cooks_distance')}",
     }

@@ -1,6 +1,5 @@
 """From a table's file to a Dataset."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.options import ReadOptions, find_name
 from climreg.io.table import numbers, spelling, text, time_columns, workbook
@@ -18,9 +17,8 @@ from climreg.io.table.cells import Cells, read_cells
 from climreg.io.table.dates import DateReader
 from climreg.io.table.header import declared_variable
 from climreg.io.table.layout import SPACES, NoTableError, split
-from climreg.labelled.time import TimeAxis
+from climreg.io.table.placement import Placement, station_label, words_of
 
-_PLACES = re.compile(r"(lat(itude)?|lon(g|gitude)?|elev(ation)?|alt(itude)?|height)\b")
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", SPACES: "spaces"}
 
 
@@ -103,7 +101,7 @@ class _Assembly:
         months, when = self._find_time()
         times = None if when is None else when.read(self.frame, self.reader)
         by = None if self.options.by is None else self._place(self.options.by, "by")
-        grid = _Grid.of(self, times, by)
+        grid = Placement.of(self.frame, self.reader, times, by)
         taken = {by, *(when.roles.values() if when else ()), *months.values()}
         places = [
             k for k, name in enumerate(self.frame) if k not in taken and not self._is_filler(k)
@@ -117,7 +115,7 @@ class _Assembly:
             if not self.cells.named and len(places) == 1 and not months:
                 name = self._main_name()
             name = f"{name} (column {place + 1})" if name in coords or name in variables else name
-            if by is not None and (label := _station_label(name, variable)) is not None:
+            if by is not None and (label := station_label(name, variable)) is not None:
                 coords[name] = label
             else:
                 variables[name] = variable
@@ -159,7 +157,10 @@ class _Assembly:
             wide = places[0], wide[1]
         if wide:
             return wide[1], time_columns.TimeColumns({"year": wide[0]})
-        return {}, time_columns.find_columns(self.frame, named=named)
+        found = time_columns.find_columns(self.frame, named=named)
+        if found is not None:
+            found.refuse_rivals(self.frame)
+        return {}, found
 
     def _is_filler(self, place: int) -> bool:
         """Tell whether a column is only there because of spare separators, or row numbers."""
@@ -175,7 +176,7 @@ class _Assembly:
         declared = declared_variable(self.cells.above)
         return declared[0] if declared else Path(self.path.name.removesuffix(".gz")).stem
 
-    def _monthly(self, months: dict[int, int], grid: "_Grid") -> tuple[xr.Variable, xr.Variable]:
+    def _monthly(self, months: dict[int, int], grid: Placement) -> tuple[xr.Variable, xr.Variable]:
         years = grid.coords[grid.dims[0]].to_numpy()
         if years.dtype.kind != "i":
             raise ClimregError(
@@ -187,7 +188,7 @@ class _Assembly:
         variable.dims = ("time", *grid.dims[1:])
         return variable, xr.Variable("time", time)
 
-    def _variable(self, places: Sequence[int], grid: "_Grid") -> xr.Variable:
+    def _variable(self, places: Sequence[int], grid: Placement) -> xr.Variable:
         """Make one variable of one column, or of twelve that take turns."""
         columns = [self.frame.iloc[:, place] for place in places]
         parsed = [self._numbers(cells, is_month=len(places) > 1) for cells in columns]
@@ -199,13 +200,13 @@ class _Assembly:
                 attrs.setdefault("climreg_problem", f"{self.path}: {problem}")
         read = [each for each in parsed if each is not None]
         if len(read) < len(places) or "climreg_problem" in attrs:
-            words = [_words(cells) for cells in columns]
+            words = [words_of(cells) for cells in columns]
             return xr.Variable(grid.dims, grid.arrange(words), attrs, fastpath=True)
         values = grid.arrange([each.values for each in read])
         markers, notes = self._blank_markers(values, name)
         markers += [marker for each in read for marker in each.markers]
         if n_flagged := sum(each.n_flagged for each in read):
-            notes.append(f"{n_flagged:,} values of {name} carry a flag such as *, and are used.")
+            notes.append(f"flagged values of {name}, such as 1.5*, are used ({n_flagged:,}).")
         units = self.cells.units[places[0]] or spelling.split_units(name)[1] or read[0].units
         attrs |= {"units": units} if units else {}
         attrs |= {"climreg_markers": ", ".join(dict.fromkeys(markers))} if markers else {}
@@ -277,101 +278,5 @@ class _Assembly:
         }
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """Where each row goes: `slots` holds its position along each of `dims`."""
-
-    dims: tuple[str, ...]
-    shape: tuple[int, ...]
-    coords: dict[Hashable, xr.Variable]
-    slots: tuple[Integers | slice, ...]
-
-    @classmethod
-    def of(cls, table: _Assembly, times: pd.Index | None, by: int | None) -> "_Grid":
-        frame = table.frame
-        if times is None:
-            if by is not None:
-                raise OptionError(
-                    f"by= needs a time column, and {table.path} has none. Name it with time=."
-                )
-            return cls(("sample",), (len(frame),), {}, (slice(None),))
-        are_years = times.dtype.kind == "i" and (
-            times.name == "year" or TimeAxis.of(times).unit == "year"
-        )
-        dim = "year" if are_years or (times.name == "year" and times.dtype.kind == "f") else "time"
-        if by is None:
-            slots: Integers | slice = slice(None)
-            if not (times.values[1:] > times.values[:-1]).all():
-                _refuse_stations_unasked(frame, times)
-                order = times.argsort(kind="stable")
-                times, slots = times[order], np.argsort(order)
-            return cls((dim,), (len(times),), {dim: xr.Variable(dim, times)}, (slots,))
-        labels = frame.iloc[:, by]
-        table.reader.refuse(
-            labels.isna().to_numpy(), labels, "is empty. Give every row its station"
-        )
-        rows, distinct = pd.factorize(times, sort=True)
-        columns, stations = pd.factorize(_words(labels))
-        if len(distinct) * len(stations) > text.MAX_CELLS:
-            raise ClimregError(
-                f"its times by its stations make over {text.MAX_CELLS:,} cells, the limit. Split it"
-            )
-        repeated = pd.Index(rows * len(stations) + columns).duplicated()
-        table.reader.refuse(
-            repeated, labels, "has this row's time twice. Remove or average the repeats"
-        )
-        name = str(labels.name)
-        coords: dict[Hashable, xr.Variable] = {
-            dim: xr.Variable(dim, distinct),
-            name: xr.Variable(name, np.array(stations, str)),
-        }
-        return cls((dim, name), (len(distinct), len(stations)), coords, (rows, columns))
-
-    def arrange(self, columns: Sequence[AnyArray]) -> AnyArray:
-        """Lay columns out, taking turns along the first dimension."""
-        if len(columns) == 1 and isinstance(self.slots[0], slice):
-            return columns[0].copy()
-        values = np.full((self.shape[0], len(columns), *self.shape[1:]), np.nan, columns[0].dtype)
-        for turn, column in enumerate(columns):
-            values[(self.slots[0], turn, *self.slots[1:])] = column
-        return values.reshape(-1, *self.shape[1:])
-
-
-def _words(cells: pd.Series) -> AnyArray:
-    codes, distinct = pd.factorize(cells)
-    spelled = [f"{x:.15g}" if isinstance(x, float) else spelling.tidy(str(x)) for x in distinct]
-    return np.array([*spelled, np.nan], object)[codes]
-
-
 def _is_padded(cells: pd.Series) -> bool:
     return any(spelling.is_padded(str(cell)) for cell in cells.iloc[:: len(cells) // 1000 + 1])
-
-
-def _refuse_stations_unasked(frame: pd.DataFrame, times: pd.Index) -> None:
-    if times.is_unique:
-        return
-    for name, cells in frame.items():
-        is_label = cells.dtype.kind not in "iuf" or spelling.is_identifier(str(name))
-        if (
-            is_label
-            and cells.nunique() <= len(frame) / 2
-            and pd.MultiIndex.from_arrays([times, cells]).is_unique
-        ):
-            raise ClimregError(
-                f"its times repeat, once for each value of the column {name!r}. Read it with "
-                f"by={name!r} (--by) or, to pool the rows, with time=False (--time none)"
-            )
-
-
-def _station_label(name: str, variable: xr.Variable) -> xr.Variable | None:
-    """Give a column that only describes the stations, such as their latitude, as a coordinate."""
-    if variable.dtype.kind == "f" and not _PLACES.match(spelling.folded(name)):
-        return None
-    by_station = pd.DataFrame(variable.to_numpy())
-    if (by_station.nunique() > 1).any() or "climreg_problem" in variable.attrs:
-        return None
-    first = by_station.bfill().iloc[0]
-    return xr.Variable(
-        variable.dims[1],
-        first.to_numpy() if variable.dtype.kind == "f" else np.array(first.fillna(""), str),
-    )

@@ -66,7 +66,8 @@ def read_cells(
     # In a lone column an empty line is a missing value.
     frame = _without_stray_rows(frame, found) if len(names) > 1 else frame
     usual = len(found.names) or statistics.median_low(map(len, sample or [names]))
-    for _, cells in frame.iloc[:, usual:].items():
+    # Between commas, a stray number may be the decimals of the one before it.
+    for _, cells in frame.iloc[:, usual:].items() if separator == "," else ():
         if cells.dtype.kind in "if" and 0 < cells.count() < len(cells) / 2:
             raise parser.uneven(text[start:end], usual, first_line)
     above = [line for line in layout.above if line not in found.lines and not line.is_blank]
@@ -87,8 +88,11 @@ def _refuse_years_across(sample: list[list[str]]) -> None:
     years = [
         int(cell) for cell in (sample[0] if sample else ()) if re.fullmatch(r"[12]\d{3}", cell)
     ]
-    if len(years) > 4 and all(later == year + 1 for year, later in pairwise(years)):
-        raise ClimregError("its years run along a row. Transpose it, to have a row for each year")
+    n_dates = [sum(map(spelling.is_date, row)) for row in (*sample[:1], *sample[-1:])]
+    if (len(years) > 4 and all(b == a + 1 for a, b in pairwise(years))) or (
+        n_dates and n_dates[0] > n_dates[1] + 4
+    ):
+        raise ClimregError("its times run along a row. Transpose it, to have a row for each time")
 
 
 def _without_headings(body: str, layout: Layout) -> str:

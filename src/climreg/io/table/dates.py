@@ -40,6 +40,9 @@ class DateReader:
             return (
                 pd.DatetimeIndex(cells) if self.calendar is None else self.column(cells.astype(str))
             )
+        if (winters := _split_years(cells)) is not None:
+            self.notes.append(f"{cells.name} spans two years, and is dated by the second.")
+            return winters
         if self.calendar is None and _ISO.fullmatch(str(cells.iloc[0])):
             dates = _iso_dates(cells)
             if dates is not None:
@@ -103,7 +106,19 @@ class DateReader:
         values = cells.to_numpy(np.float64)
         self.refuse(np.isinf(values), cells, "is not a time. Correct it")
         whole, (low, high) = not (values % 1).any(), (values.min(), values.max())
-        if whole and (fields := packed_fields(values)):
+        if whole and low >= 1000_001 and high < 3000_000:  # the year, and the day of the year
+            self.refuse(~np.isin(values % 1000, range(1, 367)), cells, "is not a date. Correct it")
+            return self.from_fields(cells, values // 1000, second=DAY * (values % 1000 - 1))
+        fields = packed_fields(values) if whole else None
+        if low > 1e8 and high < 4e9 and (fields is None or np.mean(fields[1] > 12) > 0.5):
+            self.notes.append(f"{cells.name} is read as Unix time, seconds since 1970.")
+            return pd.DatetimeIndex(values.astype(np.int64).astype("datetime64[s]"))
+        if fields:
+            self.refuse(
+                fields[3] > DAY,
+                cells,
+                "has no valid time of day. Name the columns of the time with time= (--time)",
+            )
             return self.from_fields(cells, *fields)
         if serials and low >= 3000:
             problem = "is not a date. Write dates as 2001-03-31, or pass time=False (--time none)"
@@ -120,6 +135,9 @@ class DateReader:
         hundredths = np.round(values % 1 * 100, 6)
         if np.isin(hundredths, np.arange(1, 13)).all():  # 1950.01 to 1950.12
             return self.from_fields(cells, values // 1, hundredths)
+        if np.isin(hundredths, [11, 12, *range(10, 100, 10)]).all():
+            problem = "mixes up months 1 and 10 with a decimal year. Write it as 1950-01"
+            self.refuse(np.isin(hundredths, [11, 12]), cells, problem)
         return dates_of_decimal_years(values)
 
     def _from_text(self, cells: pd.Series) -> pd.Index:
@@ -137,6 +155,13 @@ class DateReader:
         else:
             self.refuse(short > 0, cells, "has a year of two digits, unlike other rows. Write four")
         swapped = open_order > 0
+        if swapped.any() and not swapped.all() and (np.maximum(first, second)[swapped] > 12).all():
+            problem = "is written unlike others. A spreadsheet may have swapped its day and month"
+            self.refuse(
+                ~swapped & (second <= 12) & (second != first),
+                cells,
+                f"{problem}: retype the column",
+            )
         if swapped.any() and not self._day_is_first(cells, year, first, second, swapped):
             swapped = np.zeros_like(swapped)
         month, day = np.where(swapped, [second, first], [first, second])
@@ -173,6 +198,19 @@ def packed_fields(values: Floats) -> tuple[Integers, ...] | None:
             month, day, hour, minute = (digits // 100**place % 100 for place in (3, 2, 1, 0))
             return digits // 100**4, month, day, 3600 * hour + 60 * minute
     return None
+
+
+def _split_years(cells: pd.Series) -> pd.Index | None:
+    """Read winters or water years, such as 1980/81, if every row is one."""
+    pattern = r"(\d{4})\s?[-/]\s?(\d\d|\d{4})"
+    if not re.fullmatch(pattern, str(cells.iloc[0])) or len(cells) < 2:
+        return None
+    first, second = cells.astype(str).str.extract(f"^{pattern}$").astype(np.float64).to_numpy().T
+    return (
+        pd.Index(first.astype(np.int64) + 1, name="year")
+        if ((first + 1 - second) % 100 == 0).all()
+        else None
+    )
 
 
 def _iso_dates(cells: pd.Series) -> pd.DatetimeIndex | None:

@@ -4,11 +4,12 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from climreg.errors import ClimregError
 from climreg.io.table import aligned, spelling
 from climreg.io.table.layout import SPACES, Layout, Line, split
-from climreg.io.table.time_columns import role_of
+from climreg.io.table.time_columns import names_a_date, role_of
 
 _HEADER_LINES = 3
 # "# AOD [1] stratospheric aerosol optical depth", as KNMI's Climate Explorer writes it.
@@ -43,16 +44,12 @@ def find_header(layout: Layout, spans: list[aligned.Span] | None, width: int) ->
         units = [spelling.as_units(cell) or cell * (not _FORMAT.fullmatch(cell)) for cell in units]
     if not rows:
         return Header()
-    line, names = next((row for row in rows[::-1] if any(map(role_of, row[1]))), rows[-1])
-    if layout.separator == SPACES and spans and len(rows) > 1 and not all(names):
-        line, names = (
-            rows[-2][0],
-            [f"{a} {b}".strip() for a, b in zip(rows[-2][1], rows[-1][1], strict=True)],
-        )
-    elif sum(map(bool, names)) * 2 < width or (
-        width > 1 and sum(map(bool, names)) < 2 and names[0]
-    ):
+    line, names = rows[-1]
+    if len(rows) > 1 and _is_second_tier(rows[-2][1], names, layout.separator):
+        line, names = rows[-2][0], _joined(rows[-2][1], names, layout.separator)
+    elif sum(map(bool, names)) * 2 < width or (width > 1 and names[0] and not any(names[1:])):
         return Header()
+    names = [name.rstrip(",") for name in names]
     return Header(_lined_up(names, layout, width), units, [line, *used])
 
 
@@ -65,15 +62,37 @@ def declared_variable(lines: Sequence[Line]) -> tuple[str, dict[str, str]] | Non
     return None
 
 
+def _is_second_tier(upper: list[str], lower: list[str], separator: str) -> bool:
+    """Tell whether the last line alone fails to name the columns."""
+    if any(map(names_a_date, lower)) and (separator != SPACES or all(lower)):
+        return False
+    return (any(map(names_a_date, upper)) and (not all(lower) or len(upper) == len(lower))) or (
+        separator == SPACES and not all(lower)
+    )
+
+
+def _joined(upper: list[str], lower: list[str], separator: str) -> list[str]:
+    """Join two tiers of names. In a spreadsheet, an upper one spans the blanks to its right."""
+    names, above = [], ""
+    for top, bottom in zip_longest(upper, lower, fillvalue=""):
+        above = top or (above if separator != SPACES and bottom else "")
+        names.append(above if names_a_date(above) else f"{above} {bottom}".strip())
+    return names
+
+
 def _filled_width(cells: list[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
 def _is_units(cells: list[str]) -> bool:
-    said = [cell for cell in cells if not _FORMAT.fullmatch(cell) or spelling.as_units(cell)]
+    said = [
+        cell
+        for cell in cells
+        if spelling.as_units(cell) or not (_FORMAT.fullmatch(cell) or role_of(cell))
+    ]
     known = [cell for cell in said if spelling.as_units(cell) or cell[0] in "(["]
     named = [cell for cell in cells if role_of(cell) and not _FORMAT.fullmatch(cell)]
-    return 2 * len(known) >= len(said) and len(named) < 2
+    return 2 * len(known) >= len(said) and (len(named) < 2 or len(known) > len(named))
 
 
 def _cells(
@@ -98,7 +117,7 @@ def _cells(
     spread = len(phrases) > 1 and spans and aligned.by_position(text, spans, phrases=True)
     if len(cells) == width and (any(map(role_of, cells)) or not (mark or spread)):
         return cells
-    if len(cells) == width - 1 and spans and len(phrases) == 1 and '"' in text:
+    if len(cells) == width - 1 and len(phrases) == 1 and '"' in text:
         return ["", *cells]
     return (
         spread
@@ -116,6 +135,9 @@ def _lined_up(names: list[str], layout: Layout, width: int) -> list[str]:
     if len(names) == width - 1 and labels:
         return ["", *names]
     raise ClimregError(
-        f"its header has {len(names)} names, but its rows have {width} cells. If the numbers have "
-        "decimal commas, separate the cells with semicolons; otherwise name every column"
+        f"its header has {len(names)} names, but its rows have {width} cells. Name every column"
+        + (
+            "; if the numbers have decimal commas, separate cells with semicolons"
+            * (layout.separator == ",")
+        )
     )

@@ -29,8 +29,8 @@ _DECLARES = re.compile(
     r"|(?<![\w.])(-\d+\.?\d*|9{3,}\.?\d*)\W{1,4}(?:\w+ ){0,3}missing",
     re.IGNORECASE,
 )
-# Markers that lie among plausible values, and so count only as a column's one negative value.
-_SMALL_MARKERS = (-1, -0.99, -0.999, -9, -9.9, -9.999)
+# Markers that could be measurements, and so need more evidence than the customary ones.
+_SMALL_MARKERS = (-1, -0.99, -0.999, -9, -9.9, -9.999, 99, 99.9)
 _LEAST_DECLARED = 9
 
 
@@ -100,13 +100,26 @@ def undeclared_markers(series: Floats) -> Booleans:
     found = np.zeros(series.shape, np.bool_)
     suspect = may_hold_markers(low, high)
     found[suspect] = find_markers(series[suspect])
-    lowest = np.fmin.reduce(series[~found] if found.any() else low, axis=None, initial=0)
-    if lowest in _SMALL_MARKERS or is_customary(np.array([lowest]))[0]:
-        repeats, others = series == lowest, series[(series > lowest) & ~found]
-        measured = (others % 1 != 0).any() and len(pd.unique(others[:10_000])) > 4
-        if repeats.sum() > 1 and measured and others.min() >= 0:
-            found |= repeats
+    kept = series[~found] if found.any() else np.concatenate([low, high])
+    for marker in np.fmin.reduce(kept, initial=0), np.fmax.reduce(kept, initial=0):
+        if marker in _SMALL_MARKERS or (marker < 0 and is_customary(np.array([marker]))[0]):
+            same = series == marker
+            found |= same & _is_out_of_place(
+                marker, int(same.sum()), series[~(found | same | np.isnan(series))]
+            )
     return found
+
+
+def _is_out_of_place(marker: float, count: int, others: Floats) -> bool:
+    """Tell a marker that lies near a column's values from one of them."""
+    if len(pd.unique(others[:10_000])) < 5:
+        return False
+    repeats_among_fractions = count > 1 and bool((others % 1).any())
+    if marker > 0:
+        return repeats_among_fractions and 2 * others.max() < marker
+    # Rain and river flow reach zero but never pass it.
+    is_amount = marker <= -99 and np.median(others) < 1000
+    return bool(others.min() >= 0 and (repeats_among_fractions or is_amount))
 
 
 def _mark_by_habit(numbers: list[str]) -> str | None:

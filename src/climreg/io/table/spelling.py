@@ -28,7 +28,8 @@ PAIRS = [
 ]
 
 COMMENT = re.compile(r"[ \t]*\"?(#(?![A-Z/0]+[!?A])|%|//|!|```)")
-RULE = re.compile(r"[-=_*+|:~\s]*([-=_]{3})[-=_*+|:~\s]*")
+# A line of dashes, or the line of field widths in the US Geological Survey's files.
+RULE = re.compile(r"(?=.*[-=_]{3})[-=_*+|:~\s]*|(\d+[sdn]\t)+\d+[sdn]")
 MISSING = re.compile(
     r"[-*_.?/x\u2013\u2014]*|n\.?/?a\.?|n\.?d\.?|k\.?a\.?|[-+]?nan|nat|null|none|nil|m|mm"
     r"|miss(ing)?|no ?data|#[a-z/0]+[!?]?",

@@ -50,6 +50,10 @@ class TimeColumns:
                 return dates
             return dates + np.round(self._seconds(cells, reader)).astype("timedelta64[s]")
         year = _numbers(cells["year"])
+        if "month" in cells:  # a year may be written once, or in a merged cell, for all its months
+            same_year = np.diff(_months(cells["month"]), prepend=13) >= 0
+            carried = cells["year"].isna().to_numpy() & same_year
+            year = year[np.maximum.accumulate(np.where(carried, 0, np.arange(len(year))))]
         reader.refuse(np.isnan(year), cells["year"], _NOT_A_YEAR)
         if year.max() < 100 and (reader.first_year or (np.diff(year) < -50).any()):
             year = reader.full_years(year, cells["year"])
@@ -64,6 +68,17 @@ class TimeColumns:
         day = _numbers(cells["day"]) if "day" in cells else 1
         return reader.from_fields(cells.get("day", cells["year"]), year, month, day, seconds)
 
+    def refuse_rivals(self, table: pd.DataFrame) -> None:
+        """Raise if a second table stands alongside, with a time column of the same name."""
+        for place in self.roles.values():
+            ours = table.iloc[:, place]
+            for number, (name, cells) in enumerate(table.items(), 1):
+                if name == f"{ours.name} (column {number})" and not cells.equals(ours):
+                    raise ClimregError(
+                        f"columns {place + 1} and {number} are both named {ours.name!r} and "
+                        "differ. Give the number of your variable's own with time= (--time)"
+                    )
+
     @staticmethod
     def _seconds(cells: dict[str, pd.Series], reader: DateReader) -> Floats:
         seconds = np.zeros(len(next(iter(cells.values()))))
@@ -74,13 +89,20 @@ class TimeColumns:
         return seconds + reader.seconds(cells["clock"]) if "clock" in cells else seconds
 
 
-_NOT_A_YEAR = "is not a year. Correct it, or choose the table's rows with lines= (--lines)"
+_NOT_A_YEAR = (
+    "is not a year. Correct it or, if another table starts here, choose one with lines= (--lines)"
+)
 
 
 def role_of(name: str) -> str | None:
     """Tell which part of the time a column's name announces."""
-    plain = re.sub(r"[\W_]+", " ", spelling.folded(re.sub(r"(?<=.)[(\[].*", "", name))).strip()
+    plain = re.sub(r"[\W_]+", " ", spelling.folded(re.sub(r"(?<=.)[(\[].*|_nu$", "", name))).strip()
     return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(plain)), None)
+
+
+def names_a_date(name: str) -> bool:
+    """Tell whether a name announces a year or a date. "min" or "day" may be a measurement's."""
+    return role_of(name) in ("year", "date", "decimal")
 
 
 def month_columns(table: pd.DataFrame, *, named: bool) -> tuple[int, dict[int, int]] | None:
@@ -101,7 +123,7 @@ def month_columns(table: pd.DataFrame, *, named: bool) -> tuple[int, dict[int, i
     for labels in _MONTH_LABELS:
         found = [(labels[name], k) for k, name in enumerate(names) if name in labels]
         order = [month for month, _ in found]
-        if sorted(order) == list(range(1, 13)):
+        if sorted(order) == list(range(1, 13)) and "13" not in names:
             if order[0] != 1 and (np.diff(order) % 12 == 1).all():
                 raise ClimregError(
                     f"its months run from {table.columns[found[0][1]]}, so each row spans two "
@@ -203,6 +225,7 @@ def _following_fields(table: pd.DataFrame, year: int) -> dict[str, int]:
                 role == "month"
                 and places[-1] < table.shape[1]
                 and _suits("day of year", table.iloc[:, places[-1]], share=1)
+                and table.iloc[:, places[-1]].max() > 31
             ):
                 found["day of year"] = places[-1]
             break
