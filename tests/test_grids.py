@@ -200,3 +200,14 @@ def test_wrf_times_and_times_in_digits_are_read(netcdf, tmp_path):
     assert cr.read(tmp_path / "wrf.nc")["Time"].dt.hour.values.tolist() == [0, 6]
     digits = cr.read(netcdf([1.0, 2, 4], [199911, 199912, 200001], {"units": "YYYYMM"}))
     assert cr.trend(digits).dataset.attrs["period"] == "1999-11 to 2000-01"
+
+
+def test_what_is_read_can_be_changed_without_changing_the_file(netcdf):
+    path = netcdf([1.0, 2, 3], fill=-5.0)
+    data = cr.read(path)
+
+    data[0] = 7
+    data.values[1] = 8
+
+    assert_array_equal(data, [7, 8, 3])
+    assert_array_equal(cr.read(path), [1, 2, 3])

@@ -42,8 +42,18 @@ def test_a_loaded_fit_equals_the_saved_one(field, rng, tmp_path, suffix):
             y[:, 1].to_pandas().rename(columns="station {}".format).rename_axis(columns="a/b")
         ),
         lambda y: y.assign_coords(area=y.count("time"), crs=0).assign_attrs(grid_mapping="crs"),
+        lambda y: y.rename(lat="band", lon="column"),
+        lambda y: y.assign_coords(lat=y.lat.assign_attrs(regular=True, source=None)),
     ],
-    ids=["bare series", "360 days", "stacked", "stations", "area and mapping"],
+    ids=[
+        "bare series",
+        "360 days",
+        "stacked",
+        "stations",
+        "area and mapping",
+        "names",
+        "attributes",
+    ],
 )
 def test_every_kind_of_label_survives(field, tmp_path, make):
     fit = cr.trend(make(field))

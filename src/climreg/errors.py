@@ -1,6 +1,6 @@
 """The errors that climreg raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import islice
 
 
@@ -21,7 +21,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 def check_choice(option: str, value: object, choices: Iterable[object]) -> None:
     """Refuse a value that is not among an option's choices."""
     choices = list(choices)
-    if not (isinstance(value, str | int) and value in choices):
+    if not (isinstance(value, Hashable) and value in choices):
         raise OptionError(f"{option}={value!r} is not known. Use {listing(map(repr, choices))}.")
 
 

@@ -282,7 +282,8 @@ def _together(parts: list[xr.Dataset], names: list[str]) -> xr.Dataset:
     }
     notes = dict.fromkeys(note for part in parts for note in part.attrs["notes"].splitlines())
     joined.attrs = agreed | {"predictor": ", ".join(names), "notes": "\n".join(notes)}
-    joined.attrs.setdefault("rows", max(part.attrs["rows"] for part in parts))
+    longest = max((part.attrs for part in parts), key=lambda attrs: attrs["rows"])
+    joined.attrs |= {key: longest[key] for key in ("rows", "period") if key in longest}
     return joined.assign_coords(similarity=("lag", similarity))
 
 

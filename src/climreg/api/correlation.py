@@ -168,7 +168,7 @@ class Correlation(Result):
     def _summary(self, *, notes: bool) -> str:
         table = self._table()
         own = [dim for dim in self.r.dims if dim in OWN_DIMS]
-        extras: dict[str, Any] = {"flags": self._flag_counts(), "notes": self.notes * notes}
+        extras: dict[str, Any] = {"flags": self._flag_counts(len(own)), "notes": self.notes * notes}
         if "other" in own:
             return correlation_text.pairs(table, self._second_predictors(), **extras)
         best = self.best_lag().dataset if "lag" in own else None

@@ -112,7 +112,7 @@ class Fit(Result):
             critical = xr.apply_ufunc(t_critical, table["df"], each, dask="parallelized")
         reach = table["stderr"] * xr.DataArray([-1, 1], coords={"bound": ["lower", "upper"]})
         if "skew" in self._fit_state.cells:
-            reach = reach + self._fit_state.cells["skew"].variable[places]
+            reach = reach + xr.Variable(self.coef.dims, self._fit_state.cells["skew"].data[places])
         interval: xr.DataArray = table["coef"] + critical * reach
         interval.attrs = described(f"{100 * level:g}% {method} confidence interval", "")
         return interval.transpose("term", "bound", ...).rename("conf_int")

@@ -126,8 +126,9 @@ class Result(ABC):
         found.attrs = pvalue.attrs | described(f"significant at {rule}")
         return found.rename("significant")
 
-    def _flag_counts(self) -> dict[str, int]:
-        status = self.dataset["status"].to_numpy()
+    def _flag_counts(self, n_leading: int = 0) -> dict[str, int]:
+        """Count the cells with each flag, anywhere along the leading dimensions."""
+        status = np.bitwise_or.reduce(self.dataset["status"].to_numpy(), tuple(range(n_leading)))
         counts = {text: int(np.count_nonzero(status & flag)) for flag, text in MEANINGS.items()}
         return {text: count for text, count in counts.items() if count}
 

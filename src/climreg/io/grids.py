@@ -176,4 +176,8 @@ def _decoded(
     if raw.dims == (name,) and not any(key in raw.attrs for key in PACKING):
         return xr.Variable(raw.dims, raw.values, attrs)
     encoding = {key: raw.encoding[key] for key in ("preferred_chunks",) if key in raw.encoding}
-    return xr.Variable(raw.dims, indexing.LazilyIndexedArray(values), attrs, encoding)
+    # As xarray opens a variable: read once, and open to assignment without touching the file.
+    lazy = indexing.MemoryCachedArray(
+        indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(values))
+    )
+    return xr.Variable(raw.dims, lazy, attrs, encoding)

@@ -87,6 +87,8 @@ def read(
 
 def matching_paths(path: str | os.PathLike[str]) -> list[Path]:
     """Give the file of this name or, if there is none, those that match it as a pattern."""
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"{type(path).__name__} is not a path. Give a file's name, or a pattern.")
     name = os.path.expanduser(path)  # noqa: PTH111
     if os.path.exists(name):  # noqa: PTH110
         return [Path(name)]

@@ -42,10 +42,9 @@ def pack(kind: str, dataset: xr.Dataset, state: xr.Dataset) -> xr.Dataset:
             _by_term(dataset, stems, per_term, renamed) | dict(flat.data_vars), flat.coords
         )
     flat, described = _with_grid_variables(flat)
-    private = {dim: _PRIVATE + str(dim) for dim in state.dims if dim not in labels} | renamed
     for name, each in state.data_vars.items():
         # CDO passes over variables that are marked so.
-        dims = [private.get(dim, dim) for dim in each.dims]
+        dims = [renamed.get(dim, dim) for dim in each.dims]
         flat[_PRIVATE + str(name)] = xr.Variable(
             dims, each.data, {"cdi": "ignore"}, {"coordinates": None}
         )
@@ -89,10 +88,7 @@ def unpack(flat: xr.Dataset) -> tuple[str, xr.Dataset, xr.Dataset]:
         each.attrs.pop("cell_measures", None)
     state = xr.Dataset(
         {
-            str(name).removeprefix(_PRIVATE): (
-                [str(dim).removeprefix(_PRIVATE) for dim in each.dims],
-                each.data,
-            )
+            str(name).removeprefix(_PRIVATE): (each.dims, each.data)
             for name, each in flat.data_vars.items()
             if str(name).startswith(_PRIVATE)
         },

@@ -64,8 +64,14 @@ def _refuse_taken_names(dims: Iterable[Hashable], names: list[str]) -> None:
             raise ClimregError(f"y has a dimension {dim!r}, which results use too. Rename it.")
 
 
+def _storable(value: object) -> object:
+    """NetCDF has no attribute of True, None or a dict."""
+    plain = isinstance(value, str | float | int | np.number | np.ndarray | list | tuple)
+    return value if plain and not isinstance(value, bool) else str(value)
+
+
 def _fresh(coordinate: xr.DataArray) -> xr.Variable:
-    attrs = {key: value for key, value in coordinate.attrs.items() if key not in _STALE}
+    attrs = {key: _storable(value) for key, value in coordinate.attrs.items() if key not in _STALE}
     if axis := axis_of(coordinate):
         attrs = {"standard_name": axis, "units": _DEGREES[axis]} | attrs
     return xr.Variable(coordinate.dims, coordinate.data, attrs)

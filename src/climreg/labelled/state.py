@@ -21,13 +21,14 @@ from climreg.labelled.model import Model
 from climreg.labelled.recipe import Recipe
 from climreg.labelled.rows import Rows, rows_of_index
 
-# The leading dimension of each array that the core gives for every cell.
+# The leading dimension of each array that the core gives for every cell. The prefix keeps
+# them apart from y's own.
 CELL_STATE = {
-    "cycle_coef": ("cycle_column",),
-    "present": ("row_byte",),
-    "band_power": ("band",),
-    "covariance": ("column_pair",),
-    "skew": ("term",),
+    "cycle_coef": ("climreg_cycle_column",),
+    "present": ("climreg_row_byte",),
+    "band_power": ("climreg_band",),
+    "covariance": ("climreg_column_pair",),
+    "skew": ("climreg_term",),
     "n_markers": (),
 }
 _KEPT_STATISTICS = ("coef", "df", "sigma2", "sigma2_ml", "nobs", "status", "rho")
@@ -96,13 +97,13 @@ class FitState:
         """Give X b at the rows used, as (row, ...), with NaN in each cell's gaps."""
         coef = xr.Variable.concat(
             [
-                xr.Variable(("column", *part.dims[1:]), part.data)
+                xr.Variable(("climreg_column", *part.dims[1:]), part.data)
                 for part in (self.cells["cycle_coef"], dataset["coef"].fillna(0))
             ],
-            "column",
+            "climreg_column",
         )
-        columns = xr.DataArray(self.model.columns, dims=("column", self.dim))
-        total = xr.dot(columns, xr.DataArray(coef), dim="column", optimize=True).variable
+        columns = xr.DataArray(self.model.columns, dims=("climreg_column", self.dim))
+        total = xr.dot(columns, xr.DataArray(coef), dim="climreg_column", optimize=True).variable
         for place, source in self.model.fields.items():
             total = total + coef[place] * source.picked()
         fitted: xr.Variable = total.where(
@@ -113,7 +114,9 @@ class FitState:
     def present(self) -> xr.Variable:
         """Tell, as (row, ...), which of the rows used each cell has."""
         rows = np.arange(self.model.columns.shape[1])
-        packed = self.cells["present"].variable.isel(row_byte=xr.Variable(self.dim, rows // 8))
+        packed = self.cells["present"].variable.isel(
+            climreg_row_byte=xr.Variable(self.dim, rows // 8)
+        )
         return packed & xr.Variable(self.dim, (1 << rows % 8).astype(np.uint8)) != 0
 
     def design_at(self, cell: Mapping[Hashable, int]) -> Floats:
@@ -133,19 +136,19 @@ class FitState:
         if not model.recipe.cycle.size:
             state = state.drop_vars("cycle_coef")
         state = state.assign(
-            columns=(("column", "used_row"), model.columns),
-            precision=("column", model.precision),
-            weights=("used_row", model.weights),
-            steps=("used_row", model.steps),
-            used=("row", model.used.astype(np.int8)),
+            columns=(("climreg_column", "climreg_used_row"), model.columns),
+            precision=("climreg_column", model.precision),
+            weights=("climreg_used_row", model.weights),
+            steps=("climreg_used_row", model.steps),
+            used=("climreg_row", model.used.astype(np.int8)),
         )
         header = {"dim": str(self.dim), "recipe": model.recipe.to_dict()}
         if model.labels is not None:
             labels, header["labels"] = _encode_labels(model.labels)
-            state["labels"] = ("row", labels)
+            state["labels"] = ("climreg_row", labels)
         for place, source in model.fields.items():
             field = source.picked()
-            state[f"field_{place}"] = (("used_row", *field.dims[1:]), field.data)
+            state[f"field_{place}"] = (("climreg_used_row", *field.dims[1:]), field.data)
         return state.assign_attrs(model=json.dumps(header))
 
     @classmethod
@@ -154,7 +157,9 @@ class FitState:
         header, grid = json.loads(state.attrs["model"]), dataset["status"]
         dim, columns = header["dim"], state["columns"].to_numpy()
         fields = {
-            int(str(name).removeprefix("field_")): Source(each.rename(used_row=dim).variable)
+            int(str(name).removeprefix("field_")): Source(
+                each.rename(climreg_used_row=dim).variable
+            )
             for name, each in state.data_vars.items()
             if str(name).startswith("field_")
         }
