@@ -177,3 +177,18 @@ def test_the_monsoon_against_nino34_in_one_command(shared, command):
     done = command("correlate", rain, "-x", nino, "--season", "JJAS", "--json")
 
     assert json.loads(done.stdout)["r"] == pytest.approx(-0.526, abs=5e-4)
+
+
+def test_spearman_ranks_the_anomalies(field):
+    y = field + 10 * np.sin(field.time.dt.month)
+
+    found = cr.correlate(y, cr.anomalies(y), method="spearman")
+
+    assert_allclose(found.r.values.ravel()[1:], 1)
+
+
+def test_overlapping_samples_are_not_compared_as_independent(field, index):
+    whole, late = (cr.correlate(field, index, period=each) for each in (None, "1995:"))
+
+    with pytest.raises(cr.ClimregError, match="not independent"):
+        whole.compare(late)

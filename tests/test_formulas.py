@@ -129,3 +129,10 @@ def test_anything_outside_the_vocabulary_is_refused_without_running(
 def test_a_mistake_is_named(table, formula, message):
     with pytest.raises(cr.ClimregError, match=message):
         cr.regress(formula, table)
+
+
+def test_months_as_a_category_replace_the_cycle(table):
+    fit = cr.regress("y ~ 0 + C(month)", table, weights="a")
+
+    by_month = table.assign(y=table["y"] * table["a"]).groupby(table.index.month)[["y", "a"]].sum()
+    assert_allclose(fit.coef, by_month["y"] / by_month["a"])

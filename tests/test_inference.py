@@ -303,9 +303,23 @@ def test_red_noise_alone_fails_no_other_check_much_beyond_chance(rng):
     assert (failed.drop_sel(check="independence") < 0.09).all()
 
 
-def test_diagnostics_refuse_another_y(table):
-    with pytest.raises(cr.ClimregError, match="not the one that was fitted"):
-        cr.regress("y ~ a", table).diagnostics(table["b"])
+@pytest.mark.parametrize("errors", ["serial", "gls"])
+def test_another_y_is_refused(table, errors):
+    fit = cr.regress("y ~ a", table, errors=errors)
+
+    xr.testing.assert_allclose(fit.diagnostics(table).dataset, fit.diagnostics().dataset)
+    for method in (fit.diagnostics, fit.compare_errors):
+        with pytest.raises(cr.ClimregError, match="not the one that was fitted"):
+            method(table["b"])
+
+
+def test_a_predictor_prepared_otherwise_is_refused(rng):
+    x = monthly(rng.normal(size=480), name="x")
+    fit = cr.regress(yearly(rng.normal(size=39), 1991), cr.seasons(x, "DJF"))
+
+    assert_allclose(fit.predict(cr.seasons(x, "DJF"))["mean"], fit.fitted())
+    with pytest.raises(cr.ClimregError, match=r"as: DJF mean. Here it is: JJA mean"):
+        fit.predict(cr.seasons(x, "JJA"))
 
 
 @pytest.mark.parametrize(

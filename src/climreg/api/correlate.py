@@ -94,6 +94,11 @@ def correlate(
     steps = _checked_lags(lags)
     if x is None and lags is not None:
         raise OptionError("A table of pairs has no lags. Pass y and x.")
+    if isinstance(given, str) and isinstance(y, pd.DataFrame | xr.Dataset) and given in y:
+        given, y = (
+            y[given],
+            y.drop(columns=given) if isinstance(y, pd.DataFrame) else y.drop_vars(given),
+        )
     predictand = as_predictand(y if x is not None else _side_by_side(y, dim), dim)
     held = as_predictors(given, predictand, predictand.dim)
     candidates = (

@@ -1,5 +1,6 @@
 """The result of a correlation."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -59,13 +60,33 @@ class Correlation(Result):
         return self._z_test((self._z - np.arctanh(null)) / self.z_stderr, self._z_df)
 
     def compare(
-        self, other: "Correlation", *, between: float | xr.DataArray | None = None
+        self,
+        other: "Correlation",
+        *,
+        between: "float | xr.DataArray | Correlation | None" = None,
+        independent: bool = False,
     ) -> xr.Dataset:
         """Test whether two correlations differ. Gives `difference`, `zvalue` and `pvalue`.
 
-        They are taken to come from separate samples, such as two periods. Where both correlate
-        the same values of y, give the correlation `between` their predictors (Steiger, 1980).
+        They are taken to come from separate samples, such as two periods. Where they share a
+        variable, give the correlation `between` the other two (Steiger, 1980). `independent` says
+        that they are separate, although their names and periods suggest otherwise.
         """
+        if not isinstance(other, Correlation):
+            raise OptionError(f"compare takes another correlation. To test {other!r}, use test.")
+        between = between.r if isinstance(between, Correlation) else between
+        if between is not None and np.any(np.abs(np.asarray(between)) > 1):
+            raise OptionError("between= is a correlation, from -1 to 1.")
+        if (
+            between is None
+            and not independent
+            and _overlap(self.dataset.attrs, other.dataset.attrs)
+        ):
+            raise OptionError(
+                "The two correlations share a variable and some of their period, so they are not "
+                "independent. Use periods that do not overlap, or give the correlation between= "
+                "their other two variables."
+            )
         for each in (self, other):
             each._refuse_if_chosen("A further test")
         try:
@@ -187,3 +208,11 @@ class Correlation(Result):
             return None
         names = r["variable"].values
         return self.minimum_useful(names[0], names[1 + np.nanargmax(abs(r[0, 1:]))])
+
+
+def _overlap(ours: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> bool:
+    if "period" not in ours or "period" not in theirs:
+        return False
+    (first, last), (start, end) = (each["period"].split(" to ") for each in (ours, theirs))
+    names = [{each["predictand"], each["predictor"]} for each in (ours, theirs)]
+    return bool(first <= end and start <= last and names[0] & names[1])

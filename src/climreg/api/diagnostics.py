@@ -11,7 +11,6 @@ from climreg.core import diagnostics as core
 from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted
-from climreg.errors import ClimregError
 from climreg.labelled.cells import Source
 from climreg.labelled.cycle import harmonics
 from climreg.labelled.metadata import STATUS_ATTRS, described
@@ -75,21 +74,9 @@ class Diagnostics(Result):
 def diagnose(state: FitState, dataset: xr.Dataset, y: Source, *, per_row: bool) -> Diagnostics:
     """Run the checks on a fit and its predictand."""
     recipe, left_in = state.model.recipe, _unfitted_cycle(state)
-    exact = dataset.attrs["errors"] != "gls"
 
     def job(fitted: Fitted, cells: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
-        found = core.diagnose(fitted, cells[0], left_in, per_row=per_row, spread=spread)
-        rss, expected = found.pop("rss"), fitted.kept["sigma2_ml"] * fitted.kept["nobs"]
-        if (
-            exact
-            and (
-                ~np.isclose(rss, expected, rtol=1e-6, atol=0)
-                & ~np.isnan(expected)
-                & (fitted.kept["nobs"] > 0)
-            ).any()
-        ):
-            raise ClimregError("This y is not the one that was fitted. Pass the same data.")
-        return found
+        return core.diagnose(fitted, cells[0], left_in, per_row=per_row, spread=spread)
 
     found = state.revisit(dataset, job, [y])
     dims = {"vif": ("predictor",)} | dict.fromkeys(core.PER_ROW, (str(state.dim),))

@@ -1,9 +1,11 @@
 """The result of a regression."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -15,7 +17,7 @@ from climreg.api.result import Result
 from climreg.api.solve import solve
 from climreg.core.error_models import ERROR_MODELS
 from climreg.core.inference import variance_interval
-from climreg.core.regression import Options
+from climreg.core.regression import TERM_STATISTICS, Options
 from climreg.core.significance import scheffe_critical, t_critical
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled.align import Timeline, on_grid
@@ -165,7 +167,10 @@ class Fit(Result):
         if other is None:
             return inference.anova(self._least_squares("anova"), self.dataset, kind)
         if not isinstance(other, Fit):
-            raise OptionError(f"anova compares two fits, not {other!r}. To test terms, use test.")
+            raise OptionError(
+                f"anova compares two fits, not {other!r}. Use kind= for the kind, and test for "
+                "terms."
+            )
         smaller, larger = sorted([self, other], key=lambda fit: len(fit.terms))
         return inference.compare_nested(
             larger._least_squares("anova"),
@@ -237,17 +242,16 @@ class Fit(Result):
         """
         per_row = not self.status.ndim if per_row is None else per_row
         return diagnose(
-            self._least_squares("diagnostics"), self.dataset, self._observed(y), per_row=per_row
+            self._least_squares("diagnostics"), self.dataset, self._verified(y), per_row=per_row
         )
 
     def compare_errors(self, y: Predictand | None = None) -> xr.Dataset:
         """Refit under every model of the errors, along a dimension `errors`."""
-        state, settings = self._least_squares("compare_errors"), self.dataset.attrs
-        like, observed, tables = state.like(self.dataset), self._observed(y), []
-        for errors in ERROR_MODELS:
-            options = Options(errors, settings.get("min_count"), settings.get("bandwidth"))
-            table, _ = solve(like, observed, state.model, options, {**settings, "errors": errors})
-            tables.append(table[["coef", "stderr", "tvalue", "df", "pvalue"]])
+        self._least_squares("compare_errors")
+        observed, settings = self._verified(y), self.dataset.attrs
+        tables = [
+            self._refitted(observed, errors)[list(TERM_STATISTICS)] for errors in ERROR_MODELS
+        ]
         index = xr.Variable("errors", list(ERROR_MODELS))
         joined = xr.concat(tables, index, data_vars="all", coords="minimal", compat="override")
         joined.attrs = {
@@ -302,7 +306,13 @@ class Fit(Result):
             if self._y is None:
                 raise OptionError("A loaded fit does not hold its predictand. Pass y again.")
             return self._y
-        model, dim = self._fit_state.model, self._fit_state.dim
+        model, dim, name = (
+            self._fit_state.model,
+            self._fit_state.dim,
+            self.dataset.attrs["predictand"],
+        )
+        name = re.sub(r"^(\w+\()+|\)+$", "", name) if model.recipe.response else name
+        y = y[name] if isinstance(y, pd.DataFrame | xr.Dataset) and name in y else y
         given = as_predictand(y, dim if dim in getattr(y, "dims", ()) else None)
         given = transformed_response(given, model.recipe.response, screen=True)
         like = self._fit_state.like(self.dataset)
@@ -313,6 +323,21 @@ class Fit(Result):
                 "dimensions. Pass the data that the fit was made from."
             )
         return on_grid(given, like, positions, screen=True)
+
+    def _refitted(self, observed: Source, errors: str) -> xr.Dataset:
+        state, settings = self._fit_state, self.dataset.attrs
+        options = Options(errors, settings.get("min_count"), settings.get("bandwidth"))
+        like = state.like(self.dataset)
+        return solve(like, observed, state.model, options, {**settings, "errors": errors})[0]
+
+    def _verified(self, y: Predictand | None) -> Source:
+        """Give y as `_observed` does, if it is the one that was fitted."""
+        observed = self._observed(y)
+        if y is not None:
+            again = self._refitted(observed, self.dataset.attrs["errors"])["sigma2_ml"]
+            if not np.allclose(again, self.sigma2_ml, rtol=1e-6, atol=0, equal_nan=True):
+                raise ClimregError("This y is not the one that was fitted. Pass the same data.")
+        return observed
 
     def _along_samples(self, values: xr.Variable, name: str) -> xr.DataArray:
         model, dim = self._fit_state.model, self._fit_state.dim

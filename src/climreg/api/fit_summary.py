@@ -39,6 +39,11 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
     )
     if (variables["status"].to_numpy() & Status.RANK_DEFICIENT).any():
         notes += _aliasing_notes(dataset, state)
+    if "method" in dataset.attrs and (variables["stderr"].to_numpy() == 0).any():
+        notes.append(
+            "Where most pairs of values tie, the median slope and its interval collapse to one "
+            "number, whatever the rank test finds. Least squares measures such a trend better."
+        )
     if dataset.attrs["errors"] == "serial" and not variables["status"].ndim:
         for term, df in zip(state.model.recipe.terms, variables["df"].to_numpy(), strict=True):
             if df == DF_FLOOR and term.parts:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 from scipy import special
@@ -172,8 +173,14 @@ class Region:
     def contains(self, point: ArrayLike | Mapping[str, float] = 0.0) -> xr.DataArray:
         """Tell whether a point lies inside: a value for each term, in order or by name."""
         try:
-            given = [point[name] for name in self.terms] if isinstance(point, Mapping) else point
-            values = np.broadcast_to(np.asarray(given, np.float64), len(self.terms))
+            given = (
+                [point[name] for name in self.terms]
+                if isinstance(point, Mapping | pd.Series)
+                else point
+            )
+            values = np.asarray(
+                given if np.ndim(given) else [given] * len(self.terms), np.float64
+            ).reshape(len(self.terms))
         except (KeyError, ValueError, TypeError):
             raise OptionError(
                 f"The point {point!r} needs a value for each of {listing(self.terms)}."

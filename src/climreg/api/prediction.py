@@ -36,6 +36,7 @@ def predict(
     else:
         rows, columns, fields = design_at(model.recipe, state.like(dataset), x, at)
         labels = rows.labels
+        dim = dim if rows.timed or "sample" in dataset.dims else "sample"
     weight = np.asarray(weights, np.float64).reshape(-1, 1)
     if len(weight) not in (1, columns.shape[1]) or not (weight > 0).all():
         raise OptionError("weights= takes one number above zero, or one for each new row.")

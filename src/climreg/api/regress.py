@@ -1,26 +1,20 @@
 """Multiple regression and trends."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 from climreg.api.fit import Fit
+from climreg.api.problem import pose
 from climreg.api.request import Request
 from climreg.api.solve import solve
 from climreg.core.regression import Options
 from climreg.errors import ClimregError, OptionError, check_choice
-from climreg.labelled.columns import Columns, transformed_response
-from climreg.labelled.formula import parse_formula
 from climreg.labelled.inputs import (
     Predictand,
     Predictors,
     Samples,
-    as_predictand,
-    as_predictors,
-    numeric,
-    row_variables,
 )
-from climreg.labelled.model import YEARS_PER, Model, build_model, terms_from_options
+from climreg.labelled.model import YEARS_PER, Model, terms_from_options
 from climreg.labelled.recipe import TREND, Term
 from climreg.labelled.time import Period
 
@@ -98,37 +92,18 @@ def regress(
     1.99
     """
     asked = Request(errors, time, cycle, period, min_count, screen, alpha, level, weights)
-    for name, value in {"trend": trend, "intercept": intercept}.items():
-        check_choice(name, value, [True, False])
     check_choice("per", per, YEARS_PER)
     if bandwidth is not None and (
         errors != "hac" or not isinstance(bandwidth, int) or bandwidth < 0
     ):
         raise OptionError("bandwidth= is a whole number of lags, and goes with errors='hac'.")
-    response: tuple[str, ...] = ()
-    if isinstance(y, str) and (x is not None or "~" in y):
-        predictand, predictors, terms, response = _from_formula(y, x, dim, lags, screen)
-        asked_for = terms_from_options({}, intercept=False, trend=trend, lags=None)
-        constant = [term for term in terms if not term.parts and intercept]
-        terms = (
-            constant + asked_for + [term for term in terms if term.parts and term not in asked_for]
-        )
-    else:
-        predictand = as_predictand(y, dim)
-        predictors = as_predictors(x, predictand, predictand.dim, keep_time=not trend)
-        terms = terms_from_options(predictors, intercept=intercept, trend=trend, lags=lags)
-    _check_method(method, terms, asked)
-    in_time = any(part.lag or part.variable is None for term in terms for part in term.parts)
-    timeline = asked.timeline(predictand, predictors.values(), needs_time=in_time)
-    variables = [predictand, *predictors.values()]
-    notes = [note for each in variables for note in each.notes]
-    columns = Columns(predictand, predictors, timeline, screen, notes)
-    model = build_model(
-        columns, terms, cycle=asked.cycle_wanted, per=per, weights=asked.weight_samples
-    )
-    model = replace(model, recipe=replace(model.recipe, response=response))
+    problem = pose(y, x, asked, dim=dim, trend=trend, intercept=intercept, lags=lags)
+    _check_method(method, problem.terms, asked)
+    predictand, (model, timeline, notes) = problem.y, problem.build(per)
+    if bandwidth is not None and 2 * bandwidth > len(model.weights):
+        raise OptionError(f"bandwidth={bandwidth} is over half of the {len(model.weights)} rows.")
     _check_size(model, min_count)
-    chosen, settings = asked.settings(predictand, timeline, model, variables)
+    chosen, settings = problem.asked.settings(predictand, timeline, model, problem.variables)
     settings |= _model_settings(model) | ({"method": method} if method != "ols" else {})
     settings |= {} if bandwidth is None else {"bandwidth": bandwidth}
     settings["notes"] = "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model)))
@@ -136,7 +111,7 @@ def regress(
     dataset, state = solve(
         predictand, source, model, Options(chosen, min_count, bandwidth), settings
     )
-    return Fit(dataset, state, source, [file for each in variables for file in each.files])
+    return Fit(dataset, state, source, problem.files)
 
 
 def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options: Any) -> Fit:
@@ -161,23 +136,6 @@ def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options:
     1.0
     """
     return regress(y, trend=True, per=per, method=method, **options)
-
-
-def _from_formula(
-    text: str, data: Predictors | None, dim: Hashable | None, lags: object, screen: bool
-) -> tuple[Samples, dict[str, Samples], list[Term], tuple[str, ...]]:
-    if data is None or lags is not None:
-        raise OptionError("A formula needs its data as the second argument, and lags as lag(x, 3).")
-    variables = as_predictors(data, None, dim, keep_time=False)
-    times = row_variables(data, variables)
-    formula = parse_formula(text, list(variables), others=list(times))
-    variables |= times
-    y = variables[str(formula.response.variable)]
-    y = replace(y, array=numeric(y.array, y.name))
-    used = {part.variable for term in formula.terms for part in term.parts}
-    predictors = {name: each for name, each in variables.items() if name in used}
-    functions = formula.response.functions
-    return transformed_response(y, functions, screen=screen), predictors, formula.terms, functions
 
 
 def _check_method(method: str, terms: Sequence[Term], asked: Request) -> None:

@@ -57,6 +57,7 @@ preparing = _together(
     ),
     _for_any_source("--region", "S:N,W:E", "Keep a box: 5S:5N,170W:120W, -5:5,190:240 or nino34."),
     click.option("--anomalies", is_flag=True, help="Subtract each cell's mean cycle first."),
+    click.option("--base", metavar="START:END", help="The base period of --anomalies."),
     click.option("--area-mean", is_flag=True, help="Average every field, weighting by area."),
     click.option("--area-mean-of", multiple=True, metavar="NAME", help="Average one predictor."),
 )

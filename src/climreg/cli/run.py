@@ -75,7 +75,7 @@ def correlation(
         sources.predictors(held),
         sources.weights(weights),
     )
-    y: Any = sources.predictand() if x else sources.table()
+    y: Any = sources.predictand() if x else sources.table(without=list(fixed))
     sources.check_options_used([*x, *fixed])
     if output:
         files.check_target(output, sources.paths)

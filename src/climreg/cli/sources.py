@@ -47,6 +47,8 @@ class Sources:
         }
         self._averaged = {*given.pop("area_mean_of", ()), *[OWN] * given.pop("area_mean", False)}
         self._anomalies, self._each = given.pop("anomalies", False), given.pop("each", False)
+        self._base = given.pop("base", None)
+        self._anomalies |= self._base is not None
         self._opened: dict[tuple[str, str], xr.Dataset] = {}
         self._applied: set[str] = set()
         self.year_lags: dict[str, int] = {}
@@ -114,9 +116,9 @@ class Sources:
             for name in names_in(formula, list(map(str, whole.data_vars)))
         }
 
-    def table(self) -> xr.DataArray | dict[str, xr.DataArray]:
+    def table(self, without: Sequence[str]) -> xr.DataArray | dict[str, xr.DataArray]:
         """Open every measurement of y's own file, or the stations of its one variable."""
-        table = self._measurements()
+        table = {name: each for name, each in self._measurements().items() if name not in without}
         return table if len(table) > 1 else self.predictand()
 
     def times(self) -> xr.DataArray | None:
@@ -193,7 +195,7 @@ class Sources:
             data = regions.crop(data, **values.region(box))
             self._applied.add("region")
         if self._anomalies:
-            data = prepare.anomalies(data, dim=self._dim)
+            data = prepare.anomalies(data, base=self._base, dim=self._dim)
         if self._averaged.intersection([name] * bool(name) + shared):
             data = regions.area_mean(data, dim=self._dim)
             self._applied.add("area-mean")

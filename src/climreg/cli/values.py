@@ -71,7 +71,8 @@ def lag_scan(text: str | None) -> int | list[int] | None:
     if "," in text:
         return [whole_number(each) for each in text.split(",")]
     first, _, last = text.partition(":")
-    return list(range(whole_number(first), whole_number(last) + 1))
+    low, high = sorted([whole_number(first), whole_number(last)])
+    return list(range(low, high + 1))
 
 
 def times(text: str, step: str) -> Any:

@@ -47,7 +47,7 @@ def diagnose(
 
     names = [*TESTS, *(f"{name}_pvalue" for name in TESTS), "lag1", "condition_number"]
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
-        [*names, "max_leverage", "max_cooks_distance", "rss"], ()
+        [*names, "max_leverage", "max_cooks_distance"], ()
     )
     shapes |= {"vif": (n_columns - design.n_base,)} | dict.fromkeys(PER_ROW * per_row, (n_rows,))
     space = n_rows * (2 * n_columns + 12)
@@ -88,7 +88,6 @@ class _Checks:
         )
         box = n * (n + 2) * (correlations**2 / (n - lags)).sum(axis=-1)
         return {
-            "rss": self.rss,
             "lag1": correlations[..., 0],
             "durbin_watson": watson,
             "durbin_watson_pvalue": special.ndtr((watson - trace / free) / deviation),

@@ -85,7 +85,8 @@ def variance_interval(fitted: Fitted, level: float, spread: Spread) -> dict[str,
     found = fitted.revisit(work, {"estimate": (), "df": ()}, spread)
     distinct, places = np.unique(found["df"], return_inverse=True)
     quantiles = special.chdtri(distinct, np.array([[1 - level], [1 + level]]) / 2)[:, places]
-    return {"interval": found["estimate"] * found["df"] / quantiles}
+    with np.errstate(divide="ignore", over="ignore"):  # next to no df leave no upper bound
+        return {"interval": found["estimate"] * found["df"] / quantiles}
 
 
 def predictions(

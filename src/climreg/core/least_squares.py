@@ -147,7 +147,7 @@ class Factor:
             given = (
                 factor.basis[:, column] if is_field[column] else design.columns[column][batch.rows]
             )
-            factor.basis[:, column], is_field[column] = ranks(given, batch.counts), True
+            factor.basis[:, column], is_field[column] = ranked(design, batch, given), True
         _factorise(
             design.columns, is_field, design.precision, design.root_weights,
             batch.rows, batch.counts, factor.root_weights, design.n_cycle * design.indicators,
@@ -155,6 +155,25 @@ class Factor:
             factor.basis, factor.estimator, factor.kept, factor.rounding, factor.condition,
         )  # fmt: skip
         return factor
+
+
+def ranked(design: Design, batch: Batch, series: Floats) -> Floats:
+    """Rank series (series, row), once the annual cycle is taken out of them."""
+    if design.n_cycle:
+        size = design.n_base
+        base = Factor.of(
+            replace(design, columns=design.columns[:size], fields={}, ranked=()), batch
+        )
+        grouped = series.reshape(len(base.basis), -1, series.shape[1])
+        loadings = (grouped * base.root_weights[:, None]) @ base.basis.swapaxes(1, 2)
+        coef = loadings @ base.estimator.swapaxes(1, 2)
+        # Column by column, so that rows of one month lose the very same number and ties survive.
+        for column in range(design.n_cycle):
+            grouped = (
+                grouped - coef[..., column, None] * design.columns[column][batch.rows][:, None]
+            )
+        series = grouped.reshape(series.shape)
+    return ranks(series, batch.counts)
 
 
 @dataclass(frozen=True)

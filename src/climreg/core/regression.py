@@ -10,8 +10,7 @@ from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn, spa
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, survey
 from climreg.core.error_models import ERROR_MODELS
-from climreg.core.least_squares import Design, Factor, Solutions, stored_precision
-from climreg.core.ranks import ranks
+from climreg.core.least_squares import Design, Factor, Solutions, ranked, stored_precision
 from climreg.core.refine import refine
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue
@@ -101,7 +100,7 @@ class Regression:
         """Solve one batch."""
         series = batch.take(self.y)
         if self.design.ranked:
-            series = ranks(series, batch.counts)
+            series = ranked(self.design, batch, series)
         self.solutions.solve(self.design, factor, series, self.precision, batch.cells)
         if not self.design.ranked:
             refine(self.y, self.design, batch, factor, self.solutions.coef)

@@ -177,7 +177,7 @@ def _decoded(
         return xr.Variable(raw.dims, raw.values, attrs)
     encoding = {key: raw.encoding[key] for key in ("preferred_chunks",) if key in raw.encoding}
     # As xarray opens a variable: read once, and open to assignment without touching the file.
-    lazy = indexing.MemoryCachedArray(
-        indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(values))
+    lazy: Any = indexing.LazilyIndexedArray(values)
+    return xr.Variable(
+        raw.dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy)), attrs, encoding
     )
-    return xr.Variable(raw.dims, lazy, attrs, encoding)

@@ -15,7 +15,7 @@ from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.columns import FUNCTIONS
 from climreg.labelled.recipe import INTERCEPT, TREND, Part, Term
 
-_VOCABULARY = "log(x), sqrt(x), poly(x, 2), lag(x, 3), C(x), Q('a name') and `a name`"
+_VOCABULARY = "log(x), sqrt(x), poly(x, 2), lag(x, 3), C(x) for a factor, Q('a name') and `a name`"
 _QUOTED = re.compile(r"`([^`]*)`|\bQ\(\s*(?:'([^']*)'|\"([^\"]*)\")\s*\)")
 _LONGEST = 10_000
 _MOST_CROSSINGS = 8

@@ -20,7 +20,9 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 def places_of(recipe: Recipe, names: str | Sequence[str]) -> list[int]:
     """Give the positions of terms. A category or a polynomial stands for all of its own."""
     places = []
-    for name in [names] if isinstance(names, str) else names:
+    spelled = {_loosely(name): name for name in (*recipe.groups, *recipe.names)}
+    for given in [names] if isinstance(names, str) else names:
+        name = given if given in spelled.values() else spelled.get(_loosely(given), given)
         found = [
             k for k, term in enumerate(recipe.terms) if term.name == name
         ] or recipe.groups.get(name)
@@ -76,6 +78,11 @@ def read_hypothesis(recipe: Recipe, constraints: Constraints, value: ArrayLike) 
     ):
         raise OptionError("The constraints contradict each other, or say nothing. Check them.")
     return replace(hypothesis, values=values)
+
+
+def _loosely(name: object) -> frozenset[str]:
+    """Ignore spaces, and the order of an interaction."""
+    return frozenset(str(name).replace(" ", "").split(":"))
 
 
 def _one_place(recipe: Recipe, name: str) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,11 @@ class Samples:
     def files(self) -> list[str]:
         """The files that it was read from."""
         return str(self.array.encoding.get("source", "")).splitlines()
+
+    @property
+    def file_name(self) -> str:
+        """The name of the first of those, without its folder; or ""."""
+        return PurePath(self.files[0]).name if self.files else ""
 
     @cached_property
     def grid(self) -> xr.DataArray:

@@ -28,6 +28,7 @@ def design_at(
     if not needed and at is None:
         x, at = None, x
     predictors = _by_name(x, needed, like)
+    _refuse_other_preparation(recipe, predictors)
     rows = _times(at) if at is not None else predictors[needed[0]].rows
     if recipe.clock and recipe.clock.unit != "step" and rows.timed and rows.axis is not None:
         # Refuses single months for a fit on seasons, even where the model needs no times.
@@ -69,6 +70,17 @@ def design_at(
     return rows, *evaluate(recipe, columns, timeline.order)
 
 
+def _refuse_other_preparation(recipe: Recipe, predictors: Mapping[str, Samples]) -> None:
+    """Values from elsewhere may be ready to use. Those of the fit's own file are not."""
+    for name, (steps, file_name) in recipe.prepared.items():
+        x = predictors.get(name)
+        if x and x.steps != steps and (x.steps or (file_name and x.file_name == file_name)):
+            raise ClimregError(
+                f"The fit took {name} as: {steps}. Here it is: {x.steps or 'as read'}. Prepare it "
+                "in the same way."
+            )
+
+
 def _times(at: Any) -> Rows:
     if isinstance(at, pd.DataFrame):
         return rows_of_table(at)[0]
@@ -77,6 +89,8 @@ def _times(at: Any) -> Rows:
     if isinstance(at, xr.Dataset):
         (at, *_) = at.indexes.values()
     values = at if isinstance(at, pd.Index | range) else np.atleast_1d(at)
+    if not len(values):
+        raise OptionError("There are no times to predict at. Give one or more.")
     return rows_of_index(pd.Index(values).rename("time"))
 
 
@@ -87,6 +101,10 @@ def _by_name(x: Any, needed: list[str], like: Samples) -> dict[str, Samples]:
         x = x.expand_dims("time")
     if isinstance(x, Mapping) and not isinstance(x, xr.Dataset):
         size = max((len(each) for each in x.values() if np.ndim(each)), default=1)
+        if any(isinstance(each, list | tuple) and len(each) != size for each in x.values()):
+            raise ClimregError(
+                "The new predictors differ in length. Give each a value for each row."
+            )
         x = {name: each if np.ndim(each) else np.repeat(each, size) for name, each in x.items()}
     elif x is not None and np.isscalar(x):
         x = np.atleast_1d(x)

@@ -68,6 +68,8 @@ class Recipe:
         The values of each categorical variable. The first is the reference.
     response
         The functions that y is put through.
+    prepared
+        For each predictor made by `seasons` and the like: the steps, and its file's name.
     """
 
     terms: tuple[Term, ...]
@@ -75,6 +77,7 @@ class Recipe:
     clock: Clock | None
     levels: dict[str, tuple[str, ...]]
     response: tuple[str, ...] = ()
+    prepared: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
 
     @property
     def variables(self) -> list[str]:
@@ -118,7 +121,9 @@ class Recipe:
         )
         clock = Clock(**saved["clock"]) if saved["clock"] else None
         cycle, levels = Cycle(**_with_tuples(saved["cycle"])), _with_tuples(saved["levels"])
-        return cls(terms, cycle, clock, levels, tuple(saved["response"]))
+        return cls(
+            terms, cycle, clock, levels, tuple(saved["response"]), _with_tuples(saved["prepared"])
+        )
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

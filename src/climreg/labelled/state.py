@@ -31,7 +31,7 @@ CELL_STATE = {
     "skew": ("climreg_term",),
     "n_markers": (),
 }
-_KEPT_STATISTICS = ("coef", "df", "sigma2", "sigma2_ml", "nobs", "status", "rho")
+_KEPT_STATISTICS = ("coef", "df", "sigma2", "nobs", "status", "rho")
 _EPOCH = "microseconds since 1970-01-01"
 
 

@@ -15,9 +15,7 @@ def tabulate(title: str, table: xr.Dataset, cells: Collection[Hashable] = ()) ->
     """Write a column for each variable. Over the dimensions `cells`, give medians and shares."""
     alpha = table.attrs.get("alpha", 0.05)
     if cells:
-        title += (
-            f" (medians over {text.counted(int(np.prod([table.sizes[d] for d in cells])), 'cell')})"
-        )
+        title += " (medians and shares of the cells with values, not weighted by area)"
     dims = [dim for dim in next(iter(table.data_vars.values())).dims if dim not in cells]
     index = (
         xr.Dataset(coords={dim: table[dim].variable for dim in dims}).coords.to_index()

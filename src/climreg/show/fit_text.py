@@ -97,6 +97,7 @@ def sample_facts(settings: Mapping[Any, Any], nobs: tuple[int, int]) -> list[tup
         ("Data", when + count + ", weighted" * settings.get("weighted", 0)),
         ("Prepared", settings.get("prepared")),
         ("Errors", f"{errors}{because}{reason}. {ERROR_MODELS[errors]}"),
+        ("Bandwidth", "bandwidth" in settings and text.counted(settings["bandwidth"], "lag")),
         ("Cycle", "cycle" in settings and f"{settings['cycle']}, fitted with the model"),
     ]
 
@@ -136,6 +137,7 @@ def _goodness(table: xr.Dataset) -> str:
     r2, adjusted = (text.number(float(table[name]), 3) for name in ("r2", "r2_adj"))
     loglik, aic, bic = (text.number(float(table[name]), 5) for name in ("loglik", "aic", "bic"))
     beyond = ", of the variance that the cycle leaves" * ("cycle" in table.attrs)
+    beyond = beyond if "intercept" in table["term"] else ", about zero, as there is no intercept"
     return text.facts(
         [
             ("R2", f"{r2} (adjusted {adjusted}){beyond}"),
