@@ -115,6 +115,47 @@ def _procedures(rng: np.random.Generator, n: int, lag1: float, size: int) -> dic
     return {name: float(np.mean(each)) for name, each in outcomes.items()}
 
 
+def trend_left_in(replicates: int) -> pd.DataFrame:
+    """Give the size of the test of an unrelated index, where y rises by 10 noise sd."""
+    rng, rows = np.random.default_rng(2029), []
+    for n, lag1, _ in product((60, 480), (0, 0.5, 0.8), range(10 * REDRAWS)):
+        y = autoregression(rng, 0.3, n, max(1, replicates // REDRAWS // 10))
+        y, x = y + np.linspace(0, 10, n)[:, None], autoregression(rng, lag1, n)
+        rates = {
+            f"trend={trend}": np.mean(
+                cr.regress(y, x, time=True, trend=trend).pvalue[-1].values <= 0.05
+            )
+            for trend in (False, True)
+        }
+        rows.append({"n": n, "AR of the index": lag1} | rates)
+    return 100 * pd.DataFrame(rows).groupby(["n", "AR of the index"]).mean()
+
+
+def selection(replicates: int) -> pd.DataFrame:
+    """Give the false picks among 10 AR 0.8 candidates at n = 120, and the power at 0.6 noise sd."""
+    rng, rows = np.random.default_rng(2030), []
+    ways = {
+        "subset": {"time": True},
+        "subset, classical": {},
+        "stepwise": {"time": True, "method": "stepwise"},
+        "lasso": {"time": True, "method": "lasso"},
+    }
+    for lag1, _ in product((0, 0.6), range(10 * REDRAWS)):
+        noise = autoregression(rng, lag1, 120, max(1, replicates // REDRAWS // 10))
+        x = autoregression(rng, 0.8, 120, 10)
+        for name, options in ways.items():
+            null, real = (
+                cr.select(noise + b * x[:, :1], x, **options).selected.values for b in (0, 0.6)
+            )
+            rates = {
+                "false picks on noise": null[1:].sum(axis=0).mean(),
+                "beside a true predictor": real[2:].sum(axis=0).mean(),
+                "which is found, %": 100 * real[1].mean(),
+            }
+            rows.append({"AR": lag1, "method": name} | rates)
+    return pd.DataFrame(rows).groupby(["AR", "method"], sort=False).mean()
+
+
 def overview(table: pd.DataFrame) -> pd.DataFrame:
     """Sum up each test over the cases."""
     size = table[table["measure"] == "size"].groupby("test", sort=False)["rate"]
@@ -125,9 +166,9 @@ def overview(table: pd.DataFrame) -> pd.DataFrame:
     return summary
 
 
-def markdown(table: pd.DataFrame) -> str:
+def markdown(table: pd.DataFrame, digits: int = 1) -> str:
     """Write a table for the docs."""
-    table = table.round(1).reset_index()
+    table = table.round(digits).reset_index()
     lines = [table.columns, ["---"] * table.shape[1], *table.astype(str).to_numpy()]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines) + "\n"
 
@@ -143,6 +184,10 @@ def main(replicates: int) -> None:
     print(markdown(cases["size"].map("{:.1f}".format) + cases["power"].map(" ({:.0f})".format)))
     print("The other procedures, with default settings\n")
     print(markdown(other_procedures(replicates)))
+    print("An unrelated index, where y has a trend\n")
+    print(markdown(trend_left_in(replicates)))
+    print("Selection\n")
+    print(markdown(selection(replicates), 2))
 
 
 if __name__ == "__main__":

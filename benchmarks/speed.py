@@ -9,6 +9,7 @@ import warnings
 import correlation
 import reading
 import regression
+import selection
 from timing import HEADER, report
 
 GROUPS = {
@@ -16,6 +17,8 @@ GROUPS = {
     "gaps": regression.gappy_maps,
     "tables": regression.tables,
     "correlation": correlation.maps,
+    "searches": selection.searches,
+    "lassos": selection.lassos,
     "reading": reading.tables,
 }
 

@@ -4,14 +4,21 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
+class Timed(NamedTuple):
+    """What a peer gives that has timed itself, in another process."""
+
+    seconds: float
+    result: Any
+
+
 @dataclass(frozen=True)
 class Race:
-    """One job, done by climreg and by a peer. Both return arrays that should agree."""
+    """One job, done by climreg and by a peer. Both return arrays that agree, or pass `check`."""
 
     job: str
     peer: str
@@ -21,6 +28,7 @@ class Race:
     rtol: float = 1e-6
     atol: float = 1e-9
     input_bytes: int | None = None
+    check: Callable[[Any, Any], None] | None = None
 
 
 def best_time(run: Callable[[], Any], seconds: float = 3.0) -> tuple[float, Any]:
@@ -29,6 +37,8 @@ def best_time(run: Callable[[], Any], seconds: float = 3.0) -> tuple[float, Any]
     while len(times) < 2 or sum(times) < seconds:
         start = time.perf_counter()
         result = run()
+        if isinstance(result, Timed):
+            return result
         times.append(time.perf_counter() - start)
     return min(times), result
 
@@ -46,7 +56,9 @@ def report(race: Race) -> str:
     """Time both, check that they agree, and give a row of a Markdown table."""
     ours, our_result = best_time(race.ours)
     theirs, their_result = best_time(race.theirs)
-    for mine, other in zip(our_result, their_result, strict=True):
+    if race.check:
+        race.check(our_result, their_result)
+    for mine, other in () if race.check else zip(our_result, their_result, strict=True):
         np.testing.assert_allclose(mine, other, rtol=race.rtol, atol=race.atol, err_msg=race.job)
     target = f"{race.target:g}x" if race.target else ""
     memory = f"{peak_memory(race.ours) / race.input_bytes:.0%}" if race.input_bytes else ""

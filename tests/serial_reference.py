@@ -49,8 +49,8 @@ def spectra(n):
     return cosine, np.array(prior), np.array(table)
 
 
-def joint_test(y, design, contrasts):
-    """Give L b, its covariance, F, df and p for the hypothesis L b = 0."""
+def weigh(y, design):
+    """Give each model's weight and misfit, and the df that they rest on."""
     n = len(y)
     cosine, prior, lam = spectra(n)
     edges = [0]
@@ -72,9 +72,21 @@ def joint_test(y, design, contrasts):
     misfit = (capped * power / expected).sum(axis=1)
     log_weight = np.log(prior) - np.log(expected) @ capped / 2 - total / 2 * np.log(misfit)
     weight = np.exp(log_weight - log_weight.max())
-    weight /= weight.sum()
+    return weight / weight.sum(), misfit, total
 
-    rows = np.atleast_2d(contrasts) @ estimator
+
+def selection_inflation(y, x):
+    """Give each candidate's kappa."""
+    cosine, _, lam = spectra(len(y))
+    power = (cosine @ (x - x.mean(axis=0))) ** 2
+    weight = weigh(y, np.column_stack([np.ones(len(y)), x]))[0]
+    return np.maximum(1, weight / lam[:, 1:].mean(axis=1) @ lam @ (power / power.sum(axis=0)))
+
+
+def joint_test(y, design, contrasts):
+    """Give L b, its covariance, F, df and p for the hypothesis L b = 0."""
+    (cosine, _, lam), (weight, misfit, total) = spectra(len(y)), weigh(y, design)
+    rows = np.atleast_2d(contrasts) @ np.linalg.pinv(design)
     loading, estimate, q = rows @ cosine.T, rows @ y, len(rows)
     each = np.linalg.inv(np.einsum("g,aj,gj,bj->gab", misfit, loading, lam, loading))
     mean = np.tensordot(weight, each, 1)

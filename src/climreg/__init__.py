@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from climreg.api.regions import crop as crop
     from climreg.api.regress import regress as regress
     from climreg.api.regress import trend as trend
+    from climreg.api.select import select as select
+    from climreg.api.selection import Selection as Selection
     from climreg.core.status import Status as Status
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
@@ -31,6 +33,7 @@ _HOMES = {
     "Correlation": "api.correlation",
     "Diagnostics": "api.diagnostics",
     "Fit": "api.fit",
+    "Selection": "api.selection",
     "Status": "core.status",
     "anomalies": "api.prepare",
     "area_mean": "api.regions",
@@ -41,6 +44,7 @@ _HOMES = {
     "read_dataset": "io.read",
     "regress": "api.regress",
     "seasons": "api.prepare",
+    "select": "api.select",
     "trend": "api.regress",
 }
 __all__ = ["ClimregError", "__version__"]

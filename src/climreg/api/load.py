@@ -8,14 +8,17 @@ from climreg.api.correlation import Correlation
 from climreg.api.diagnostics import Diagnostics
 from climreg.api.fit import Fit
 from climreg.api.result import Result
+from climreg.api.selection import Selection
 from climreg.errors import ClimregError
 from climreg.io import saved
 
-_KINDS: dict[str, type[Result]] = {kind.__name__: kind for kind in (Fit, Correlation, Diagnostics)}
+_KINDS: dict[str, type[Result]] = {
+    kind.__name__: kind for kind in (Fit, Correlation, Diagnostics, Selection)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a `Fit`, `Correlation` or `Diagnostics` saved as `.nc` or `.zarr`. No code is run."""
+    """Open a result of any kind that was saved as `.nc` or `.zarr`. No code is run."""
     flat = saved.open_result(Path(path).expanduser())
     try:
         kind, dataset, state = saved.unpack(flat)

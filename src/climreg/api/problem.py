@@ -18,6 +18,7 @@ from climreg.labelled.inputs import (
     row_variables,
 )
 from climreg.labelled.model import Model, build_model, terms_from_options
+from climreg.labelled.pool import pool_rows
 from climreg.labelled.recipe import Part, Term
 
 
@@ -41,15 +42,25 @@ class Problem:
         """The files that they were read from."""
         return [file for each in self.variables for file in each.files]
 
-    def build(self, per: str) -> tuple[Model, Timeline, list[str]]:
-        """Line the data up and make the design. Also gives the notes made on the way."""
+    def build(self, per: str, pooled: Part | None = None) -> tuple[Model, Timeline, list[str]]:
+        """Line the data up and make the design. Also gives the notes made on the way.
+
+        The rows are also to have the `pooled` predictor, which no term uses.
+        """
         asked = self.asked
-        in_time = any(part.lag or part.variable is None for t in self.terms for part in t.parts)
+        parts = [part for term in self.terms for part in term.parts] + [pooled] * bool(pooled)
+        in_time = any(part and (part.lag or part.variable is None) for part in parts)
         timeline = asked.timeline(self.y, self.predictors.values(), needs_time=in_time)
         notes = [note for each in self.variables for note in each.notes]
         columns = Columns(self.y, self.predictors, timeline, asked.screen, notes)
+        also = {str(pooled.variable): pool_rows(columns, pooled)} if pooled else {}
         model = build_model(
-            columns, self.terms, cycle=asked.cycle_wanted, per=per, weights=asked.weight_samples
+            columns,
+            self.terms,
+            cycle=asked.cycle_wanted,
+            per=per,
+            weights=asked.weight_samples,
+            also=also,
         )
         prepared = {
             name: (each.steps, each.file_name)

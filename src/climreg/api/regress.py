@@ -104,7 +104,7 @@ def regress(
         raise OptionError(f"bandwidth={bandwidth} is over half of the {len(model.weights)} rows.")
     _check_size(model, min_count)
     chosen, settings = problem.asked.settings(predictand, timeline, model, problem.variables)
-    settings |= _model_settings(model) | ({"method": method} if method != "ols" else {})
+    settings |= model_settings(model) | ({"method": method} if method != "ols" else {})
     settings |= {} if bandwidth is None else {"bandwidth": bandwidth}
     settings["notes"] = "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model)))
     source = asked.source(predictand, timeline, model)
@@ -167,7 +167,8 @@ def _check_size(model: Model, min_count: int | None) -> None:
         )
 
 
-def _model_settings(model: Model) -> dict[str, Any]:
+def model_settings(model: Model) -> dict[str, Any]:
+    """Give the attributes that record a trend's origin and any lags."""
     parts, clock = [part for term in model.recipe.terms for part in term.parts], model.recipe.clock
     settings: dict[str, Any] = {}
     if clock and any(part.variable is None for part in parts):

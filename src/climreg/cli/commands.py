@@ -38,14 +38,8 @@ def trend(**given: Any) -> None:
 @options.predictors
 @click.option("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
 @click.option("--trend", is_flag=True, help="Add a term that is linear in time.")
-@click.option(
-    "--lag",
-    "lags",
-    multiple=True,
-    metavar="NAME=STEPS",
-    help="Let a predictor lead y by some time steps; NAME=0,3,6 gives a term for each.",
-)
-@click.option("--intercept/--no-intercept", default=True, help="Include the constant term.")
+@options.lags
+@options.intercept
 @options.model
 @options.samples
 @options.output
@@ -110,16 +104,43 @@ def correlate(**given: Any) -> None:
 
 
 @click.command()
+@click.argument("source")
+@options.predictors
+@click.option("--pool", metavar="[NAME=]SOURCE", help="A field whose cells are candidates.")
+@click.option("-f", "--formula", help="The candidates, as 'rain ~ log(flow) + soi + phase'.")
+@click.option("--trend", is_flag=True, help="Keep a term that is linear in time.")
+@options.lags
+@options.intercept
+@options.per
+@options.selecting
+@options.rows
+@options.output
+@options.preparing
+@options.reading
+def select(**given: Any) -> None:
+    """Choose predictors for a series or every cell of a field; without -x, from y's own file.
+
+    \b
+    Example:
+      climreg select rain.csv -x nino34.data -x soi.data -x pdo.data --stability
+    """  # noqa: D301
+    from climreg.cli import run
+
+    run.selection(**given)
+
+
+@click.command()
 @click.argument("saved", type=click.Path(path_type=Path))
 @click.argument("source", required=False)
 @options.predictors
+@click.option("--pool", metavar="[NAME=]SOURCE", help="The new values of a selection's pool.")
 @click.option("--at", metavar="TIMES", help="The times to predict: 2030,2050 or 2031-01:2031-06.")
 @click.option("--level", type=options.FRACTION, help="Of intervals.  [default: the fit's]")
 @options.output
 @options.preparing
 @options.reading
 def predict(**given: Any) -> None:
-    """Predict from a SAVED fit, with predictors that are matched by name in SOURCE or given by -x.
+    """Predict from a SAVED fit or selection, with predictors named in SOURCE or given by -x.
 
     \b
     Example:

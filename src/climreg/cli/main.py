@@ -45,6 +45,7 @@ for _command in (
     commands.trend,
     commands.regress,
     commands.correlate,
+    commands.select,
     commands.predict,
     commands.inspect,
     demo.demo,

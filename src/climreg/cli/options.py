@@ -62,7 +62,7 @@ preparing = _together(
     click.option("--area-mean-of", multiple=True, metavar="NAME", help="Average one predictor."),
 )
 
-samples = _together(
+rows = _together(
     click.option("--period", metavar="START:END", help="Part of y to use: 1979:2010, 1979-06:."),
     click.option("--dim", metavar="NAME", help="The dimension of the samples, if it is not time."),
     click.option(
@@ -70,27 +70,82 @@ samples = _together(
         default=None,
         help="Fit the annual cycle with the model.  [default: for data finer than yearly]",
     ),
-    click.option(
-        "--errors",
-        type=click.Choice(["auto", "serial", "classical", "neff", "hac", "hc3", "gls"]),
-        default="auto",
-        help="The model of the errors.  [default: serial on a time axis]",
-    ),
     click.option("--no-time", is_flag=True, help="Declare the rows independent."),
     click.option("--min-count", type=click.IntRange(1), help="Fewest values that a cell needs."),
-    click.option("--alpha", type=FRACTION, default=0.05, show_default=True, help="Significance."),
     click.option("--level", type=FRACTION, default=0.95, show_default=True, help="Of intervals."),
     click.option("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
 )
 
-model = _together(
+
+def _errors(*others: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--errors",
+        type=click.Choice(["auto", "serial", "classical", *others]),
+        default="auto",
+        help="The model of the errors.  [default: serial on a time axis]",
+    )
+
+
+samples = _together(
+    rows,
+    _errors("neff", "hac", "hc3", "gls"),
+    click.option("--alpha", type=FRACTION, default=0.05, show_default=True, help="Significance."),
+)
+
+lags = click.option(
+    "--lag",
+    "lags",
+    multiple=True,
+    metavar="NAME=STEPS",
+    help="Let a predictor lead y by some time steps; NAME=0,3,6 gives a term for each.",
+)
+intercept = click.option(
+    "--intercept/--no-intercept", default=True, help="Include the constant term."
+)
+per = click.option(
+    "--per",
+    type=click.Choice(["decade", "year", "century", "month", "day"]),
+    default="decade",
+    show_default=True,
+    help="The trend's unit of time.",
+)
+
+selecting = _together(
     click.option(
-        "--per",
-        type=click.Choice(["decade", "year", "century", "month", "day"]),
-        default="decade",
+        "--method",
+        type=click.Choice(
+            ["subset", "forward", "backward", "stepwise", "ridge", "lasso", "elastic-net"]
+        ),
+        default="subset",
         show_default=True,
-        help="The trend's unit of time.",
     ),
+    click.option(
+        "--criterion",
+        type=click.Choice(["bic", "aic", "aicc", "cp", "adj_r2", "press", "cv", "gcv", "f"]),
+        help="[default: bic, or cv for a penalty]",
+    ),
+    click.option("--keep", multiple=True, metavar="TERM", help="Force a term in. Repeat for more."),
+    click.option("--max-terms", type=click.IntRange(0), help="The most terms, with those kept."),
+    click.option(
+        "--penalty", type=float, multiple=True, help="Use it; repeat to choose among several."
+    ),
+    click.option(
+        "--l1-ratio", type=float, default=0.5, show_default=True, help="Of the elastic net."
+    ),
+    click.option("--folds", type=click.IntRange(2), default=5, show_default=True),
+    click.option("--rule", type=click.Choice(["1se", "min"]), help="[default: 1se; min for ridge]"),
+    click.option("--f-enter", type=float, help="Step by F: the least that lets a term in."),
+    click.option("--f-leave", type=float, help="The F below which a term leaves."),
+    click.option("--time-limit", type=float, metavar="SECONDS", help="Then take the best so far."),
+    click.option("--path", is_flag=True, help="Add the models by size, step or penalty."),
+    click.option("--n-best", type=click.IntRange(1), help="Add this many subsets of each size."),
+    click.option("--stability", is_flag=True, help="Add how often a bootstrap chooses each term."),
+    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    _errors(),
+)
+
+model = _together(
+    per,
     click.option("--each", is_flag=True, help="Fit every column of y's table, as for stations."),
     click.option("--bandwidth", type=click.IntRange(0), help="The lags that hac errors sum."),
     click.option(

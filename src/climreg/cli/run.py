@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 import xarray as xr
 
 from climreg.api.correlate import correlate
@@ -15,15 +16,18 @@ from climreg.api.inspect import inspect
 from climreg.api.load import load
 from climreg.api.regress import regress
 from climreg.api.result import Result
+from climreg.api.select import select
+from climreg.api.selection import Selection
 from climreg.cli import values
 from climreg.cli.extras import Extra, Extras
 from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
-from climreg.errors import ClimregError
+from climreg.errors import ClimregError, OptionError
 from climreg.io import output as files
 from climreg.show import text
 from climreg.show.dataset_text import tabulate
 from climreg.show.inspection import describe
+from climreg.show.selection_text import path_table
 
 
 def regression(
@@ -39,18 +43,58 @@ def regression(
 ) -> None:
     """Run `trend` or `regress`."""
     extras = Extras(**{each.name: given.pop(each.name) for each in dataclasses.fields(Extras)})
-    sources, leads = Sources(source, given), values.lags(lags)
+    sources = Sources(source, given)
     y: Any = formula or sources.predictand()
     x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
     weight = sources.weights(weights)
     sources.check_options_used(list(x))
     if output:
         files.check_target(output, sources.paths)
-    for name, years in sources.year_lags.items():
-        leads |= {name: [lag + years for lag in leads.get(name, [0])]} if years else {}
-    fit = _checked(regress(y, x, weights=weight, lags=leads or None, **_library_options(given)))
+    leads = _leads(lags, sources)
+    fit = _checked(regress(y, x, weights=weight, lags=leads, **_library_options(given)))
     assert isinstance(fit, Fit)
     _deliver(fit, list(extras.of(fit)), output, as_json, sources.paths)
+
+
+def selection(
+    *,
+    source: str,
+    output: Path | None,
+    as_json: bool,
+    weights: str | None,
+    predictors: Sequence[str],
+    pool: str | None,
+    lags: Sequence[str],
+    formula: str | None,
+    path: bool,
+    n_best: int | None,
+    stability: bool,
+    **given: Any,
+) -> None:
+    """Run `select`."""
+    sources = Sources(source, given)
+    y: Any = formula or sources.predictand()
+    x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
+    if not (x or pool or formula):
+        x = sources.others(without=[str(y.name), str(weights)])
+    cells, weight = _pool(sources, pool), sources.weights(weights)
+    sources.check_options_used([*x, *([] if cells is None else [str(cells.name)])])
+    if output:
+        files.check_target(output, sources.paths)
+    options: dict[str, Any] = _library_options(given) | {"penalty": given["penalty"] or None}
+    choice = select(y, x or None, pool=cells, weights=weight, lags=_leads(lags, sources), **options)
+    _checked(choice)
+    extras, dims = [], choice.status.dims
+    if path or n_best:
+        models = choice.path(n_best or 1)
+        shown = tabulate("Path", models[["score"]], dims) if dims else path_table(models)
+        extras.append(Extra("path", shown, models))
+    if stability:
+        shares = choice.stability()
+        title = f"How often each candidate is chosen in {shares.attrs['replicates']} resamples"
+        order = np.argsort(-shares["frequency"].fillna(0).mean(dims).to_numpy(), kind="stable")
+        extras.append(Extra("stability", tabulate(title, shares.isel(term=order), dims), shares))
+    _deliver(choice, extras, output, as_json, sources.paths)
 
 
 def correlation(
@@ -108,6 +152,7 @@ def prediction(
     saved: Path,
     source: str | None,
     predictors: Sequence[str],
+    pool: str | None,
     at: str | None,
     level: float | None,
     output: Path | None,
@@ -116,25 +161,33 @@ def prediction(
 ) -> None:
     """Run `predict`."""
     fit = load(saved)
-    if not isinstance(fit, Fit):
-        raise ClimregError(f"{saved} holds a {type(fit).__name__}. Save a fit of trend or regress.")
+    if not isinstance(fit, Fit | Selection):
+        raise ClimregError(
+            f"{saved} holds a {type(fit).__name__}. Save the result of trend, regress or select."
+        )
+    if pool and isinstance(fit, Fit):
+        raise OptionError(f"--pool goes with a selection, and {saved} holds a fit. Use -x.")
     times: Any = at and values.times(at, fit.dataset.attrs.get("time_step", "undated"))
     x: dict[str, xr.DataArray] = {}
     inputs = [saved]
-    if source or predictors:
+    more: dict[str, Any] = {}
+    if source or predictors or pool:
         sources = Sources(source, given)
+        more = {"pool": _pool(sources, pool)} if pool else {}
         x = sources.predictors(predictors)
         x = sources.columns([name for name in fit.predictors if name not in x]) | x
-        times = sources.times() if times is None and not fit.predictors else times
-        sources.check_options_used(list(x))
+        times = sources.times() if times is None and not (fit.predictors or pool) else times
+        sources.check_options_used(
+            [*x, *(str(each.name) for each in more.values() if each is not None)]
+        )
         inputs += sources.paths
     if output:
         files.check_target(output, inputs)
-    found = fit.predict(x or None, level, at=times)
+    found = fit.predict(x or None, level, at=times, **more)
     if output:
         files.write_values(found, output)
     title = f"Predicted {found.attrs['predictand']}, with {100 * found.attrs['level']:g}% intervals"
-    title += " for a new observation (lower, upper) and for the mean"
+    title += " for a new observation" + " (lower, upper) and for the mean" * isinstance(fit, Fit)
     click.echo(
         json.dumps(files.as_data(found)) if as_json else tabulate(title, found, fit.status.dims)
     )
@@ -184,6 +237,21 @@ def _deliver(
 def _tell_of(written: Sequence[Path | None]) -> None:
     for path in filter(None, written):
         click.echo(f"Wrote {path}", err=True)
+
+
+def _leads(lags: Sequence[str], sources: Sources) -> dict[str, list[int]] | None:
+    """Add the years by which a predictor's season leads to the lags asked for."""
+    leads = values.lags(lags)
+    for name, years in sources.year_lags.items():
+        leads |= {name: [lag + years for lag in leads.get(name, [0])]} if years else {}
+    return leads or None
+
+
+def _pool(sources: Sources, source: str | None) -> xr.DataArray | None:
+    if source is None:
+        return None
+    ((name, cells),) = sources.predictors([source]).items()
+    return cells.rename(name)
 
 
 def _library_options(given: dict[str, Any]) -> dict[str, Any]:

@@ -121,6 +121,12 @@ class Sources:
         table = {name: each for name, each in self._measurements().items() if name not in without}
         return table if len(table) > 1 else self.predictand()
 
+    def others(self, without: Sequence[str]) -> dict[str, xr.DataArray]:
+        """Open the other numeric variables of y's own file as predictors."""
+        whole = self._open(self._own_path, OWN)
+        names = [str(name) for name in measured(whole) if whole[name].dtype.kind in "iuf"]
+        return self.predictors([name for name in names if name not in without])
+
     def times(self) -> xr.DataArray | None:
         """Give the times of y's own file."""
         whole = self.dataset()

@@ -22,7 +22,7 @@ _FLAGS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contra
 # Compensated sums need every rounding to fall where the source puts it.
 _EXACT_FLAGS = _FLAGS | {"fastmath": False}
 
-_uncompiled: list[tuple[Any, tuple[str, ...]]] = []
+_uncompiled: dict[str, list[tuple[Any, tuple[str, ...]]]] = {}
 _lock = threading.Lock()
 
 
@@ -31,16 +31,31 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**_FLAGS, forceinline=True)(function))
 
 
+def subroutine(function: Function) -> Function:
+    """Make a helper that is too long to be inlined, and that makes no array.
+
+    It keeps no counts of references, which would cost an atomic step for each array at each call.
+    """
+    return cast(Function, numba.njit(**_FLAGS, no_cpython_wrapper=True, _nrt=False)(function))
+
+
+def allocating_subroutine(function: Function) -> Function:
+    """Make a subroutine that may make arrays."""
+    return cast(Function, numba.njit(**_FLAGS, no_cpython_wrapper=True, _nrt=True)(function))
+
+
 def exact_helper(function: Function) -> Function:
     """Make a helper for a kernel that is `exact`."""
     return cast(Function, numba.njit(**_EXACT_FLAGS, forceinline=True)(function))
 
 
-def kernel(*signatures: str, exact: bool = False) -> Callable[[Function], Function]:
+def kernel(
+    *signatures: str, exact: bool = False, family: str = "regression"
+) -> Callable[[Function], Function]:
     """Compile a serial loop that releases the GIL.
 
-    The first call of any kernel compiles them all for their `signatures`, so that users wait
-    once, not each time that their data take a new path. With `exact`, no arithmetic is reordered.
+    The first call of any kernel compiles its whole `family` for their `signatures`, so that users
+    do not wait each time that their data take a new path. With `exact`, no arithmetic is reordered.
     """
 
     def decorate(function: Function) -> Function:
@@ -49,12 +64,13 @@ def kernel(*signatures: str, exact: bool = False) -> Callable[[Function], Functi
             compiled = numba.njit(**flags, cache=True)(function)
         except RuntimeError:  # no cache folder is writable
             compiled = numba.njit(**flags)(function)
-        _uncompiled.append((compiled, signatures))
+        waiting = _uncompiled.setdefault(family, [])
+        waiting.append((compiled, signatures))
 
         @functools.wraps(function)
         def call(*args: Any) -> Any:
-            if _uncompiled:
-                _compile_all()
+            if waiting:
+                _compile_all(family)
             return compiled(*args)
 
         return cast(Function, call)
@@ -78,24 +94,26 @@ def prefetch(_: object, array: Any, index: Any) -> tuple[Any, Any]:
     return numba.void(array, index), generate
 
 
-def _compile_all() -> None:
-    with _lock, event.install_listener("numba:compile", _Notice()):
-        for compiled, signatures in _uncompiled:
+def _compile_all(family: str) -> None:
+    with _lock, event.install_listener("numba:compile", _Notice(family)):
+        for compiled, signatures in _uncompiled[family]:
             for signature in signatures:
                 compiled.compile(signature)
-        _uncompiled.clear()
+        _uncompiled[family].clear()
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
     """Tells the user when compiling starts. Loading from the cache raises no event."""
 
-    given = False
+    def __init__(self, family: str) -> None:
+        self.family, self.given = family, False
 
     def on_start(self, _: object) -> None:
         if not self.given:
             self.given = True
             logging.getLogger("climreg").warning(
-                "climreg is compiling its kernels. This takes some seconds and happens once."
+                "climreg is compiling its %s kernels. This takes some seconds and happens once.",
+                self.family,
             )
 
     def on_end(self, _: object) -> None:

@@ -14,6 +14,7 @@ class Status(enum.IntFlag):
     RANK_DEFICIENT = 32
     SHORT_RECORD = 64
     TOO_SHORT_TO_TEST = 128
+    NOT_PROVEN_BEST = 256
 
 
 UNFITTED = Status.EMPTY | Status.TOO_FEW_VALUES | Status.NOT_FINITE
@@ -27,4 +28,5 @@ MEANINGS = {
     Status.RANK_DEFICIENT: "a term that the others determine, which is left out",
     Status.SHORT_RECORD: "under 20 values, where the serial test is poorly calibrated",
     Status.TOO_SHORT_TO_TEST: "too short a record for the test, so no p-value",
+    Status.NOT_PROVEN_BEST: "the search ran out of time, so this subset is not proven best",
 }

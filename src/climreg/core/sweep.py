@@ -15,11 +15,15 @@ Ready = tuple[Batch, Factor, Prepared]
 
 
 class Room(NamedTuple):
-    """What work needs of a batch: cells with equally many rows, and doubles of work space."""
+    """What work needs of a batch: cells with equally many rows, and doubles of work space.
+
+    With `unshared`, cells differ by more than the design shows, so each is prepared afresh.
+    """
 
     equal_counts: bool = False
     per_cell: int = 0
     per_design: int = 0
+    unshared: bool = False
 
 
 def sweep(
@@ -44,7 +48,7 @@ def sweep(
     def tasks() -> Iterator[tuple[Group, Integers, Ready[Prepared] | None]]:
         own_design = n_columns * coverage.n_rows + room.per_design
         for group in group_cells(coverage, cells, n_columns, equal_counts=room.equal_counts):
-            shared = group.alike and not design.fields
+            shared = group.alike and not design.fields and not room.unshared
             parts = group.parts(coverage.n_rows + room.per_cell + own_design * (not shared))
             ready = make_ready(group, parts[0]) if shared and len(parts) > 1 else None
             yield from ((group, part, ready) for part in parts)

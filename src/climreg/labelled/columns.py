@@ -61,7 +61,7 @@ class Columns:
         """Tell at which rows a variable has a value."""
         assert part.variable is not None
         if self.is_field(part):
-            return self._positions(part) >= 0
+            return self.positions(part) >= 0
         found: Booleans = pd.notna(self._taken(part))
         return found
 
@@ -117,10 +117,11 @@ class Columns:
         x = self.predictors[part.variable]
         numbers = Samples(x.name, numeric(x.array, x.name), x.rows, x.bare)
         return on_grid(
-            numbers, self.y, np.maximum(self._positions(part)[rows], 0), screen=self.screen
+            numbers, self.y, np.maximum(self.positions(part)[rows], 0), screen=self.screen
         )
 
-    def _positions(self, part: Part) -> Integers:
+    def positions(self, part: Part) -> Integers:
+        """Give the row of a variable that goes with each row of the timeline, or -1."""
         assert part.variable is not None
         x = self.predictors[part.variable]
         key = (x.rows, part.lag)
@@ -139,7 +140,7 @@ class Columns:
 
     def _taken(self, part: Part) -> AnyArray:
         assert part.variable is not None
-        values, positions = self._values(part.variable), self._positions(part)
+        values, positions = self._values(part.variable), self.positions(part)
         if positions is self.timeline.order and self.timeline.keeps_every_row:
             return values
         return np.where(positions < 0, np.nan, values[positions])

@@ -15,7 +15,7 @@ from climreg.labelled.cells import Source
 from climreg.labelled.columns import Columns
 from climreg.labelled.inputs import Predictors, Samples, as_predictors
 from climreg.labelled.model import evaluate
-from climreg.labelled.recipe import Recipe
+from climreg.labelled.recipe import Part, Recipe
 from climreg.labelled.rows import Rows, rows_of_index, rows_of_table
 
 
@@ -23,13 +23,21 @@ def design_at(
     recipe: Recipe, like: Samples, x: Predictors | None, at: Any
 ) -> tuple[Rows, Floats, dict[int, Source]]:
     """Give the new rows, in the order passed, and the design there. `like` has the fit's grid."""
-    parts = [part for term in recipe.terms for part in term.parts]
-    needed = recipe.variables
-    if not needed and at is None:
+    columns = columns_at(recipe, like, x, at, {})
+    return columns.timeline.rows, *evaluate(recipe, columns, columns.timeline.order)
+
+
+def columns_at(
+    recipe: Recipe, like: Samples, x: Predictors | None, at: Any, more: Mapping[Part, Samples]
+) -> Columns:
+    """Pair x, and `more` variables than the recipe has, with the new rows."""
+    parts = [*(part for term in recipe.terms for part in term.parts), *more]
+    if not recipe.variables and not more and at is None:
         x, at = None, x
-    predictors = _by_name(x, needed, like)
+    predictors = _by_name(x, recipe.variables, like)
+    predictors |= {str(part.variable): each for part, each in more.items()}
     _refuse_other_preparation(recipe, predictors)
-    rows = _times(at) if at is not None else predictors[needed[0]].rows
+    rows = _times(at) if at is not None else next(iter(predictors.values())).rows
     if recipe.clock and recipe.clock.unit != "step" and rows.timed and rows.axis is not None:
         # Refuses single months for a fit on seasons, even where the model needs no times.
         rows.axis.refuse_finer_than(recipe.clock.unit)
@@ -67,7 +75,7 @@ def design_at(
                     f"{part.variable} is {new[0]!r} in a new row, which the fit never saw. Its "
                     f"levels are {listing(known)}."
                 )
-    return rows, *evaluate(recipe, columns, timeline.order)
+    return columns
 
 
 def _refuse_other_preparation(recipe: Recipe, predictors: Mapping[str, Samples]) -> None:

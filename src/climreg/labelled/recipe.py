@@ -50,6 +50,12 @@ class Clock:
     span: float
     per: str
 
+    @property
+    def steps_per_year(self) -> int:
+        """The number of time steps in a year, to the nearest."""
+        units = {"month": 12, "day": 365.25, "second": 365.25 * 86400}.get(self.unit, 1)
+        return max(1, round(units / self.stride))
+
     def duration(self, steps: int) -> str:
         """Write a number of time steps, such as "4 months"."""
         count, unit = steps * self.stride, str(self.unit)

@@ -132,7 +132,7 @@ class FitState:
         model, nobs = self.model, dataset["nobs"]
         state = self.cells.drop_vars("n_markers", errors="ignore")
         if ((nobs == 0) | (nobs == model.columns.shape[1])).all():
-            state = state.drop_vars("present")
+            state = state.drop_vars("present", errors="ignore")
         if not model.recipe.cycle.size:
             state = state.drop_vars("cycle_coef")
         state = state.assign(

@@ -1,0 +1,171 @@
+"""What a selection chooses among, and running the core on it."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from climreg.api.problem import Problem, pose
+from climreg.api.request import Request
+from climreg.core.arrays import AnyArray, Spread, in_turn
+from climreg.core.cells import Cells
+from climreg.core.least_squares import Design
+from climreg.core.select.settings import Progress, Settings
+from climreg.errors import OptionError, listing
+from climreg.labelled import units
+from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.inputs import Predictand, Predictors, as_predictand
+from climreg.labelled.model import Model, checked_lags
+from climreg.labelled.pool import Pool, cleaned
+from climreg.labelled.recipe import Part, Term
+from climreg.labelled.watch import watched
+
+Job = Callable[[Cells, Design, Settings, Spread, Progress], Mapping[str, AnyArray]]
+# From this many columns on, a plain matrix is handled whole, as a pool is.
+_MANY_COLUMNS = 100
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Y at the rows used, and the design: forced terms, other terms, then a pool's cells."""
+
+    y: Source
+    model: Model
+    pool: Pool | None
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the terms."""
+        return self.model.recipe.names + (self.pool.names if self.pool else [])
+
+    def units(self, y_units: str) -> list[str]:
+        """Give the units of each term's coefficient."""
+        own = [term.units for term in self.model.recipe.terms]
+        if self.pool is None:
+            return own
+        return own + [units.ratio(y_units, self.pool.kept.attrs["units"])] * len(self.pool.columns)
+
+    def starts(self, n_forced: int) -> tuple[int, ...]:
+        """Give the candidate at which each group starts, and last their number."""
+        terms = self.model.recipe.terms[n_forced:]
+        own = [k for k, term in enumerate(terms) if not k or term.group != terms[k - 1].group]
+        return (
+            *own,
+            *range(len(terms), len(terms) + (len(self.pool.columns) if self.pool else 0) + 1),
+        )
+
+    def run(
+        self, job: Job, settings: Settings, time_limit: float | None, repeats: int = 1
+    ) -> dict[str, Any]:
+        """Run a job, which makes `repeats` selections in each cell."""
+        model = self.model
+        if self.pool:
+            precision = np.append(
+                model.precision, np.full(len(self.pool.columns), self.pool.precision)
+            )
+            model = replace(
+                model, columns=np.vstack([model.columns, self.pool.columns]), precision=precision
+            )
+        design_of = model.designer()
+
+        def compute(cells: Sequence[Cells], _: object, spread: Spread) -> Mapping[str, AnyArray]:
+            design = design_of(cells[1:])
+            # Dask's chunks run side by side, and their bars would overwrite each other.
+            due = None if spread is in_turn else repeats * cells[0].n_cells
+            return watched(
+                lambda progress: job(cells[0], design, settings, spread, progress),
+                time_limit,
+                n_cells=due,
+            )
+
+        sizes = dict(list(self.y.variable.sizes.items())[1:])
+        return over_cells(compute, [self.y, *model.fields.values()], sizes)
+
+
+def pose_candidates(
+    y: Predictand | str,
+    x: Predictors | None,
+    pool: Predictand | None,
+    asked: Request,
+    *,
+    keep: Sequence[str],
+    dim: Hashable | None,
+    lags: Any,
+    **terms: bool,
+) -> tuple[Problem, Part | None, bool]:
+    """Read the arguments. Also gives the pool's part, and whether that stands for x."""
+    given, plain = None, False
+    if pool is not None:
+        own_dim = dim if dim in getattr(pool, "dims", ()) else None
+        given = cleaned(as_predictand(pool, own_dim, "pool"), screen=asked.screen)
+    elif (
+        x is not None
+        and not isinstance(x, Mapping)
+        and _is_wide_matrix(x)
+        and not (keep or lags or isinstance(y, str))
+    ):
+        matrix = cleaned(as_predictand(x, None, "x"), screen=asked.screen)
+        if np.isfinite(
+            matrix.array.to_numpy().sum()
+        ):  # with a gap, x loses a row and a pool a cell
+            given, plain, x = matrix, True, None
+    lag = [0]
+    if given and isinstance(lags, Mapping) and given.name in lags:
+        lag = checked_lags({given.name: lags[given.name]}, [given.name])[given.name]
+        lags = {name: each for name, each in lags.items() if name != given.name} or None
+        if len(lag) != 1:
+            raise OptionError(f"A pool takes one lag, not {listing(lag)}.")
+    problem = pose(y, x, asked, dim=dim, lags=lags, **terms)
+    problem = replace(problem, terms=_forced_first(problem.terms, keep))
+    if given is None:
+        return problem, None, plain
+    if given.name in problem.predictors:
+        raise OptionError(f"The pool and a predictor are both named {given.name!r}. Rename one.")
+    return (
+        replace(problem, predictors={**problem.predictors, given.name: given}),
+        Part(given.name, lag[0]),
+        plain,
+    )
+
+
+def is_forced(term: Term, keep: Sequence[str]) -> bool:
+    """Tell whether a term is in every model: the intercept, the trend, or one that is kept."""
+    variables = [part.variable for part in term.parts]
+    return (
+        variables in ([], [None])
+        or term.group in keep
+        or (len(variables) == 1 and variables[0] in keep)
+    )
+
+
+def _forced_first(terms: list[Term], keep: Sequence[str]) -> list[Term]:
+    # Each lag of a predictor is a candidate of its own. A polynomial stays whole.
+    whole = {term.group for term in terms if any(part.power > 1 for part in term.parts)}
+    terms = [term if term.group in whole else replace(term, group=term.name) for term in terms]
+    groups = {
+        group: place for place, group in enumerate(dict.fromkeys(term.group for term in terms))
+    }
+    for name in keep:
+        if name not in groups and not any(
+            [part.variable for part in term.parts] == [name] for term in terms
+        ):
+            raise OptionError(
+                f"keep= names {name!r}, which is not a term. The terms are {listing(groups)}."
+            )
+    return sorted(terms, key=lambda term: (not is_forced(term, keep), groups[term.group]))
+
+
+def _is_wide_matrix(x: object) -> bool:
+    if isinstance(x, pd.DataFrame):
+        plain = x.columns.is_unique and x.columns.inferred_type == "string"
+        return (
+            x.shape[1] >= _MANY_COLUMNS and plain and all(dtype == np.float64 for dtype in x.dtypes)
+        )
+    return (
+        type(x) is np.ndarray
+        and x.ndim == 2
+        and x.shape[1] >= _MANY_COLUMNS
+        and x.dtype.kind == "f"
+    )

@@ -1,0 +1,303 @@
+"""The result of a selection."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from climreg.api.candidates import Candidates, Job
+from climreg.api.result import Result
+from climreg.api.select_options import check_count, check_feasible
+from climreg.api.selection_prediction import predict
+from climreg.core.arrays import AnyArray, Spread
+from climreg.core.cells import Cells
+from climreg.core.least_squares import Design
+from climreg.core.select.resampling import draw_rows, held_out_variance, stability_cells
+from climreg.core.select.selection import path_cells
+from climreg.core.select.settings import PENALISED, Progress, Settings
+from climreg.core.status import UNFITTED
+from climreg.errors import ClimregError, OptionError
+from climreg.labelled.cells import Source
+from climreg.labelled.grids import cell_areas
+from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.metadata import STATUS_ATTRS, described
+from climreg.labelled.pool import Pool
+from climreg.labelled.screening import marker_note
+from climreg.labelled.state import FitState
+from climreg.show import selection_text
+
+# A saved file gives up to this many terms variables of their own.
+_MOST_NAMED = 100
+_MOST_PATH_VALUES = 10**9
+
+
+class Selection(Result):
+    """The predictors chosen in every cell of y. It has no p-values: they would ignore the search.
+
+    Attributes
+    ----------
+    selected, coef : (term, ...)
+        A term that is left out has a coefficient of zero.
+    score, penalty, nobs, status : (...)
+        `score` is the criterion of the chosen model.
+    """
+
+    def __init__(
+        self,
+        dataset: xr.Dataset,
+        state: FitState,
+        candidates: Candidates,
+        settings: Settings,
+        inputs: Iterable[str] = (),
+        path: Mapping[str, AnyArray] | None = None,
+    ) -> None:
+        super().__init__(dataset, inputs)
+        self._fit_state, self._candidates, self._settings = state, candidates, settings
+        self._path = path
+        self._variance: xr.Variable | None = None
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of all terms, chosen or not."""
+        return self._candidates.names
+
+    @property
+    def chosen(self) -> list[str]:
+        """The terms that are in the model of any cell, but for the intercept."""
+        first, marks = int(self._fit_state.model.recipe.intercept), self._anywhere()
+        return [name for name, mark in zip(self.terms[first:], marks[first:], strict=True) if mark]
+
+    @property
+    def predictors(self) -> list[str]:
+        """The names of the variables of x."""
+        pool = self._candidates.pool
+        plain = pool.names if pool and pool.kept.attrs["plain"] else []
+        return self._fit_state.model.recipe.variables + plain
+
+    def __getitem__(self, term: str) -> xr.DataArray:
+        """Give one term's coefficient, with its units as an attribute."""
+        if term not in self.terms:
+            return self.dataset[term]
+        coef = self.coef.sel(term=term)
+        attrs = coef.attrs | described(
+            f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item()
+        )
+        return coef.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)
+
+    def compute(self) -> Self:
+        """Run a lazy result once, and give one that is held in memory."""
+        if not self.lazy:
+            return self
+        dataset, state = self._fit_state.compute_with(self.dataset)
+        return type(self)(
+            with_marker_note(dataset, state), state, self._candidates, self._settings, self._inputs
+        )
+
+    def path(self, n_best: int = 1) -> xr.Dataset:
+        """Give the models that were compared.
+
+        Returns
+        -------
+        xarray.Dataset
+            For "subset", the `n_best` of each `size` by `rank`; for stepwise methods, each `step`:
+            `selected`, `score`, and `r2` of what the forced terms leave. For a penalised method,
+            at each `step`: `penalty`, `coef`, `selected`, `score` and `score_stderr`.
+        """
+        check_count("n_best", n_best, 1)
+        settings = replace(self._settings, n_best=int(n_best))
+        if n_best > 1 and settings.method != "subset":
+            raise OptionError(
+                "n_best= goes with method='subset'. Other paths have one model a step."
+            )
+        n_values = math.prod(settings.path_shape) * settings.starts[-1] * self.status.size
+        if n_values > _MOST_PATH_VALUES and not self.lazy:
+            raise ClimregError(
+                f"This path would hold {n_values:,} values. Select on fewer cells, or on Dask "
+                "input."
+            )
+        found: dict[str, Any] = {name: each.copy() for name, each in (self._path or {}).items()}
+        found = found | {"status": self.status.data} if found else self._run(path_cells, settings)
+        dims = ("size", "rank") if settings.method == "subset" else ("step",)
+        if settings.method in PENALISED:
+            found["selected"] = abs(found["coef"]) > 0
+        elif settings.method != "subset":
+            found |= {name: found[name][:, 0] for name in ("selected", "score", "r2")}
+        descriptions = {
+            "penalty": described("penalty", ""),
+            "score": described(f"criterion ({settings.criterion})", ""),
+            "score_stderr": described("standard error of the criterion over folds", ""),
+            "r2": described("share explained of what the forced terms leave"),
+            "selected": described("in the model"),
+            "coef": described("coefficient", ""),
+        }
+        variables = {
+            name: ((*dims, *["term"] * (name in ("selected", "coef"))), found[name], attrs)
+            for name, attrs in descriptions.items()
+            if name in found
+        }
+        coords = {
+            dim: np.arange(size) + (dim == "rank")
+            for dim, size in zip(dims, settings.path_shape, strict=False)
+        }
+        path = self._labelled(variables | {"status": ((), found["status"], STATUS_ATTRS)}, coords)
+        if settings.method in (*PENALISED, "subset") or self.lazy:
+            return path
+        reached = path["score"].notnull().any([dim for dim in path["score"].dims if dim != "step"])
+        return path.isel(step=slice(max(1, int(reached.sum()))))
+
+    def stability(self, replicates: int = 200, *, block: int | None = None) -> xr.Dataset:
+        """Give how often a block bootstrap chooses each candidate: `frequency`, beside `chance`.
+
+        `chance` is the same with the candidates shifted in time, which unlinks them from y and
+        keeps the memory of both. `block` is in rows: by default the root of their number under
+        serial errors, else 1.
+        """
+        model = self._fit_state.model
+        n_rows = len(model.weights)
+        block = (
+            (round(math.sqrt(n_rows)) if self._settings.serial else 1) if block is None else block
+        )
+        check_count("replicates", replicates, 1)
+        check_count("block", block, 1)
+        if 2 * block > n_rows:
+            raise OptionError(f"block={block} is over half of the {n_rows} rows. Shorten it.")
+        year = 1
+        if model.recipe.cycle.size and model.recipe.clock:
+            year = model.recipe.clock.steps_per_year
+        draws = draw_rows(n_rows, block, year, replicates, self.dataset.attrs["seed"])
+
+        def job(
+            y: Cells, design: Design, settings: Settings, spread: Spread, progress: Progress
+        ) -> Mapping[str, AnyArray]:
+            return stability_cells(y, design, settings, draws, spread, progress)
+
+        found = self._run(job, self._settings, 2 * replicates)
+        variables = {
+            "frequency": (
+                ("term",),
+                found["frequency"],
+                described("share of resamples that choose it"),
+            ),
+            "chance": (("term",), found["chance"], described("that share, with no link to y")),
+        }
+        return self._labelled(variables, {}).assign_attrs(replicates=replicates, block=block)
+
+    def predict(
+        self,
+        x: Predictors | None = None,
+        level: float | None = None,
+        *,
+        pool: Predictand | None = None,
+        at: Any = None,
+    ) -> xr.Dataset:
+        """Predict y at each row of x and `pool`; by default, at the rows that were used.
+
+        Gives `mean`, `extrapolated`, and `lower` and `upper` for a new observation. Their spread
+        is that of the errors in held-out folds, with the selection redone for each. Only the
+        chosen predictors are needed. `Fit.predict` describes `at`.
+        """
+        level = self._level(level)
+        if self._variance is None:
+            found = self._run(held_out_variance, self._settings, self._settings.folds)
+            self._variance = xr.Variable(self.status.dims, found["variance"])
+        return predict(
+            self._fit_state, self._candidates.pool, self.dataset, self._variance, x, pool, at, level
+        )
+
+    def on_pool(self, values: xr.DataArray | None = None) -> xr.DataArray:
+        """Put something along `term`, by default `coef`, on the grid of the pool."""
+        pool, values = self._candidates.pool, self.coef if values is None else values
+        if pool is None:
+            raise OptionError("This selection was made without pool=, so there is no grid to map.")
+        own = values.sel(term=pool.names).transpose("term", ...).drop_vars(["term", "units"])
+        grid = pool.kept.rename(
+            {
+                name: f"pool_{name}"
+                for name in {*pool.kept.dims, *pool.kept.coords} & {*own.dims, *own.coords}
+            }
+        )
+        coords = {**grid.coords, **own.coords}
+        return xr.DataArray(
+            pool.spread_out(own.to_numpy()),
+            coords,
+            (*grid.dims, *own.dims[1:]),
+            own.name,
+            own.attrs,
+        )
+
+    def _anywhere(self) -> AnyArray:
+        return self.selected.any(self.status.dims).to_numpy()
+
+    def _run(self, job: Job, settings: Settings, repeats: int = 1) -> dict[str, Any]:
+        limit, n_free = (
+            self.dataset.attrs.get("time_limit"),
+            self.dataset.attrs["rows"] - settings.n_fixed,
+        )
+        if repeats > 1 and settings.method == "subset" and settings.criterion != "cp":
+            check_feasible(settings, n_free, repeats * self.status.size, limit)
+        return self._candidates.run(job, settings, limit, repeats)
+
+    def _labelled(self, variables: Mapping[str, Any], coords: Mapping[str, Any]) -> xr.Dataset:
+        """Label arrays whose terms are the candidates."""
+        own = self.dataset["term"][self.dataset.attrs["forced"] :]
+        terms = {"term": own.to_index(), "units": own["units"].variable}
+        return self._fit_state.on_grid(self.dataset, variables, {**coords, **terms})
+
+    def _summary(self, *, notes: bool) -> str:
+        status, areas = self.status, cell_areas(self.status)
+        weights = (
+            np.ones(status.shape) if areas is None else areas.variable.set_dims(status.sizes).values
+        )
+        fitted = status.to_numpy() & UNFITTED == 0
+        return selection_text.describe(
+            self.dataset,
+            weights * fitted,
+            self._flag_counts(),
+            self.notes * notes,
+            by_area=areas is not None,
+        )
+
+    def _saved(self) -> xr.Dataset:
+        dataset = self.dataset.assign(selected=self.selected.astype(np.int8))
+        return dataset.rename(term="candidate") if dataset.sizes["term"] > _MOST_NAMED else dataset
+
+    def _state(self) -> xr.Dataset:
+        y, pool = self._candidates.y, self._candidates.pool
+        state = self._fit_state.to_dataset(self.dataset)
+        state["y"] = (("climreg_used_row", *self.status.dims), y.picked().data)
+        header = dataclasses.asdict(self._settings) | {"screen": y.screen}
+        state.attrs["selection"] = json.dumps(header)
+        return xr.merge([state, pool.to_dataset()], combine_attrs="no_conflicts") if pool else state
+
+    @classmethod
+    def _restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Self:
+        dataset = dataset if "term" in dataset.dims else dataset.rename(candidate="term")
+        dataset = dataset.assign(selected=dataset["selected"].astype(np.bool_))
+        header, fit_state = (
+            json.loads(state.attrs["selection"]),
+            FitState.from_dataset(state, dataset),
+        )
+        y = Source(
+            state["y"].rename(climreg_used_row=fit_state.dim).variable, screen=header.pop("screen")
+        )
+        settings = Settings(**header | {key: tuple(header[key]) for key in ("starts", "penalties")})
+        pool = Pool.from_dataset(state) if "pool" in state.attrs else None
+        return cls(dataset, fit_state, Candidates(y, fit_state.model, pool), settings)
+
+
+def with_marker_note(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
+    """Say how many markers the cells held, once that is known."""
+    counts = state.cells.variables["n_markers"]
+    if counts.chunks is None:
+        name = dataset.attrs["predictand"] + " and its fields" * bool(state.model.fields)
+        notes = [
+            *dataset.attrs["notes"].splitlines(),
+            *marker_note(name, int(counts.to_numpy().sum())),
+        ]
+        dataset.attrs["notes"] = "\n".join(notes)
+    return dataset

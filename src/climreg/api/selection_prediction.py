@@ -1,0 +1,122 @@
+"""Predictions from a selection."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
+from climreg.core.cells import Cells
+from climreg.core.select.resampling import outside_range, predicted
+from climreg.core.significance import t_critical
+from climreg.errors import OptionError
+from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.inputs import Predictand, Predictors, as_predictand
+from climreg.labelled.metadata import described
+from climreg.labelled.model import evaluate
+from climreg.labelled.new_rows import columns_at
+from climreg.labelled.pool import Pool, cleaned
+from climreg.labelled.recipe import Part, Term
+from climreg.labelled.rows import Rows
+from climreg.labelled.state import FitState
+
+
+def predict(
+    state: FitState,
+    pool: Pool | None,
+    dataset: xr.Dataset,
+    variance: xr.Variable,
+    x: Predictors | None,
+    new_pool: Predictand | None,
+    at: Any,
+    level: float,
+) -> xr.Dataset:
+    """Give the mean, and an interval from the `variance` of held-out errors."""
+    model, dim = state.model, str(state.dim)
+    old = np.vstack([model.columns, pool.columns]) if pool else model.columns
+    if x is None and new_pool is None and at is None:
+        columns, fields = old, dict(model.fields)
+        labels = None if model.labels is None else model.labels[model.used]
+    else:
+        wanted = dataset["selected"].any(dataset["status"].dims).to_numpy()
+        rows, columns, fields = _new_design(state, pool, dataset, wanted, x, new_pool, at)
+        labels, dim = rows.labels, dim if rows.timed or "sample" in dataset.dims else "sample"
+    places = list(fields)
+
+    def compute(
+        cells: Sequence[Cells], kept: Mapping[str, AnyArray], _: Spread
+    ) -> Mapping[str, AnyArray]:
+        coef, new = (
+            np.vstack([kept["cycle_coef"], kept["coef"]]),
+            dict(zip(places, cells, strict=False)),
+        )
+        mean = predicted(coef, columns, new)
+        reach = t_critical(kept["nobs"] - 1.0, level) * np.sqrt(kept["variance"])
+        before = dict(zip(places, cells[len(places) :], strict=True))
+        terms = slice(model.recipe.cycle.size, None)
+        outside = outside_range(coef, terms, (old, before), (columns, new))
+        return {"mean": mean, "lower": mean - reach, "upper": mean + reach, "extrapolated": outside}
+
+    kept = {
+        "coef": dataset["coef"].variable,
+        "nobs": dataset["nobs"].variable,
+        "variance": variance,
+    }
+    kept["cycle_coef"] = state.cells["cycle_coef"].variable
+    sources = [*fields.values(), *(model.fields[place] for place in places)]
+    found = over_cells(compute, sources, dataset["status"].sizes, kept)
+    units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
+    descriptions = {
+        "mean": described(f"predicted {dataset.attrs['predictand']}", units),
+        "lower": described(f"lower {share} bound for a new observation", units),
+        "upper": described(f"upper {share} bound for a new observation", units),
+        "extrapolated": described("a chosen predictor is outside its range"),
+    }
+    variables = {name: ((dim,), found[name], attrs) for name, attrs in descriptions.items()}
+    coords = {} if labels is None else {dim: labels.rename(dim)}
+    return state.on_grid(dataset, variables, coords).assign_attrs(level=level)
+
+
+def _new_design(
+    state: FitState,
+    pool: Pool | None,
+    dataset: xr.Dataset,
+    wanted: Booleans,
+    x: Any,
+    new_pool: Predictand | None,
+    at: Any,
+) -> tuple[Rows, Floats, dict[int, Source]]:
+    """Give the new rows and every column there. Those that are not `wanted` may be zero."""
+    recipe, more = state.model.recipe, {}
+    if pool is None and new_pool is not None:
+        raise OptionError("This selection was made without pool=. Pass the new predictors as x.")
+    if pool and pool.kept.attrs["plain"] and not isinstance(x, np.ndarray):
+        # The columns of a wide table are found by name, as any predictors are.
+        own = tuple(Term(name, (Part(name),), name) for name in pool.names)
+        recipe, pool = replace(recipe, terms=recipe.terms + own), None
+    if pool:
+        if new_pool is None and not recipe.variables:
+            x, new_pool = None, x
+        if new_pool is not None:
+            more[pool.part] = cleaned(as_predictand(new_pool, None, "pool"), screen=True)
+        elif wanted[len(recipe.terms) :].any():
+            raise OptionError(
+                f"The selection uses cells of {pool.part.variable}. Pass its new values as pool= "
+                "(--pool)."
+            )
+    places = np.flatnonzero(wanted[: len(recipe.terms)]).tolist()
+    needed = replace(recipe, terms=tuple(recipe.terms[k] for k in places))
+    if recipe.variables and not needed.variables and x is not None and at is None and not more:
+        # No predictor was chosen, but x still tells which rows are asked for.
+        places, needed = list(range(len(recipe.terms))), recipe
+    columns = columns_at(needed, state.like(dataset), x, at, more)
+    values, fields = evaluate(needed, columns, columns.timeline.order)
+    n_cycle = recipe.cycle.size
+    targets = [*range(n_cycle), *(n_cycle + k for k in places)]
+    full = np.zeros((n_cycle + len(wanted), values.shape[1]))
+    full[targets] = values
+    if pool and more:
+        full[n_cycle + len(recipe.terms) :] = pool.at_rows(columns)
+    return columns.timeline.rows, full, {targets[k]: field for k, field in fields.items()}

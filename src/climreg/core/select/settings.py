@@ -1,0 +1,91 @@
+"""How a selection is made, and how a running one is watched and stopped."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from climreg.core.arrays import Integers
+
+PENALISED = ("ridge", "lasso", "elastic-net")
+N_PENALTIES = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The design's first `n_fixed` columns are always in; the rest are the candidates.
+
+    Attributes
+    ----------
+    starts
+        The candidate at which each group starts, and last their number.
+    max_size
+        The most candidates that a subset may have.
+    criterion
+        For a penalised method: "cv", "gcv", or "objective" where the penalty is given.
+    penalties
+        None to be found, one that is given, or several to choose from, falling.
+    n_best
+        How many subsets of each size a path holds.
+    """
+
+    method: str
+    criterion: str
+    n_fixed: int
+    starts: tuple[int, ...]
+    max_size: int
+    serial: bool = False
+    folds: int = 5
+    f_enter: float = 4.0
+    f_leave: float = 3.9
+    l1_ratio: float = 1.0
+    rule: str = "1se"
+    penalties: tuple[float, ...] = ()
+    min_count: int | None = None
+    n_best: int = 1
+
+    @property
+    def path_shape(self) -> tuple[int, ...]:
+        """The steps of a penalised path; or the sizes or steps of a search, and the ranks."""
+        if self.method in PENALISED:
+            return (len(self.penalties) if len(self.penalties) > 1 else N_PENALTIES,)
+        if self.method == "subset":
+            return self.max_size + 1, self.n_best
+        n_groups = len(self.starts) - 1
+        longest = n_groups if self.method == "backward" else min(n_groups, self.max_size)
+        return 1 + longest * (3 if self.method == "stepwise" else 1), 1
+
+
+class AbandonedError(Exception):
+    """A run was told to give up, as by Ctrl-C."""
+
+
+@dataclass
+class Progress:
+    """Shared with the thread that watches a run.
+
+    A search stops, and keeps its best so far, once the first of `control` is set. The second
+    counts its work.
+    """
+
+    control: Integers = field(default_factory=lambda: np.zeros(2, np.int64))
+    cells_done: int = 0
+    abandoned: bool = False
+
+    @property
+    def work(self) -> int:
+        """The steps that searches have taken."""
+        return int(self.control[1])
+
+    @property
+    def begun(self) -> bool:
+        """Whether the kernels are compiled and running."""
+        return bool(self.work or self.cells_done)
+
+    def stop_searching(self) -> None:
+        """Make searches settle for what they have."""
+        self.control[0] = 1
+
+    def checkpoint(self) -> None:
+        """Raise if the run has been given up."""
+        if self.abandoned:
+            raise AbandonedError

@@ -1,0 +1,173 @@
+"""A field, or a wide table, whose cells are candidate predictors. They are handled as one array."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
+from climreg.core.least_squares import stored_precision
+from climreg.errors import ClimregError
+from climreg.labelled.align import on_grid
+from climreg.labelled.columns import Columns
+from climreg.labelled.inputs import Samples
+from climreg.labelled.recipe import Part
+from climreg.labelled.rows import Rows
+from climreg.labelled.screening import marker_note, screened
+
+_DIM = "climreg_pool_"
+
+
+def cleaned(pool: Samples, *, screen: bool) -> Samples:
+    """Read a pool into memory, and blank its undeclared markers."""
+    if pool.array.ndim < 2:
+        raise ClimregError(f"The pool {pool.name} is a single series. Pass it as x.")
+    array, count = pool.array.compute() if pool.array.chunks else pool.array, 0
+    if screen and not pool.declares_markers:
+        values, count = screened(array.variable)
+        array = array.copy(deep=False, data=values.data)
+    notes = "\n".join([*pool.notes, *marker_note(pool.name, count)])
+    array = array.assign_attrs(climreg_notes=notes, climreg_missing="declared")
+    return Samples(pool.name, array, pool.rows, pool.bare)
+
+
+def pool_rows(columns: Columns, part: Part) -> Booleans:
+    """Tell at which rows of the timeline any cell of the pool has a value."""
+    values, positions = (
+        columns.predictors[str(part.variable)].array.to_numpy(),
+        columns.positions(part),
+    )
+    most = np.fmax.reduce(values.reshape(len(values), -1), axis=1)
+    return np.asarray((positions >= 0) & ~np.isnan(most[positions]))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The cells of a pool that have every row used.
+
+    Attributes
+    ----------
+    kept
+        On the pool's grid: which cells those are. Its attributes are the pool's `units`, and
+        `plain` where the cells are the columns of x, and named as such.
+    columns : (kept cell, used row)
+    """
+
+    part: Part
+    kept: xr.DataArray
+    columns: Floats
+    precision: float
+
+    @classmethod
+    def of(
+        cls, pool: Samples, part: Part, rows: Integers, *, plain: bool
+    ) -> tuple[Self, list[str]]:
+        """Take a `cleaned` pool at some of its rows. Also gives a note of the cells left out."""
+        values = pool.array.to_numpy().reshape(pool.rows.size, -1)
+        values = values if np.array_equal(rows, np.arange(len(values))) else values[rows]
+        whole = np.isfinite(values.sum(axis=0, dtype=np.float64))
+        if not whole.any():
+            raise ClimregError(
+                f"No cell of the pool {pool.name} has all {len(rows):,} rows. Choose a period that "
+                "it covers."
+            )
+        notes = []
+        if not whole.all():
+            partial = int(np.count_nonzero(~np.isnan(values[:, ~whole]).all(axis=0)))
+            notes = [
+                f"Gaps rule out {partial:,} cell{'s' * (partial > 1)} of {pool.name} as candidates."
+            ] * bool(partial)
+            values = values[:, whole]
+        kept = pool.grid.copy(data=whole.reshape(pool.grid.shape))
+        kept.attrs = {"units": pool.units, "plain": int(plain), "bare": int(pool.bare)}
+        return cls(
+            part, kept, values.T.astype(np.float64, copy=False), stored_precision(values.dtype)
+        ), notes
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Such as "sst[lat=5, lon=190]"."""
+        kept, places = self.kept, np.nonzero(self.kept.to_numpy())
+        if kept.attrs["plain"]:
+            if kept.attrs["bare"]:
+                return [f"x{k}" for k in range(1, kept.size + 1)]
+            return list(kept[kept.dims[0]].to_numpy().tolist())
+        labels = [
+            [
+                f"{dim}={each:.7g}" if isinstance(each, float) else f"{dim}={each}"
+                for each in kept[dim].to_numpy()[at].tolist()
+            ]
+            for dim, at in zip(kept.dims, places, strict=True)
+        ]
+        return [f"{self.part.variable}[{', '.join(cell)}]" for cell in zip(*labels, strict=True)]
+
+    def at_rows(self, columns: Columns) -> Floats:
+        """Give the kept cells of a new pool, as (kept cell, row), at the rows of a timeline."""
+        new, positions = columns.predictors[str(self.part.variable)], columns.positions(self.part)
+        if new.array.ndim != self.kept.ndim + 1:
+            raise ClimregError(
+                f"The new {self.part.variable} has the sizes {dict(new.array.sizes)}. It needs "
+                f"rows, and the cells {dict(self.kept.sizes)}."
+            )
+        empty = np.broadcast_to(np.nan, (1, *self.kept.shape))
+        grid = xr.DataArray(empty, self.kept.coords, ("climreg_row", *self.kept.dims))
+        like = Samples(
+            f"the selection's {self.part.variable}", grid, Rows(1), bool(self.kept.attrs["bare"])
+        )
+        cells = on_grid(new, like, np.maximum(positions, 0), screen=False).view(self.kept.sizes)
+        return np.where(positions < 0, np.nan, cells.gather(np.flatnonzero(self.kept.to_numpy())))
+
+    def spread_out(self, values: AnyArray) -> AnyArray:
+        """Put values (kept cell, ...) on the pool's grid, with NaN elsewhere."""
+        full = np.full((self.kept.size, *values.shape[1:]), np.nan)
+        full[self.kept.to_numpy().ravel()] = values
+        return full.reshape(*self.kept.shape, *values.shape[1:])
+
+    def to_dataset(self) -> xr.Dataset:
+        """Give arrays whose names and dimensions clash with none of y's."""
+        place = {dim: f"{_DIM}{axis}" for axis, dim in enumerate(self.kept.dims)}
+        coords = [
+            each for each in self.kept.coords.values() if each.ndim and each.dtype.kind in "iufUO"
+        ]
+        arrays = {
+            f"pool_coord_{k}": (
+                [place[dim] for dim in each.dims],
+                each.to_numpy().astype(str if each.dtype.kind == "O" else each.dtype),
+            )
+            for k, each in enumerate(coords)
+        }
+        arrays["pool_kept"] = (list(place.values()), self.kept.to_numpy().astype(np.int8))
+        arrays["pool_columns"] = ([f"{_DIM}cell", "climreg_used_row"], self.columns)
+        header = {
+            "name": self.part.variable,
+            "lag": self.part.lag,
+            "precision": self.precision,
+            "attrs": self.kept.attrs,
+            "dims": list(map(str, place)),
+            "coords": {
+                str(each.name): {k: v for k, v in each.attrs.items() if isinstance(v, str)}
+                for each in coords
+            },
+        }
+        return xr.Dataset(arrays, attrs={"pool": json.dumps(header)})
+
+    @classmethod
+    def from_dataset(cls, state: xr.Dataset) -> Self:
+        """Undo `to_dataset`."""
+        header = json.loads(state.attrs["pool"])
+        dims, coords = dict(zip(state["pool_kept"].dims, header["dims"], strict=True)), {}
+        for k, (name, attrs) in enumerate(header["coords"].items()):
+            each = state[f"pool_coord_{k}"]
+            coords[name] = ([dims[dim] for dim in each.dims], each.to_numpy(), attrs)
+        kept = xr.DataArray(
+            state["pool_kept"].to_numpy() == 1, coords, header["dims"], attrs=header["attrs"]
+        )
+        return cls(
+            Part(header["name"], header["lag"]),
+            kept,
+            state["pool_columns"].to_numpy(),
+            header["precision"],
+        )
