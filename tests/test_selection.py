@@ -45,6 +45,17 @@ def test_s1_twelve_true_predictors_are_all_found_and_none_is_allowed(rng):
     assert cr.select(rng.normal(size=200), x[:, :3]).chosen == []
 
 
+@pytest.mark.parametrize("method", ["forward", "stepwise"])
+def test_a_search_among_more_candidates_than_rows_does_not_fit_the_noise(rng, method):
+    x, noise = rng.normal(size=(50, 300)), rng.normal(size=(50, 100))
+    choice = cr.select(noise + 1.5 * x[:, :1], x, method=method)
+
+    assert choice.selected[1].all()
+    assert choice.selected[2:].sum("term").mean() < 0.3
+    assert "BIC is extended" in choice.summary()
+    assert cr.select(noise, x, method=method, criterion="aic").selected[1:].sum("term").max() == 24
+
+
 def test_s2_all_candidates_are_compared_on_the_same_rows(rng):
     x = pd.DataFrame(rng.normal(size=(60, 3)), yearly(np.zeros(60)).index, ["a", "b", "gappy"])
     y = x["a"] + rng.normal(size=60)

@@ -136,12 +136,14 @@ def select(
         min_count=min_count,
     )
     _check_candidates(recipe, settings)
-    check_feasible(
-        settings,
-        n_rows - settings.n_fixed + (recipe.cycle.kind == "months"),
-        predictand.grid.size,
-        time_limit,
-    )
+    n_free = n_rows - settings.n_fixed + (recipe.cycle.kind == "months")
+    check_feasible(settings, n_free, predictand.grid.size, time_limit)
+    if settings.crowded(n_free):
+        extended = ", and BIC is extended by 2 log(candidates) for each" * settings.extensible
+        notes.append(
+            f"So many candidates could fit any y on these rows. At most {settings.largest(n_free)} "
+            f"are taken{extended}. Set max_terms to overrule this."
+        )
     del attrs["alpha"]
     attrs |= model_settings(model) | _recorded(settings, how)
     attrs |= {"seed": int(seed), "forced": len(forced), "notes": "\n".join(dict.fromkeys(notes))}

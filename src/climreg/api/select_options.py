@@ -111,6 +111,8 @@ class Method:
             rule=self.rule or ("min" if self.name == "ridge" else "1se"),
             penalties=self._penalties,
             min_count=min_count and int(min_count),
+            uncapped=self.max_terms is None,
+            extensible=self.criterion is None and not self._by_f,
         )
 
     @property

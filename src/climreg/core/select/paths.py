@@ -2,7 +2,7 @@
 
 The lasso is solved exactly, by an active set. While that set and its signs hold, coefficients
 and gradient are linear in the penalty, so most steps of a path cost one pass over the columns. The
-elastic net is strongly convex, and coordinate descent settles it quickly.
+elastic net is factorised afresh at each penalty or, with many columns, solved by descent.
 """
 
 import math
@@ -40,7 +40,7 @@ class ActiveSet(NamedTuple):
 
     @classmethod
     def empty(cls, n_columns: int, most: int) -> Self:
-        """Start with no members, and room for `most`."""
+        """Start with no members, and room for `most`. With no room, paths go by descent."""
         places = np.zeros(most, np.int64)
         return cls(
             np.zeros(1, np.int64),
@@ -52,9 +52,9 @@ class ActiveSet(NamedTuple):
 
 
 @helper
-def _enter(gram: Floats, active: ActiveSet, column: int, sign: float) -> None:
+def _enter(gram: Floats, active: ActiveSet, column: int, sign: float, ridge: float) -> None:
     size, lower = active.size[0], active.lower
-    pivot = gram[column, column]
+    pivot = gram[column, column] + ridge
     for place in range(size):
         value = gram[column, active.members[place]]
         for earlier in range(place):
@@ -125,13 +125,23 @@ def _gradient_lines(gram: Floats, cov: Floats, active: ActiveSet, lines: Floats)
 
 
 @allocating_subroutine
-def _lasso(
-    gram: Floats, cov: Floats, penalties: Floats, active: ActiveSet, tolerance: float, path: Floats
+def _follow(
+    gram: Floats,
+    cov: Floats,
+    penalties: Floats,
+    l1_ratio: float,
+    active: ActiveSet,
+    tolerance: float,
+    path: Floats,
 ) -> None:
     n_columns, coef, settled = len(cov), active.coef, 0
     lines, solved, graded = np.empty((6, max(n_columns, len(active.members)))), False, False
     for step in range(len(penalties)):
-        penalty = penalties[step]
+        penalty, ridge = penalties[step] * l1_ratio, penalties[step] * (1 - l1_ratio)
+        if ridge:
+            size, active.size[0], solved, settled = active.size[0], 0, False, 0
+            for place in range(size):
+                _enter(gram, active, active.members[place], active.signs[place], ridge)
         for _ in range(_MOST_SWEEPS):
             if not solved:
                 _solve_lines(cov, active, lines, settled)
@@ -160,7 +170,7 @@ def _lasso(
             for column in range(n_columns):
                 gradient = lines[2, column] + penalty * lines[3, column]
                 if abs(gradient) > penalty + tolerance and active.size[0] < len(active.members):
-                    _enter(gram, active, column, math.copysign(1.0, gradient))
+                    _enter(gram, active, column, math.copysign(1.0, gradient), ridge)
                     solved = False
                     # After a column that the others span, one must leave before more may come.
                     if active.lower[active.size[0] - 1, active.size[0] - 1] < 1e-4:
@@ -224,8 +234,16 @@ def resume(
     path: Floats,
 ) -> None:
     """Go on from an `ActiveSet`, over the first `len(cov)` columns. Fill `path` (step, column)."""
-    if l1_ratio == 1:
-        _lasso(gram, cov, penalties, ActiveSet(size, members, signs, lower, coef), tolerance, path)
+    if len(members):
+        _follow(
+            gram,
+            cov,
+            penalties,
+            l1_ratio,
+            ActiveSet(size, members, signs, lower, coef),
+            tolerance,
+            path,
+        )
     else:
         _descend(gram, cov, penalties, l1_ratio, coef, tolerance, path)
 
@@ -234,7 +252,10 @@ def resume(
 def trace(
     grams: Floats, covs: Floats, penalties: Floats, l1_ratio: float, most: int, paths: Floats
 ) -> None:
-    """Fill `paths` (cell, step, column), for one Gram matrix or one each."""
+    """Fill `paths` (cell, step, column), for one Gram matrix or one each.
+
+    An active set gets room for `most` members. With none, descent is used.
+    """
     n_columns = covs.shape[1]
     active = ActiveSet(
         np.zeros(1, np.int64),
@@ -247,8 +268,16 @@ def trace(
         gram, largest, active.size[0] = grams[min(cell, len(grams) - 1)], 0.0, 0
         for column in range(n_columns):
             active.coef[column], largest = 0.0, max(largest, abs(covs[cell, column]))
-        if l1_ratio == 1:
-            _lasso(gram, covs[cell], penalties[cell], active, TOLERANCE * largest, paths[cell])
+        if most:
+            _follow(
+                gram,
+                covs[cell],
+                penalties[cell],
+                l1_ratio,
+                active,
+                TOLERANCE * largest,
+                paths[cell],
+            )
         else:
             _descend(
                 gram,

@@ -19,6 +19,8 @@ from climreg.core.select.wide import wide_path
 # Beyond this many candidates a Gram matrix pays only if enough cells share it.
 _NARROW = 400
 _MOST_GRAM = 3000
+# Up to this many, an elastic net is solved faster by factorising than by descent.
+_FEW = 100
 PATH = ("penalty", "score", "score_stderr", "coef")
 # The least penalty as a share of the greatest: with more rows than candidates, and with fewer.
 _DEPTH, _WIDE_DEPTH = 1e-3, 1e-2
@@ -81,8 +83,15 @@ class _Training:
         return self.columns @ self.columns.swapaxes(1, 2)
 
     @cached_property
-    def singular(self) -> tuple[Floats, Floats, Floats]:
-        return np.linalg.svd(self.columns, full_matrices=False)
+    def spectrum(self) -> tuple[Floats, Floats, Floats]:
+        """The eigenvalues of the smaller Gram matrix, and the maps into and out of its basis."""
+        columns, across = self.columns, self.columns.swapaxes(1, 2)
+        tall = columns.shape[2] >= columns.shape[1]
+        values, vectors = np.linalg.eigh(self.gram if tall else across @ columns)
+        into, out = (across @ vectors, vectors) if tall else (vectors, columns @ vectors)
+        # Directions that rounding alone made get no coefficient.
+        real = values > 1e-14 * values[:, -1:]
+        return values * real, into * real[:, None], out.swapaxes(1, 2)
 
     def paths(
         self, series: Floats, penalties: Floats, l1_ratio: float, checkpoint: Callable[[], None]
@@ -91,14 +100,16 @@ class _Training:
         n_designs, n_cells, _ = series.shape
         n_columns, n_rows = self.unscaled.shape[1:]
         if l1_ratio == 0:
-            left, sizes, right = self.singular
-            shrunk = sizes[:, None, None] / (
-                sizes[:, None, None] ** 2 + penalties.reshape(n_designs, n_cells, -1, 1)
+            values, into, out = self.spectrum
+            shrunk = (series @ into)[:, :, None] / (
+                values[:, None, None] + penalties.reshape(n_designs, n_cells, -1, 1)
             )
-            return np.asarray(
-                ((series @ right.swapaxes(1, 2))[:, :, None] * shrunk)
-                @ left.swapaxes(1, 2)[:, None]
+            flat = (
+                shrunk.reshape(n_designs, -1, shrunk.shape[-1])
+                @ out
+                * (self.scales > 0).swapaxes(1, 2)
             )
+            return np.asarray(flat.reshape(n_designs, n_cells, -1, n_columns))
         if n_columns > _NARROW and (n_columns > _MOST_GRAM or n_cells * 200 < n_columns):
             found = [
                 wide_path(
@@ -120,7 +131,7 @@ class _Training:
                 covs,
                 np.ascontiguousarray(penalties),
                 l1_ratio,
-                min(n_columns, n_rows + 1),
+                min(n_columns, n_rows + 1) if l1_ratio == 1 else n_columns * (n_columns <= _FEW),
                 paths,
             )
         return paths.reshape(n_designs, n_cells, -1, n_columns)
@@ -227,7 +238,7 @@ class PenalisedFit:
         )
         mean_square = np.vecdot(errors, errors).reshape(penalties.shape)
         if self.settings.criterion == "gcv":
-            squares = whole.singular[1][:, None] ** 2
+            squares = whole.spectrum[0][:, None]
             df = (squares / (squares + penalties[..., None])).sum(axis=-1)
             df += self.reduced.base.kept.sum(axis=1, keepdims=True)
             return np.asarray(mean_square / (1 - df / self.reduced.n_rows) ** 2)

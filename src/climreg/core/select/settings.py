@@ -20,6 +20,9 @@ class Settings:
         The candidate at which each group starts, and last their number.
     max_size
         The most candidates that a subset may have.
+    uncapped, extensible
+        That the user set no size, and no criterion either: a crowded search may then limit the
+        one and extend the other.
     criterion
         For a penalised method: "cv", "gcv", or "objective" where the penalty is given.
     penalties
@@ -42,6 +45,19 @@ class Settings:
     penalties: tuple[float, ...] = ()
     min_count: int | None = None
     n_best: int = 1
+    uncapped: bool = False
+    extensible: bool = False
+
+    def crowded(self, n_free_rows: int) -> bool:
+        """Tell whether a search could go on until it fits any y exactly."""
+        return self.uncapped and self.method not in PENALISED and self.starts[-1] >= n_free_rows
+
+    def largest(self, n_free_rows: int) -> int:
+        """Give the most candidates that a subset may have on so many rows."""
+        return max(
+            0,
+            min(self.max_size, n_free_rows // 2 if self.crowded(n_free_rows) else n_free_rows - 1),
+        )
 
     @property
     def path_shape(self) -> tuple[int, ...]:

@@ -49,7 +49,7 @@ def enumerates(settings: Settings, n_free_rows: int) -> bool:
 
 def expected_seconds(settings: Settings, n_free_rows: int) -> float:
     """Guess how long one exact search takes. The tree's time varies much with the data."""
-    subsets = sum(count_subsets(settings.starts, min(settings.max_size, max(0, n_free_rows))))
+    subsets = sum(count_subsets(settings.starts, settings.largest(n_free_rows)))
     if not enumerates(settings, n_free_rows):
         subsets = min(subsets, 100 * 2 ** (settings.starts[-1] / 3))
     validated = CRITERIA[settings.criterion] == kernels.VALIDATED
@@ -112,18 +112,22 @@ class SubsetSearch:
             n_cells, -1
         )
         variance = self._full_variance(unit) if settings.criterion == "cp" else np.zeros(n_cells)
+        weights, n_free = self._weights(unit), n - int(self.base_ranks.max())
+        if settings.extensible and settings.crowded(n_free):
+            weights = weights * (1 + 2 * math.log(n_columns) / math.log(n))
         method = STEPPING.get(settings.method, kernels.BOUND)
-        if method == kernels.BOUND and enumerates(settings, n - int(self.base_ranks.max())):
+        if method == kernels.BOUND and enumerates(settings, n_free):
             method = kernels.ENUMERATE
         counts = count_subsets(settings.starts, settings.max_size) if slots > 1 else [1]
         objectives, rss = np.full((2, n_cells, slots, ranks), np.inf)
         chosen = np.zeros((n_cells, slots, ranks, n_columns), np.bool_)
         coef, finished = np.zeros((n_cells, n_columns)), np.zeros(n_cells, np.bool_)
+        largest = settings.largest(n_free) if settings.crowded(n_free) else settings.max_size
         kernels.search(
-            method, CRITERIA[settings.criterion], n, settings.max_size,
+            method, CRITERIA[settings.criterion], n, largest,
             np.array([settings.f_enter, settings.f_leave], np.float64), np.array(settings.starts),
             np.minimum(counts, ranks).astype(np.int64), reduced.gram, self.tolerances,
-            self.base_ranks, covs, self._weights(unit), 2 * variance,
+            self.base_ranks, covs, weights, 2 * variance,
             np.ascontiguousarray(reduced.base.unpadded_basis), reduced.unit, unit,
             fold_edges(n, settings.folds if settings.criterion == "cv" else n), self.control,
             objectives, chosen, rss, coef, finished,
