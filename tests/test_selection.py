@@ -52,8 +52,38 @@ def test_a_search_among_more_candidates_than_rows_does_not_fit_the_noise(rng, me
 
     assert choice.selected[1].all()
     assert choice.selected[2:].sum("term").mean() < 0.3
-    assert "BIC is extended" in choice.summary()
+    assert "BIC is extended" in choice.notes[0]
     assert cr.select(noise, x, method=method, criterion="aic").selected[1:].sum("term").max() == 24
+
+
+def test_nor_does_a_search_among_nearly_as_many(rng):
+    choice = cr.select(rng.normal(size=(24, 20)), rng.normal(size=(24, 20)))
+
+    assert choice.selected[1:].sum("term").median() == 0
+
+
+def test_new_values_must_be_in_the_units_of_the_old(rng, sea):
+    y, index = (
+        yearly(3 * sea.values[:60, 6, 21] + rng.normal(size=60)),
+        sea[:, 6, 21].drop_vars(["lat", "lon"]),
+    )
+    options = {"lags": {"sst": 1}}
+    for model, x in [
+        (cr.select(y, pool=sea, method="forward", **options), sea),
+        (cr.regress(y, index, **options), index),
+    ]:
+        with pytest.raises(cr.ClimregError, match="in K, and here it is in degC"):
+            model.predict({"sst": x.assign_attrs(units="degC")})
+        with pytest.raises(cr.ClimregError, match="at="):
+            model.predict(x[-1:])
+        assert model.predict(x[-1:].assign_attrs(units="Kelvin"), at=2011)["mean"].notnull()
+
+
+def test_a_new_weight_sets_the_width_of_an_interval(rng):
+    y, x = rng.normal(size=40), rng.normal(size=(40, 3))
+    heavy = cr.select(y, x, weights=np.full(40, 100))
+
+    assert_allclose(heavy.predict(x, weights=100)["upper"], cr.select(y, x).predict(x)["upper"])
 
 
 def test_s2_all_candidates_are_compared_on_the_same_rows(rng):
@@ -200,6 +230,16 @@ def test_a_field_is_a_pool_of_candidates(rng, sea, method, tmp_path):
     assert "1 cell of sst" in choice.summary()
     assert loaded.on_pool().sel(lat=5, lon=189) == choice.coef[1:].max()
     assert_allclose(loaded.predict(turned, at=y.index)["mean"], choice.predict()["mean"])
+
+
+@pytest.mark.parametrize("options", [{"method": "stepwise"}, {"max_terms": 2}])
+def test_a_large_pool_is_searched_alike_without_its_gram_matrix(rng, sea, options, monkeypatch):
+    y = sea[:, 6, 21] - sea[:, 2, 3] + 0.3 * rng.normal(size=62)
+    expected = cr.select(y, pool=sea, **options)
+    monkeypatch.setattr("climreg.core.select.subsets._MOST_GRAM", 100)
+
+    assert len(expected.chosen) == 2
+    xr.testing.assert_allclose(cr.select(y, pool=sea, **options).dataset, expected.dataset)
 
 
 def test_a_wide_table_gives_what_its_columns_give_one_by_one(rng):

@@ -375,7 +375,7 @@ def test_options_overrule_what_is_inferred(file):
         ("year,t\n", "no rows of numbers"),
         ("<!DOCTYPE html><html>404</html>", "web page"),
         (bytes(4000), "not text"),
-        (gzip.compress(b"year,t\n1950,1\n")[:-9], "damaged gzip"),
+        (gzip.compress(b"year,t\n1950,1\n", mtime=0)[:-9], "damaged gzip"),
         (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
         ("year,t\n1950,1,5\n1951,2,5\n", "decimal commas"),
         ("year,t\n1950,1\n1951,2\n1952,3,5\n1953,4\n", "line 4 has 3 cells"),

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from climreg.core.arrays import AnyArray, Spread
+from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted
 from climreg.core.inference import predictions
@@ -17,6 +17,14 @@ from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
 from climreg.labelled.new_rows import design_at
 from climreg.labelled.state import FitState
+
+
+def new_weights(weights: ArrayLike, n_rows: int) -> Floats:
+    """Give the weights of new rows as a column."""
+    weight = np.asarray(weights, np.float64).reshape(-1, 1)
+    if len(weight) not in (1, n_rows) or not (weight > 0).all():
+        raise OptionError("weights= takes one number above zero, or one for each new row.")
+    return weight
 
 
 def predict(
@@ -37,10 +45,7 @@ def predict(
         rows, columns, fields = design_at(model.recipe, state.like(dataset), x, at)
         labels = rows.labels
         dim = dim if rows.timed or "sample" in dataset.dims else "sample"
-    weight = np.asarray(weights, np.float64).reshape(-1, 1)
-    if len(weight) not in (1, columns.shape[1]) or not (weight > 0).all():
-        raise OptionError("weights= takes one number above zero, or one for each new row.")
-    places = list(fields)
+    places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def job(fitted: Fitted, new: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
         found = predictions(fitted, columns, dict(zip(places, new, strict=True)), spread)

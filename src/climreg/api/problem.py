@@ -67,7 +67,8 @@ class Problem:
             for name, each in self.predictors.items()
             if each.steps
         }
-        recipe = replace(model.recipe, response=self.response, prepared=prepared)
+        units = {name: each.units for name, each in self.predictors.items() if each.units}
+        recipe = replace(model.recipe, response=self.response, prepared=prepared, units=units)
         return replace(model, recipe=recipe), timeline, notes
 
 

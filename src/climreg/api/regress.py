@@ -15,7 +15,7 @@ from climreg.labelled.inputs import (
     Samples,
 )
 from climreg.labelled.model import YEARS_PER, Model, terms_from_options
-from climreg.labelled.recipe import TREND, Term
+from climreg.labelled.recipe import TREND, Part, Term
 from climreg.labelled.time import Period
 
 
@@ -167,9 +167,12 @@ def _check_size(model: Model, min_count: int | None) -> None:
         )
 
 
-def model_settings(model: Model) -> dict[str, Any]:
+def model_settings(model: Model, *more: Part) -> dict[str, Any]:
     """Give the attributes that record a trend's origin and any lags."""
-    parts, clock = [part for term in model.recipe.terms for part in term.parts], model.recipe.clock
+    parts, clock = (
+        [part for term in model.recipe.terms for part in term.parts] + list(more),
+        model.recipe.clock,
+    )
     settings: dict[str, Any] = {}
     if clock and any(part.variable is None for part in parts):
         settings["trend_origin"] = clock.origin

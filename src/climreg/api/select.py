@@ -136,16 +136,19 @@ def select(
         min_count=min_count,
     )
     _check_candidates(recipe, settings)
+    if settings.criterion == "cv" and folds > max(5, n_rows):
+        raise OptionError(f"folds={folds} is more than the {n_rows} rows. Lower it.")
     n_free = n_rows - settings.n_fixed + (recipe.cycle.kind == "months")
     check_feasible(settings, n_free, predictand.grid.size, time_limit)
     if settings.crowded(n_free):
         extended = ", and BIC is extended by 2 log(candidates) for each" * settings.extensible
         notes.append(
-            f"So many candidates could fit any y on these rows. At most {settings.largest(n_free)} "
+            "So many candidates could fit almost any y on these rows. At most "
+            f"{settings.largest(n_free)} "
             f"are taken{extended}. Set max_terms to overrule this."
         )
     del attrs["alpha"]
-    attrs |= model_settings(model) | _recorded(settings, how)
+    attrs |= model_settings(model, *[pooled] if pooled else []) | _recorded(settings, how)
     attrs |= {"seed": int(seed), "forced": len(forced), "notes": "\n".join(dict.fromkeys(notes))}
     found, grid = candidates.run(select_cells, settings, time_limit), predictand.grid
     variables = {

@@ -8,12 +8,10 @@ from numpy.typing import ArrayLike
 
 from climreg.core.select.settings import PENALISED, Settings
 from climreg.core.select.subsets import CRITERIA, STEPPING, expected_seconds
-from climreg.errors import ClimregError, OptionError, check_choice
+from climreg.errors import ClimregError, OptionError, check_choice, listing
 
 METHODS = ("subset", *STEPPING, *PENALISED)
 _MOST_SECONDS = 3600
-# A search holds the Gram matrix of all its candidates.
-_MOST_SEARCHED = 20_000
 
 
 @dataclass(frozen=True)
@@ -45,12 +43,14 @@ class Method:
             if getattr(self, option) is not None and not suits:
                 raise OptionError(f"{option}= does not go with method={self.name!r}. Leave it out.")
         if self.criterion is not None:
+            check_choice("criterion", self.criterion, [*CRITERIA, "gcv"])
             searching = [name for name in CRITERIA if stepping or name != "f"]
-            check_choice(
-                "criterion",
-                self.criterion,
-                ["cv", *["gcv"] * (self.name == "ridge")] if penalised else searching,
-            )
+            suited = ["cv", *["gcv"] * (self.name == "ridge")] if penalised else searching
+            if self.criterion not in suited:
+                raise OptionError(
+                    f"criterion={self.criterion!r} does not go with method={self.name!r}. Use "
+                    f"{listing(suited)}."
+                )
         if self._by_f and self.criterion not in (None, "f"):
             raise OptionError(
                 f"f_enter= and f_leave= take the place of criterion={self.criterion!r}. Drop one."
@@ -155,11 +155,6 @@ def check_feasible(
             "of all "
             f"{n_columns:,} candidates, and the rows allow {max(0, n_free_rows - 1):,}. Use "
             "forward selection by BIC, or the lasso."
-        )
-    if n_columns > _MOST_SEARCHED:
-        raise ClimregError(
-            f"A search takes up to {_MOST_SEARCHED:,} candidates, not {n_columns:,}. Use the "
-            "lasso, or a coarser or smaller pool."
         )
     if (
         settings.method == "subset"

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from climreg.api.candidates import Candidates, Job
 from climreg.api.result import Result
@@ -194,19 +195,28 @@ class Selection(Result):
         *,
         pool: Predictand | None = None,
         at: Any = None,
+        weights: ArrayLike = 1.0,
     ) -> xr.Dataset:
         """Predict y at each row of x and `pool`; by default, at the rows that were used.
 
         Gives `mean`, `extrapolated`, and `lower` and `upper` for a new observation. Their spread
         is that of the errors in held-out folds, with the selection redone for each. Only the
-        chosen predictors are needed. `Fit.predict` describes `at`.
+        chosen predictors are needed. `Fit.predict` describes `at` and `weights`.
         """
         level = self._level(level)
         if self._variance is None:
             found = self._run(held_out_variance, self._settings, self._settings.folds)
             self._variance = xr.Variable(self.status.dims, found["variance"])
         return predict(
-            self._fit_state, self._candidates.pool, self.dataset, self._variance, x, pool, at, level
+            self._fit_state,
+            self._candidates.pool,
+            self.dataset,
+            self._variance,
+            x,
+            pool,
+            at,
+            level,
+            weights,
         )
 
     def on_pool(self, values: xr.DataArray | None = None) -> xr.DataArray:

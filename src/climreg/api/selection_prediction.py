@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
+from climreg.api.prediction import new_weights
 from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.select.resampling import outside_range, predicted
@@ -32,6 +34,7 @@ def predict(
     new_pool: Predictand | None,
     at: Any,
     level: float,
+    weights: ArrayLike,
 ) -> xr.Dataset:
     """Give the mean, and an interval from the `variance` of held-out errors."""
     model, dim = state.model, str(state.dim)
@@ -43,7 +46,7 @@ def predict(
         wanted = dataset["selected"].any(dataset["status"].dims).to_numpy()
         rows, columns, fields = _new_design(state, pool, dataset, wanted, x, new_pool, at)
         labels, dim = rows.labels, dim if rows.timed or "sample" in dataset.dims else "sample"
-    places = list(fields)
+    places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def compute(
         cells: Sequence[Cells], kept: Mapping[str, AnyArray], _: Spread
@@ -53,7 +56,7 @@ def predict(
             dict(zip(places, cells, strict=False)),
         )
         mean = predicted(coef, columns, new)
-        reach = t_critical(kept["nobs"] - 1.0, level) * np.sqrt(kept["variance"])
+        reach = t_critical(kept["nobs"] - 1.0, level) * np.sqrt(kept["variance"] / weight)
         before = dict(zip(places, cells[len(places) :], strict=True))
         terms = slice(model.recipe.cycle.size, None)
         outside = outside_range(coef, terms, (old, before), (columns, new))
@@ -97,7 +100,9 @@ def _new_design(
         own = tuple(Term(name, (Part(name),), name) for name in pool.names)
         recipe, pool = replace(recipe, terms=recipe.terms + own), None
     if pool:
-        if new_pool is None and not recipe.variables:
+        if new_pool is None and isinstance(x, Mapping) and pool.part.variable in x:
+            new_pool = x[pool.part.variable]
+        elif new_pool is None and not recipe.variables and not isinstance(x, dict):
             x, new_pool = None, x
         if new_pool is not None:
             more[pool.part] = cleaned(as_predictand(new_pool, None, "pool"), screen=True)

@@ -112,6 +112,7 @@ def correlate(**given: Any) -> None:
 @options.lags
 @options.intercept
 @options.per
+@options.each
 @options.selecting
 @options.rows
 @options.output

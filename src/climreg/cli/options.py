@@ -102,6 +102,7 @@ lags = click.option(
 intercept = click.option(
     "--intercept/--no-intercept", default=True, help="Include the constant term."
 )
+each = click.option("--each", is_flag=True, help="Fit every column of y's table, as for stations.")
 per = click.option(
     "--per",
     type=click.Choice(["decade", "year", "century", "month", "day"]),
@@ -146,7 +147,7 @@ selecting = _together(
 
 model = _together(
     per,
-    click.option("--each", is_flag=True, help="Fit every column of y's table, as for stations."),
+    each,
     click.option("--bandwidth", type=click.IntRange(0), help="The lags that hac errors sum."),
     click.option(
         "--anova", "anova", flag_value="marginal", help="Test each term after the others."

@@ -29,6 +29,8 @@ from climreg.show.dataset_text import tabulate
 from climreg.show.inspection import describe
 from climreg.show.selection_text import path_table
 
+_MOST_SHARES = 30
+
 
 def regression(
     *,
@@ -72,10 +74,11 @@ def selection(
     **given: Any,
 ) -> None:
     """Run `select`."""
+    each = given["each"]
     sources = Sources(source, given)
     y: Any = formula or sources.predictand()
     x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
-    if not (x or pool or formula):
+    if not (x or pool or formula or each):
         x = sources.others(without=[str(y.name), str(weights)])
     cells, weight = _pool(sources, pool), sources.weights(weights)
     sources.check_options_used([*x, *([] if cells is None else [str(cells.name)])])
@@ -93,7 +96,9 @@ def selection(
         shares = choice.stability()
         title = f"How often each candidate is chosen in {shares.attrs['replicates']} resamples"
         order = np.argsort(-shares["frequency"].fillna(0).mean(dims).to_numpy(), kind="stable")
-        extras.append(Extra("stability", tabulate(title, shares.isel(term=order), dims), shares))
+        title += f"; the top {_MOST_SHARES}" * (len(order) > _MOST_SHARES)
+        shown = tabulate(title, shares.isel(term=order[:_MOST_SHARES]), dims)
+        extras.append(Extra("stability", shown, shares))
     _deliver(choice, extras, output, as_json, sources.paths)
 
 
@@ -191,6 +196,9 @@ def prediction(
     click.echo(
         json.dumps(files.as_data(found)) if as_json else tabulate(title, found, fit.status.dims)
     )
+    if blank := int(found["mean"].isnull().all(fit.status.dims).sum()):
+        lacking = f"A predictor has no value, at its lag, for {text.counted(blank, 'row')}."
+        click.echo(text.note_lines([lacking]), err=True)
     _tell_of([output])
 
 

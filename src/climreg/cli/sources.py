@@ -110,7 +110,7 @@ class Sources:
 
     def named_in(self, formula: str) -> dict[str, xr.DataArray]:
         """Open the variables of y's own file that a formula uses."""
-        whole = self.dataset()
+        whole = self._open(self._own_path, OWN)
         return {
             name: self._prepared(pick(whole, name, self._own_path), name)
             for name in names_in(formula, list(map(str, whole.data_vars)))
@@ -124,7 +124,8 @@ class Sources:
     def others(self, without: Sequence[str]) -> dict[str, xr.DataArray]:
         """Open the other numeric variables of y's own file as predictors."""
         whole = self._open(self._own_path, OWN)
-        names = [str(name) for name in measured(whole) if whole[name].dtype.kind in "iuf"]
+        dim = sample_dimension(pick(whole, self._own_variable, self._own_path))
+        names = [str(name) for name in measured(whole, dim) if whole[name].dtype.kind in "iuf"]
         return self.predictors([name for name in names if name not in without])
 
     def times(self) -> xr.DataArray | None:

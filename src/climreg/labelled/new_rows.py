@@ -10,6 +10,7 @@ import xarray as xr
 
 from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError, listing
+from climreg.labelled import units
 from climreg.labelled.align import Timeline
 from climreg.labelled.cells import Source
 from climreg.labelled.columns import Columns
@@ -37,6 +38,13 @@ def columns_at(
     predictors = _by_name(x, recipe.variables, like)
     predictors |= {str(part.variable): each for part, each in more.items()}
     _refuse_other_preparation(recipe, predictors)
+    for name, each in predictors.items():
+        if units.differ(each.units, recipe.units.get(name, "")):
+            raise ClimregError(
+                f"The fit took {name} in {recipe.units[name]}, and here it is in {each.units}. "
+                "Convert it or, if the two are the same, set its attribute units to "
+                f"{recipe.units[name]!r}."
+            )
     rows = _times(at) if at is not None else next(iter(predictors.values())).rows
     if recipe.clock and recipe.clock.unit != "step" and rows.timed and rows.axis is not None:
         # Refuses single months for a fit on seasons, even where the model needs no times.
@@ -66,6 +74,8 @@ def columns_at(
     timeline = Timeline(rows, rows.axis if rows.step else None, np.arange(rows.size))
     columns = Columns(like, predictors, timeline, screen=True)
     for part in parts:
+        if part.lag and at is None and part.variable is not None:
+            _refuse_unreached(columns, part)
         if part.level is not None:
             known = recipe.levels[str(part.variable)]
             if new := [
@@ -76,6 +86,16 @@ def columns_at(
                     f"levels are {listing(known)}."
                 )
     return columns
+
+
+def _refuse_unreached(columns: Columns, part: Part) -> None:
+    try:
+        columns.positions(part)
+    except ClimregError as error:
+        raise ClimregError(
+            f"At lag {part.lag}, {part.variable} predicts none of the new rows, which are x's own "
+            "times. Name the times to predict with at= (--at)."
+        ) from error
 
 
 def _refuse_other_preparation(recipe: Recipe, predictors: Mapping[str, Samples]) -> None:

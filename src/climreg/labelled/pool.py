@@ -117,7 +117,13 @@ class Pool:
         like = Samples(
             f"the selection's {self.part.variable}", grid, Rows(1), bool(self.kept.attrs["bare"])
         )
-        cells = on_grid(new, like, np.maximum(positions, 0), screen=False).view(self.kept.sizes)
+        try:
+            cells = on_grid(new, like, np.maximum(positions, 0), screen=False).view(self.kept.sizes)
+        except ClimregError as error:
+            raise ClimregError(
+                f"The new {self.part.variable} lacks cells of the pool that the selection was made "
+                f"on, of sizes {dict(self.kept.sizes)}. Pass the same grid and region."
+            ) from error
         return np.where(positions < 0, np.nan, cells.gather(np.flatnonzero(self.kept.to_numpy())))
 
     def spread_out(self, values: AnyArray) -> AnyArray:

@@ -76,6 +76,8 @@ class Recipe:
         The functions that y is put through.
     prepared
         For each predictor made by `seasons` and the like: the steps, and its file's name.
+    units
+        Those that each predictor declared.
     """
 
     terms: tuple[Term, ...]
@@ -84,6 +86,7 @@ class Recipe:
     levels: dict[str, tuple[str, ...]]
     response: tuple[str, ...] = ()
     prepared: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
+    units: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def variables(self) -> list[str]:
@@ -128,7 +131,13 @@ class Recipe:
         clock = Clock(**saved["clock"]) if saved["clock"] else None
         cycle, levels = Cycle(**_with_tuples(saved["cycle"])), _with_tuples(saved["levels"])
         return cls(
-            terms, cycle, clock, levels, tuple(saved["response"]), _with_tuples(saved["prepared"])
+            terms,
+            cycle,
+            clock,
+            levels,
+            tuple(saved["response"]),
+            _with_tuples(saved["prepared"]),
+            saved["units"],
         )
 
 

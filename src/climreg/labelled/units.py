@@ -2,6 +2,16 @@
 
 import re
 
+_SYNONYMS = {
+    "kelvin": "k",
+    "celsius": "c",
+    "mb": "hpa",
+    "mbar": "hpa",
+    "millibar": "hpa",
+    "millibars": "hpa",
+    "percent": "%",
+}
+
 
 def power(units: str, exponent: int) -> str:
     """Raise units to a power."""
@@ -21,3 +31,13 @@ def ratio(numerator: str, denominator: str) -> str:
     if numerator and numerator == denominator:
         return "1"
     return product(numerator, power(denominator or "1", -1))
+
+
+def differ(first: str, second: str) -> bool:
+    """Tell whether two declared units are not the same, however each is spelled."""
+    return bool(first and second) and _spelling(first) != _spelling(second)
+
+
+def _spelling(units: str) -> str:
+    plain = re.sub(r"deg(ree)?s?|[°_\s*^.]", "", re.sub(r"/\s*(\w+)", r"\1-1", units.lower()))
+    return _SYNONYMS.get(plain, plain)

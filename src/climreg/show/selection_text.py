@@ -62,7 +62,9 @@ def describe(
     else:
         facts["Flags"] = "; ".join(flags)
         body = _series(table) if fitted else ""
-    title = text.paragraph(f"Selection for {name}" + f" ({units})" * bool(units))
+    title = text.paragraph(
+        f"Selection for {name}" + f" ({units})" * bool(units and not name.endswith((")", "]")))
+    )
     return text.blocks(
         f"{title}\n{text.facts(facts.items())}",
         body,
@@ -142,7 +144,7 @@ def _series(table: xr.Dataset) -> str:
             count
             + f"; the first {_MOST_LISTED} terms are listed" * bool(marks.sum() > _MOST_LISTED),
         ),
-        ("Left out", listing(names[~marks], 12)),
+        ("Left out", len(marks) <= _MOST_LISTED and listing(names[~marks], _MOST_LISTED)),
         ("Penalty", penalty > 0 and text.number(penalty)),
         (
             "Score",

@@ -42,7 +42,7 @@ class _Problem(NamedTuple):
     n_base: int
     slope: float
     max_size: int
-    # For validation only: the base's basis, the candidates, y, and the edges of the folds.
+    # For validation: the base's basis, the candidates, y, and the edges of the folds.
     basis: Floats
     columns: Floats
     series: Floats
@@ -87,12 +87,23 @@ def _scale(criterion: int, n_rows: int, n_base: int, weight: float) -> float:
 
 
 @helper
+def _correlation(problem: _Problem, first: int, second: int) -> float:
+    """Look it up or, where the candidates are too many for a Gram matrix, work it out."""
+    if len(problem.gram):
+        return float(problem.gram[first, second])
+    total = 0.0
+    for row in range(problem.n_rows):
+        total += problem.columns[first, row] * problem.columns[second, row]
+    return total
+
+
+@helper
 def _extend(problem: _Problem, subset: _Subset, size: int, column: int) -> bool:
     """Add a column at place `size`, unless the members before it determine it."""
     members, lower, along = subset
-    pivot, loading = problem.gram[column, column], problem.cov[column]
+    pivot, loading = _correlation(problem, column, column), problem.cov[column]
     for place in range(size):
-        value = problem.gram[column, members[place]]
+        value = _correlation(problem, column, members[place])
         for earlier in range(place):
             value -= lower[size, earlier] * lower[place, earlier]
         value /= lower[place, place]

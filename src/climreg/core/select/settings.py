@@ -49,8 +49,9 @@ class Settings:
     extensible: bool = False
 
     def crowded(self, n_free_rows: int) -> bool:
-        """Tell whether a search could go on until it fits any y exactly."""
-        return self.uncapped and self.method not in PENALISED and self.starts[-1] >= n_free_rows
+        """Tell whether a search could go on until it fits any y, or nearly."""
+        most = 2 * n_free_rows // 3 if self.extensible else n_free_rows - 1
+        return self.uncapped and self.method not in PENALISED and self.starts[-1] > most
 
     def largest(self, n_free_rows: int) -> int:
         """Give the most candidates that a subset may have on so many rows."""

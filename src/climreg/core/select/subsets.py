@@ -27,6 +27,8 @@ CRITERIA = {
 STEPPING = {"forward": kernels.FORWARD, "backward": kernels.BACKWARD, "stepwise": kernels.STEPWISE}
 # A pivot of the Gram matrix is lost in its rounding below this.
 _LEAST_PIVOT = 1e-11
+# A search among more candidates reads too little of their Gram matrix to make it whole.
+_MOST_GRAM = 2000
 
 
 def count_subsets(starts: Sequence[int], max_size: int) -> list[float]:
@@ -53,7 +55,8 @@ def expected_seconds(settings: Settings, n_free_rows: int) -> float:
     if not enumerates(settings, n_free_rows):
         subsets = min(subsets, 100 * 2 ** (settings.starts[-1] / 3))
     validated = CRITERIA[settings.criterion] == kernels.VALIDATED
-    return subsets * 5e-8 * (1 + validated * n_free_rows / 4)
+    reads_rows = validated or settings.starts[-1] > _MOST_GRAM
+    return subsets * 5e-8 * (1 + reads_rows * n_free_rows / (1 if validated else 50))
 
 
 class SubsetSearch:
@@ -118,15 +121,17 @@ class SubsetSearch:
         method = STEPPING.get(settings.method, kernels.BOUND)
         if method == kernels.BOUND and enumerates(settings, n_free):
             method = kernels.ENUMERATE
-        counts = count_subsets(settings.starts, settings.max_size) if slots > 1 else [1]
+        by_size = slots > 1 and settings.method == "subset"
+        counts = count_subsets(settings.starts, settings.max_size) if by_size else [1]
         objectives, rss = np.full((2, n_cells, slots, ranks), np.inf)
         chosen = np.zeros((n_cells, slots, ranks, n_columns), np.bool_)
         coef, finished = np.zeros((n_cells, n_columns)), np.zeros(n_cells, np.bool_)
         largest = settings.largest(n_free) if settings.crowded(n_free) else settings.max_size
+        gram = reduced.gram if n_columns <= _MOST_GRAM else np.empty((len(reduced.unit), 0, 0))
         kernels.search(
             method, CRITERIA[settings.criterion], n, largest,
             np.array([settings.f_enter, settings.f_leave], np.float64), np.array(settings.starts),
-            np.minimum(counts, ranks).astype(np.int64), reduced.gram, self.tolerances,
+            np.minimum(counts, ranks).astype(np.int64), gram, self.tolerances,
             self.base_ranks, covs, weights, 2 * variance,
             np.ascontiguousarray(reduced.base.unpadded_basis), reduced.unit, unit,
             fold_edges(n, settings.folds if settings.criterion == "cv" else n), self.control,
