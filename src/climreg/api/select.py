@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -164,8 +165,8 @@ def select(
         "status": ((), found["status"], STATUS_ATTRS),
     }
     coords = {
-        "term": np.array(candidates.names, object),
-        "units": ("term", np.array(candidates.units(predictand.units))),
+        "term": pd.Index(candidates.names, dtype=object),
+        "units": ("term", np.array(candidates.units(predictand.units), str)),
     }
     dataset = labelled_result(predictand, variables, coords, attrs)
     kept = {

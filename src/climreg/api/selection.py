@@ -121,11 +121,12 @@ class Selection(Result):
                 f"This path would hold {n_values:,} values. Select on fewer cells, or on Dask "
                 "input."
             )
-        found: dict[str, Any] = {name: each.copy() for name, each in (self._path or {}).items()}
+        found: dict[str, Any] = dict(self._path or {})
+        self._path = None  # the caller now owns these arrays
         found = found | {"status": self.status.data} if found else self._run(path_cells, settings)
         dims = ("size", "rank") if settings.method == "subset" else ("step",)
         if settings.method in PENALISED:
-            found["selected"] = abs(found["coef"]) > 0
+            found["selected"] = (found["coef"] > 0) | (found["coef"] < 0)
         elif settings.method != "subset":
             found |= {name: found[name][:, 0] for name in ("selected", "score", "r2")}
         descriptions = {

@@ -40,7 +40,9 @@ def pool_rows(columns: Columns, part: Part) -> Booleans:
         columns.predictors[str(part.variable)].array.to_numpy(),
         columns.positions(part),
     )
-    most = np.fmax.reduce(values.reshape(len(values), -1), axis=1)
+    flat = values.reshape(len(values), -1)
+    # One cell that has every row saves reading the rest.
+    most = np.fmax.reduce(flat, axis=1) if np.isnan(flat[:, 0]).any() else flat[:, 0]
     return np.asarray((positions >= 0) & ~np.isnan(most[positions]))
 
 

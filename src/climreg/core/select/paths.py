@@ -114,11 +114,22 @@ def _solve_lines(cov: Floats, active: ActiveSet, lines: Floats, settled: int) ->
 
 @helper
 def _gradient_lines(gram: Floats, cov: Floats, active: ActiveSet, lines: Floats) -> None:
-    """Give every column's gradient as lines[2] + penalty * lines[3]."""
+    """Give the gradient of each column that is not a member as lines[2] + penalty * lines[3]."""
+    size, members = active.size[0], active.members
     for column in range(len(cov)):
         lines[2, column], lines[3, column] = cov[column], 0.0
-    for place in range(active.size[0]):
-        member, level, slope = np.uint64(active.members[place]), lines[0, place], lines[1, place]
+    if 2 * size > len(cov) > 100:
+        # Most columns are members, whose gradient is known. The others each read their own row.
+        for column in range(len(cov)):
+            if not active.coef[column]:
+                level = slope = 0.0
+                for place in range(size):
+                    level += lines[0, place] * gram[column, np.uint64(members[place])]
+                    slope += lines[1, place] * gram[column, np.uint64(members[place])]
+                lines[2, column], lines[3, column] = cov[column] - level, slope
+        return
+    for place in range(size):
+        member, level, slope = np.uint64(members[place]), lines[0, place], lines[1, place]
         for column in range(len(cov)):
             lines[2, column] -= level * gram[member, column]
             lines[3, column] += slope * gram[member, column]

@@ -100,7 +100,7 @@ class _WorkingSet:
         new, start = np.flatnonzero(wanted & ~self.holds), len(self.members)
         stop = start + len(new)
         if stop > len(self.gram):
-            room = min(len(self._every), max(2 * stop, 3 * self._every.shape[1]))
+            room = min(len(self._every), max(2 * stop, 3 * self._every.shape[1] // 2))
             columns, gram = np.empty((room, self._every.shape[1])), np.empty((room, room))
             columns[:start], gram[:start, :start] = self.columns[:start], self.gram[:start, :start]
             self.columns, self.gram = columns, gram
