@@ -317,7 +317,10 @@ def _datetime_fields(stamps: AnyArray) -> Dates:
     seconds = (stamps + np.timedelta64(500, "ms")).astype("datetime64[s]")
     months, days = seconds.astype("datetime64[M]"), seconds.astype("datetime64[D]")
     years = months.astype("datetime64[Y]")
-    start, end = years.astype("datetime64[s]"), (years + 1).astype("datetime64[s]")
+    start, end = (
+        years.astype("datetime64[s]"),
+        (years + np.timedelta64(1, "Y")).astype("datetime64[s]"),
+    )
     return Dates(
         year=years.astype(np.int64) + 1970,
         month=months.astype(np.int64) % 12 + 1,
