@@ -23,10 +23,11 @@ bench: $(READY)
 calibration: $(READY)
 	$(BIN)/python benchmarks/calibration.py
 
-# Rewrites requirements.txt from pyproject.toml. Needs uv.
+# Rewrites requirements.txt from pyproject.toml. Needs uv. Every Python gets the same versions, so
+# that mypy sees the same types.
 pins:
 	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet -o requirements.txt
+		--fork-strategy fewest --no-header --no-annotate --quiet -o requirements.txt
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
