@@ -322,6 +322,7 @@ def test_a_long_search_shows_progress_and_stops_on_ctrl_c(rng, capsys, monkeypat
         ({"method": "lasso", "penalty": 0}, "use regress"),
         ({"method": "lasso"}, "levels of phase"),
         ({"keep": "z"}, "not a term"),
+        ({"keep": 3}, "not a term"),
         ({"keep": ["a", "b", "phase"]}, "nothing to choose"),
         ({"keep": "phase", "max_terms": 1}, "less than"),
         ({"method": "stepwise", "f_enter": 2, "f_leave": 3}, "Lower f_leave"),

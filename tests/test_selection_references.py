@@ -139,6 +139,32 @@ def test_a_category_moves_whole_and_kept_terms_stay(seed, p):
     )
 
 
+def test_a_model_may_have_no_intercept():
+    y, x = problem(2, 40, 6)
+    scores = {
+        each: 40 * np.log(np.mean((y - x[:, each] @ np.linalg.lstsq(x[:, each], y)[0]) ** 2))
+        + np.log(40) * len(each)
+        for each in independent_subsets(x)
+    }
+    choice, scale = cr.select(y, x, intercept=False), np.sqrt(np.mean(x**2, axis=0))
+    lasso = linear_model.Lasso(0.1, fit_intercept=False, tol=1e-13).fit(x / scale, y)
+
+    assert tuple(np.flatnonzero(choice.selected)) == min(scores, key=scores.get)
+    assert float(choice.score) == pytest.approx(min(scores.values()))
+    assert (
+        cr.select(y, x, intercept=False, time=True, method="lasso")
+        .predict()["upper"]
+        .notnull()
+        .all()
+    )
+    assert cr.select(y, x, intercept=False, time=True).predict()["upper"].notnull().all()
+    np.testing.assert_allclose(
+        cr.select(y, x, intercept=False, method="lasso", penalty=0.1).coef,
+        lasso.coef_ / scale,
+        atol=1e-9,
+    )
+
+
 def test_hald_cement():
     choice = cr.select(HEAT, HALD)
     np.testing.assert_allclose(choice.coef, [52.577, 1.468, 0.662, 0, 0], atol=5e-4)

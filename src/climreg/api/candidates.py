@@ -104,6 +104,7 @@ def pose_candidates(
         x is not None
         and not isinstance(x, Mapping)
         and _is_wide_matrix(x)
+        and terms["intercept"]
         and not (keep or lags or isinstance(y, str))
     ):
         matrix = cleaned(as_predictand(x, None, "x"), screen=asked.screen)
@@ -119,6 +120,12 @@ def pose_candidates(
             raise OptionError(f"A pool takes one lag, not {listing(lag)}.")
     problem = pose(y, x, asked, dim=dim, lags=lags, **terms)
     problem = replace(problem, terms=_forced_first(problem.terms, keep))
+    for each in problem.predictors.values():
+        if each.array.size > each.rows.size and problem.y.array.ndim == 1:
+            raise OptionError(
+                f"{each.name} is a field, and y is one series. To choose among its cells, pass it "
+                "as pool= (--pool); or average it over a region."
+            )
     if given is None:
         return problem, None, plain
     if given.name in problem.predictors:

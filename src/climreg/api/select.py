@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
+from pandas.api.types import is_list_like
 
 from climreg.api.candidates import Candidates, is_forced, pose_candidates
 from climreg.api.regress import model_settings
@@ -107,13 +108,13 @@ def select(
     how = Method(
         method, criterion, max_terms, penalty, l1_ratio, folds, rule, f_enter, f_leave, time_limit
     )
-    keep = [keep] if isinstance(keep, str) else [] if keep is None else list(map(str, keep))
+    keep = [] if keep is None else list(map(str, keep if is_list_like(keep) else [keep]))
     problem, pooled, plain = pose_candidates(
         y, x, pool, asked, keep=keep, dim=dim, lags=lags, trend=trend, intercept=intercept
     )
-    if not problem.terms or not any(is_forced(term, keep) for term in problem.terms):
+    if not problem.terms:
         raise OptionError(
-            "With intercept=False, every model needs some other term: set keep= or trend=."
+            "With intercept=False, a pool needs some other term. Set trend=, or give x."
         )
     predictand, (model, timeline, notes) = problem.y, problem.build(per, pooled)
     cells = None

@@ -22,7 +22,7 @@ from climreg.core.select.resampling import draw_rows, held_out_variance, stabili
 from climreg.core.select.selection import path_cells
 from climreg.core.select.settings import PENALISED, Progress, Settings
 from climreg.core.status import UNFITTED
-from climreg.errors import ClimregError, OptionError
+from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.cells import Source
 from climreg.labelled.grids import cell_areas
 from climreg.labelled.inputs import Predictand, Predictors
@@ -83,7 +83,11 @@ class Selection(Result):
     def __getitem__(self, term: str) -> xr.DataArray:
         """Give one term's coefficient, with its units as an attribute."""
         if term not in self.terms:
-            return self.dataset[term]
+            if term in self.dataset:
+                return self.dataset[term]
+            raise OptionError(
+                f"The selection has no term {term!r}. Its terms are {listing(self.terms)}."
+            )
         coef = self.coef.sel(term=term)
         attrs = coef.attrs | described(
             f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item()
