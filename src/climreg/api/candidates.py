@@ -9,7 +9,7 @@ import pandas as pd
 
 from climreg.api.problem import Problem, pose
 from climreg.api.request import Request
-from climreg.core.arrays import AnyArray, Spread, in_turn
+from climreg.core.arrays import AnyArray, Floats, Spread, in_turn
 from climreg.core.cells import Cells
 from climreg.core.least_squares import Design
 from climreg.core.select.settings import Progress, Settings
@@ -40,6 +40,11 @@ class Candidates:
         """The names of the terms."""
         return self.model.recipe.names + (self.pool.names if self.pool else [])
 
+    def columns(self) -> Floats:
+        """Give the shared columns (column, used row), a pool's included."""
+        own = self.model.columns
+        return np.vstack([own, self.pool.columns]) if self.pool else own
+
     def units(self, y_units: str) -> list[str]:
         """Give the units of each term's coefficient."""
         own = [term.units for term in self.model.recipe.terms]
@@ -65,9 +70,7 @@ class Candidates:
             precision = np.append(
                 model.precision, np.full(len(self.pool.columns), self.pool.precision)
             )
-            model = replace(
-                model, columns=np.vstack([model.columns, self.pool.columns]), precision=precision
-            )
+            model = replace(model, columns=self.columns(), precision=precision)
         design_of = model.designer()
 
         def compute(cells: Sequence[Cells], _: object, spread: Spread) -> Mapping[str, AnyArray]:

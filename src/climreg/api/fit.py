@@ -65,15 +65,7 @@ class Fit(Result):
         """Give one term's coefficient, with its units as an attribute, ready to plot."""
         if term in self.dataset.data_vars and term not in self.terms:
             return self.dataset[term]
-        coef = self.coef.sel(term=self._term(term))
-        attrs = {key: value for key, value in coef.attrs.items() if key == "grid_mapping"}
-        attrs |= described(f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item())
-        return (
-            coef.drop_vars(["term", "units"])
-            .drop_attrs(deep=False)
-            .assign_attrs(attrs)
-            .rename(term)
-        )
+        return self._coefficient(self._term(term))
 
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""

@@ -8,7 +8,6 @@ from climreg.core.aliasing import combination
 from climreg.core.serial import DF_FLOOR
 from climreg.core.significance import median
 from climreg.core.status import UNFITTED, Status
-from climreg.labelled.screening import marker_note
 from climreg.labelled.state import FitState
 from climreg.show import fit_text
 
@@ -32,11 +31,9 @@ def summarise(
 
 def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
     """Add the notes that can only be written once the cells have been fitted."""
+    dataset = state.with_marker_note(dataset)
     variables = dataset.variables
-    n_markers = int(state.cells.variables["n_markers"].to_numpy().sum())
-    notes = marker_note(
-        dataset.attrs["predictand"] + " and its fields" * bool(state.model.fields), n_markers
-    )
+    notes: list[str] = []
     if (variables["status"].to_numpy() & Status.RANK_DEFICIENT).any():
         notes += _aliasing_notes(dataset, state)
     if "method" in dataset.attrs and (variables["stderr"].to_numpy() == 0).any():

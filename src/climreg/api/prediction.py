@@ -16,6 +16,7 @@ from climreg.errors import OptionError
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
 from climreg.labelled.new_rows import design_at
+from climreg.labelled.rows import Rows
 from climreg.labelled.state import FitState
 
 
@@ -37,14 +38,10 @@ def predict(
     weights: ArrayLike,
 ) -> xr.Dataset:
     """Give the mean and both intervals at new rows, or at those of the fit."""
-    model, dim = state.model, str(state.dim)
-    if x is None and at is None:
-        columns, fields = model.columns, model.fields
-        labels = None if model.labels is None else model.labels[model.used]
-    else:
+    model, rows = state.model, None
+    columns, fields = model.columns, model.fields
+    if x is not None or at is not None:
         rows, columns, fields = design_at(model.recipe, state.like(dataset), x, at)
-        labels = rows.labels
-        dim = dim if rows.timed or "sample" in dataset.dims else "sample"
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def job(fitted: Fitted, new: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
@@ -71,14 +68,35 @@ def predict(
 
     found = state.revisit(dataset, job, list(fields.values()))
     units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
-    descriptions = {
-        "mean": described(f"predicted {dataset.attrs['predictand']}", units),
-        "lower": described(f"lower {share} bound for a new observation", units),
-        "upper": described(f"upper {share} bound for a new observation", units),
+    own = {
         "mean_lower": described(f"lower {share} bound for the mean", units),
         "mean_upper": described(f"upper {share} bound for the mean", units),
         "stderr": described("standard error of the mean", units),
         "extrapolated": described("outside the predictors' range, or far from their joint values"),
+    }
+    return labelled_prediction(state, dataset, rows, found, level, own)
+
+
+def labelled_prediction(
+    state: FitState,
+    dataset: xr.Dataset,
+    rows: Rows | None,
+    found: Mapping[str, Any],
+    level: float,
+    own: Mapping[str, dict[str, Any]],
+) -> xr.Dataset:
+    """Label `mean`, `lower`, `upper` and those described in `own`, at new `rows` or the fit's."""
+    model, dim = state.model, str(state.dim)
+    if rows is None:
+        labels = None if model.labels is None else model.labels[model.used]
+    else:
+        labels, dim = rows.labels, dim if rows.timed or "sample" in dataset.dims else "sample"
+    units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
+    descriptions = {
+        "mean": described(f"predicted {dataset.attrs['predictand']}", units),
+        "lower": described(f"lower {share} bound for a new observation", units),
+        "upper": described(f"upper {share} bound for a new observation", units),
+        **own,
     }
     variables = {name: ((dim,), found[name], attrs) for name, attrs in descriptions.items()}
     coords = {} if labels is None else {dim: labels.rename(dim)}

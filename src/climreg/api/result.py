@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from climreg.core.arrays import Floats
 from climreg.core.significance import discoveries, median
 from climreg.core.status import MEANINGS
 from climreg.errors import check_choice, check_fraction
@@ -106,6 +107,11 @@ class Result(ABC):
     def _restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Self:
         return cls(dataset.drop_vars("significant", errors="ignore"))
 
+    def _coefficient(self, term: str) -> xr.DataArray:
+        coef = self.dataset["coef"].sel(term=term)
+        attrs = described(f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item())
+        return coef.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)
+
     def _level(self, level: float | None) -> float:
         level = self.dataset.attrs["level"] if level is None else level
         check_fraction("level", level)
@@ -133,20 +139,23 @@ class Result(ABC):
         return {text: count for text, count in counts.items() if count}
 
 
+def cell_weights(field: xr.DataArray) -> tuple[Floats, bool]:
+    """Give each cell's weight in a summary, and whether those are areas or all alike."""
+    areas = cell_areas(field)
+    if areas is None:
+        return np.ones(field.shape), False
+    return areas.variable.set_dims(field.sizes).values, True
+
+
 def map_digest(table: xr.Dataset, name: str, marks: xr.DataArray) -> dict[str, Any]:
     """Sum up the map of one statistic and its test, weighting by area where cells have one."""
     values, pvalue = table[name].to_numpy(), table["pvalue"].to_numpy()
-    areas = cell_areas(table[name])
-    weights = (
-        np.ones(values.shape)
-        if areas is None
-        else areas.variable.set_dims(table[name].sizes).values
-    )
+    weights, by_area = cell_weights(table[name])
     known, tested = ~np.isnan(values), ~np.isnan(pvalue)
     with np.errstate(invalid="ignore"):
         total = weights.sum(where=tested)
         return {
-            "by_area": areas is not None,
+            "by_area": by_area,
             "mean": np.dot(values[known], weights[known]) / weights.sum(where=known),
             "range": np.percentile(values[known], [5, 95]) if known.any() else [np.nan] * 2,
             "median_df": median(table["df"].to_numpy()) if "df" in table else np.nan,

@@ -13,7 +13,7 @@ from climreg.api.candidates import Candidates, is_forced, pose_candidates
 from climreg.api.regress import model_settings
 from climreg.api.request import Request
 from climreg.api.select_options import Method, check_count, check_feasible
-from climreg.api.selection import Selection, with_marker_note
+from climreg.api.selection import Selection
 from climreg.core.select.selection import select_cells
 from climreg.core.select.settings import PENALISED, Settings
 from climreg.errors import OptionError, check_choice
@@ -179,7 +179,7 @@ def select(
         name.removeprefix("path_"): each for name, each in found.items() if name.startswith("path_")
     }
     return Selection(
-        with_marker_note(dataset, state), state, candidates, settings, problem.files, path
+        state.with_marker_note(dataset), state, candidates, settings, problem.files, path
     )
 
 

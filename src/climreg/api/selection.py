@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from climreg.api.candidates import Candidates, Job
-from climreg.api.result import Result
+from climreg.api.result import Result, cell_weights
 from climreg.api.select_options import check_count, check_feasible
 from climreg.api.selection_prediction import predict
 from climreg.core.arrays import AnyArray, Spread
@@ -24,11 +24,9 @@ from climreg.core.select.settings import PENALISED, Progress, Settings
 from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.cells import Source
-from climreg.labelled.grids import cell_areas
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described
 from climreg.labelled.pool import Pool
-from climreg.labelled.screening import marker_note
 from climreg.labelled.state import FitState
 from climreg.show import selection_text
 
@@ -70,7 +68,10 @@ class Selection(Result):
     @property
     def chosen(self) -> list[str]:
         """The terms that are in the model of any cell, but for the intercept."""
-        first, marks = int(self._fit_state.model.recipe.intercept), self._anywhere()
+        first, marks = (
+            int(self._fit_state.model.recipe.intercept),
+            self.selected.any(self.status.dims).to_numpy(),
+        )
         return [name for name, mark in zip(self.terms[first:], marks[first:], strict=True) if mark]
 
     @property
@@ -88,11 +89,7 @@ class Selection(Result):
             raise OptionError(
                 f"The selection has no term {term!r}. Its terms are {listing(self.terms)}."
             )
-        coef = self.coef.sel(term=term)
-        attrs = coef.attrs | described(
-            f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item()
-        )
-        return coef.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)
+        return self._coefficient(term)
 
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""
@@ -100,7 +97,7 @@ class Selection(Result):
             return self
         dataset, state = self._fit_state.compute_with(self.dataset)
         return type(self)(
-            with_marker_note(dataset, state), state, self._candidates, self._settings, self._inputs
+            state.with_marker_note(dataset), state, self._candidates, self._settings, self._inputs
         )
 
     def path(self, n_best: int = 1) -> xr.Dataset:
@@ -214,7 +211,7 @@ class Selection(Result):
             self._variance = xr.Variable(self.status.dims, found["variance"])
         return predict(
             self._fit_state,
-            self._candidates.pool,
+            self._candidates,
             self.dataset,
             self._variance,
             x,
@@ -245,9 +242,6 @@ class Selection(Result):
             own.attrs,
         )
 
-    def _anywhere(self) -> AnyArray:
-        return self.selected.any(self.status.dims).to_numpy()
-
     def _run(self, job: Job, settings: Settings, repeats: int = 1) -> dict[str, Any]:
         limit, n_free = (
             self.dataset.attrs.get("time_limit"),
@@ -264,17 +258,14 @@ class Selection(Result):
         return self._fit_state.on_grid(self.dataset, variables, {**coords, **terms})
 
     def _summary(self, *, notes: bool) -> str:
-        status, areas = self.status, cell_areas(self.status)
-        weights = (
-            np.ones(status.shape) if areas is None else areas.variable.set_dims(status.sizes).values
-        )
-        fitted = status.to_numpy() & UNFITTED == 0
+        weights, by_area = cell_weights(self.status)
+        fitted = self.status.to_numpy() & UNFITTED == 0
         return selection_text.describe(
             self.dataset,
             weights * fitted,
             self._flag_counts(),
             self.notes * notes,
-            by_area=areas is not None,
+            by_area=by_area,
         )
 
     def _saved(self) -> xr.Dataset:
@@ -303,16 +294,3 @@ class Selection(Result):
         settings = Settings(**header | {key: tuple(header[key]) for key in ("starts", "penalties")})
         pool = Pool.from_dataset(state) if "pool" in state.attrs else None
         return cls(dataset, fit_state, Candidates(y, fit_state.model, pool), settings)
-
-
-def with_marker_note(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
-    """Say how many markers the cells held, once that is known."""
-    counts = state.cells.variables["n_markers"]
-    if counts.chunks is None:
-        name = dataset.attrs["predictand"] + " and its fields" * bool(state.model.fields)
-        notes = [
-            *dataset.attrs["notes"].splitlines(),
-            *marker_note(name, int(counts.to_numpy().sum())),
-        ]
-        dataset.attrs["notes"] = "\n".join(notes)
-    return dataset

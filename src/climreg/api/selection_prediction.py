@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from climreg.api.prediction import new_weights
+from climreg.api.candidates import Candidates
+from climreg.api.prediction import labelled_prediction, new_weights
 from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.select.resampling import outside_range, predicted
@@ -27,7 +28,7 @@ from climreg.labelled.state import FitState
 
 def predict(
     state: FitState,
-    pool: Pool | None,
+    candidates: Candidates,
     dataset: xr.Dataset,
     variance: xr.Variable,
     x: Predictors | None,
@@ -37,15 +38,13 @@ def predict(
     weights: ArrayLike,
 ) -> xr.Dataset:
     """Give the mean, and an interval from the `variance` of held-out errors."""
-    model, dim = state.model, str(state.dim)
-    old = np.vstack([model.columns, pool.columns]) if pool else model.columns
-    if x is None and new_pool is None and at is None:
-        columns, fields = old, dict(model.fields)
-        labels = None if model.labels is None else model.labels[model.used]
-    else:
+    model, old, rows = state.model, candidates.columns(), None
+    columns, fields = old, dict(model.fields)
+    if x is not None or new_pool is not None or at is not None:
         wanted = dataset["selected"].any(dataset["status"].dims).to_numpy()
-        rows, columns, fields = _new_design(state, pool, dataset, wanted, x, new_pool, at)
-        labels, dim = rows.labels, dim if rows.timed or "sample" in dataset.dims else "sample"
+        rows, columns, fields = _new_design(
+            state, candidates.pool, dataset, wanted, x, new_pool, at
+        )
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def compute(
@@ -70,16 +69,8 @@ def predict(
     kept["cycle_coef"] = state.cells["cycle_coef"].variable
     sources = [*fields.values(), *(model.fields[place] for place in places)]
     found = over_cells(compute, sources, dataset["status"].sizes, kept)
-    units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
-    descriptions = {
-        "mean": described(f"predicted {dataset.attrs['predictand']}", units),
-        "lower": described(f"lower {share} bound for a new observation", units),
-        "upper": described(f"upper {share} bound for a new observation", units),
-        "extrapolated": described("a chosen predictor is outside its range"),
-    }
-    variables = {name: ((dim,), found[name], attrs) for name, attrs in descriptions.items()}
-    coords = {} if labels is None else {dim: labels.rename(dim)}
-    return state.on_grid(dataset, variables, coords).assign_attrs(level=level)
+    own = {"extrapolated": described("a chosen predictor is outside its range")}
+    return labelled_prediction(state, dataset, rows, found, level, own)
 
 
 def _new_design(

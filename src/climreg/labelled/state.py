@@ -20,6 +20,7 @@ from climreg.labelled.metadata import labelled_result
 from climreg.labelled.model import Model
 from climreg.labelled.recipe import Recipe
 from climreg.labelled.rows import Rows, rows_of_index
+from climreg.labelled.screening import marker_note
 
 # The leading dimension of each array that the core gives for every cell. The prefix keeps
 # them apart from y's own.
@@ -49,6 +50,15 @@ class FitState:
 
         dataset, cells = dask.compute(dataset, self.cells)
         return dataset, replace(self, cells=cells)
+
+    def with_marker_note(self, dataset: xr.Dataset) -> xr.Dataset:
+        """Add to a result's notes how many markers its cells held, once that is known."""
+        counts = self.cells.variables["n_markers"]
+        if counts.chunks is None:
+            name = dataset.attrs["predictand"] + " and its fields" * bool(self.model.fields)
+            note = marker_note(name, int(counts.to_numpy().sum()))
+            dataset.attrs["notes"] = "\n".join([*dataset.attrs["notes"].splitlines(), *note])
+        return dataset
 
     def like(self, dataset: xr.Dataset) -> Samples:
         """Give a stand-in for y that has its rows and its grid, and no values."""

@@ -143,12 +143,7 @@ class PenalisedFit:
     def __init__(
         self, reduced: Reduced, n_base: int, settings: Settings, checkpoint: Callable[[], None]
     ) -> None:
-        self.reduced, self.n_base, self.settings, self.checkpoint = (
-            reduced,
-            n_base,
-            settings,
-            checkpoint,
-        )
+        self.reduced, self.settings, self.checkpoint = reduced, settings, checkpoint
         self.whole = _Training(reduced, n_base, slice(0, 0))
         edges = fold_edges(reduced.n_rows, settings.folds)[
             : None if settings.criterion == "cv" else 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from climreg.core.arrays import Integers
+from climreg.core.select.search import STOP, WORK_DONE
 
 PENALISED = ("ridge", "lasso", "elastic-net")
 N_PENALTIES = 100
@@ -80,8 +81,7 @@ class AbandonedError(Exception):
 class Progress:
     """Shared with the thread that watches a run.
 
-    A search stops, and keeps its best so far, once the first of `control` is set. The second
-    counts its work.
+    A search stops, and keeps its best so far, once `control[STOP]` is set.
     """
 
     control: Integers = field(default_factory=lambda: np.zeros(2, np.int64))
@@ -91,7 +91,7 @@ class Progress:
     @property
     def work(self) -> int:
         """The steps that searches have taken."""
-        return int(self.control[1])
+        return int(self.control[WORK_DONE])
 
     @property
     def begun(self) -> bool:
@@ -100,7 +100,7 @@ class Progress:
 
     def stop_searching(self) -> None:
         """Make searches settle for what they have."""
-        self.control[0] = 1
+        self.control[STOP] = 1
 
     def checkpoint(self) -> None:
         """Raise if the run has been given up."""
