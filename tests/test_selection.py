@@ -166,6 +166,17 @@ def test_a_cell_gives_the_same_answer_alone_in_a_field_and_in_chunks(
         assert_allclose(predicted["upper"].isel(cell), alone.predict(own)["upper"], rtol=1e-9)
 
 
+@pytest.mark.parametrize("method", ["subset", "stepwise"])
+def test_a_crowded_cell_does_not_change_the_criterion_of_its_neighbour(rng, method):
+    x = pd.DataFrame(rng.normal(size=(72, 10)), months(72)).add_prefix("v")
+    y = pd.DataFrame(rng.normal(size=(72, 2)) + 3 * x[["v0"]].values, x.index)
+    # Both keep 24 rows, but the cycle takes 12 from the first and 4 from the second.
+    y.iloc[24:, 0], y.loc[y.index.month > 4, 1] = np.nan, np.nan
+
+    alone = [cr.select(y[cell], x, method=method).score for cell in y]
+    assert_allclose(cr.select(y, x, method=method).score, alone)
+
+
 def test_the_chosen_model_is_the_regression_on_its_terms(rng):
     x = {name: monthly(rng.normal(size=150), "1989-01") for name in "ab"}
     y = (

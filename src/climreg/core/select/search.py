@@ -570,7 +570,7 @@ def _step(
 
 
 @kernel(
-    "(i8, i8, i8, i8, f8[::1], i8[::1], i8[::1], f8[:, :, ::1], f8[::1], i8[::1], f8[:, ::1],"
+    "(i8, i8, i8, i8[::1], f8[::1], i8[::1], i8[::1], f8[:, :, ::1], f8[::1], i8[::1], f8[:, ::1],"
     " f8[:, ::1], f8[::1], f8[:, :, ::1], f8[:, :, ::1], f8[:, ::1], i8[::1], i8[::1],"
     " f8[:, :, ::1], b1[:, :, :, ::1], f8[:, :, ::1], f8[:, ::1], b1[::1])",
     family="search",
@@ -579,7 +579,7 @@ def search(
     method: int,
     criterion: int,
     n_rows: int,
-    max_size: int,
+    max_sizes: Integers,
     thresholds: Floats,
     starts: Integers,
     capacity: Integers,
@@ -606,7 +606,7 @@ def search(
     With one slot it holds the final choice, and `coef` its coefficients.
     """
     n_columns = covs.shape[1]
-    room = n_columns if method in (BOUND, BACKWARD) else min(n_columns, max_size)
+    room = n_columns if method in (BOUND, BACKWARD) else min(n_columns, max_sizes.max())
     subset = _Subset(np.empty(room, np.int64), np.empty((room, room)), np.empty(room))
     depth = n_columns + 1 if method == BOUND else 1
     tree = _Tree(
@@ -639,7 +639,7 @@ def search(
             n_rows,
             n_base,
             slopes[cell],
-            min(max_size, max(0, n_rows - n_base - 1)),
+            max_sizes[min(cell, len(max_sizes) - 1)],
             bases[min(cell, len(bases) - 1)],
             columns[min(cell, len(columns) - 1)],
             series[min(cell, len(series) - 1)],

@@ -115,18 +115,19 @@ class SubsetSearch:
             n_cells, -1
         )
         variance = self._full_variance(unit) if settings.criterion == "cp" else np.zeros(n_cells)
-        weights, n_free = self._weights(unit), n - int(self.base_ranks.max())
-        if settings.extensible and settings.crowded(n_free):
-            weights = weights * (1 + 2 * math.log(n_columns) / math.log(n))
+        # Cells with equally many rows may still differ in the months that their cycle needs.
+        n_free = (n - self.base_ranks).tolist()
+        extended = np.array([[settings.extensible and settings.crowded(each)] for each in n_free])
+        weights = self._weights(unit) * (1 + extended * 2 * np.log(n_columns) / np.log(n))
         method = STEPPING.get(settings.method, kernels.BOUND)
-        if method == kernels.BOUND and enumerates(settings, n_free):
+        if method == kernels.BOUND and enumerates(settings, min(n_free)):
             method = kernels.ENUMERATE
         by_size = slots > 1 and settings.method == "subset"
         counts = count_subsets(settings.starts, settings.max_size) if by_size else [1]
         objectives, rss = np.full((2, n_cells, slots, ranks), np.inf)
         chosen = np.zeros((n_cells, slots, ranks, n_columns), np.bool_)
         coef, finished = np.zeros((n_cells, n_columns)), np.zeros(n_cells, np.bool_)
-        largest = settings.largest(n_free) if settings.crowded(n_free) else settings.max_size
+        largest = np.array([settings.largest(each) for each in n_free], np.int64)
         gram = reduced.gram if n_columns <= _MOST_GRAM else np.empty((len(reduced.unit), 0, 0))
         kernels.search(
             method, CRITERIA[settings.criterion], n, largest,
