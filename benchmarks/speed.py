@@ -7,6 +7,7 @@ import sys
 import warnings
 
 import correlation
+import hindcasts
 import reading
 import regression
 import selection
@@ -19,6 +20,7 @@ GROUPS = {
     "correlation": correlation.maps,
     "searches": selection.searches,
     "lassos": selection.lassos,
+    "hindcasts": hindcasts.races,
     "reading": reading.tables,
 }
 

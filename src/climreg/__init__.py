@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from climreg.api.correlation import Correlation as Correlation
     from climreg.api.diagnostics import Diagnostics as Diagnostics
     from climreg.api.fit import Fit as Fit
+    from climreg.api.hindcast import hindcast as hindcast
+    from climreg.api.hindcast_result import Hindcast as Hindcast
     from climreg.api.load import load as load
     from climreg.api.prepare import anomalies as anomalies
     from climreg.api.prepare import seasons as seasons
@@ -33,12 +35,14 @@ _HOMES = {
     "Correlation": "api.correlation",
     "Diagnostics": "api.diagnostics",
     "Fit": "api.fit",
+    "Hindcast": "api.hindcast_result",
     "Selection": "api.selection",
     "Status": "core.status",
     "anomalies": "api.prepare",
     "area_mean": "api.regions",
     "correlate": "api.correlate",
     "crop": "api.regions",
+    "hindcast": "api.hindcast",
     "load": "api.load",
     "read": "io.read",
     "read_dataset": "io.read",

@@ -1,28 +1,32 @@
 """What a selection chooses among, and running the core on it."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from climreg.api.problem import Problem, pose
+from climreg.api.regress import model_settings
 from climreg.api.request import Request
 from climreg.core.arrays import AnyArray, Floats, Spread, in_turn
 from climreg.core.cells import Cells
 from climreg.core.least_squares import Design
 from climreg.core.select.settings import Progress, Settings
-from climreg.errors import OptionError, listing
+from climreg.errors import OptionError, check_choice, listing
 from climreg.labelled import units
+from climreg.labelled.align import Timeline
 from climreg.labelled.cells import Source, over_cells
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
-from climreg.labelled.model import Model, checked_lags
+from climreg.labelled.model import YEARS_PER, Model, checked_lags
 from climreg.labelled.pool import Pool, cleaned
 from climreg.labelled.recipe import Part, Term
 from climreg.labelled.watch import watched
 
-Job = Callable[[Cells, Design, Settings, Spread, Progress], Mapping[str, AnyArray]]
+Job = Callable[[Cells, Design, Sequence[Cells], Spread, Progress], Mapping[str, AnyArray]]
+Selecting = Callable[[Cells, Design, Settings, Spread, Progress], Mapping[str, AnyArray]]
 # From this many columns on, a plain matrix is handled whole, as a pool is.
 _MANY_COLUMNS = 100
 
@@ -39,6 +43,12 @@ class Candidates:
     def names(self) -> list[str]:
         """The names of the terms."""
         return self.model.recipe.names + (self.pool.names if self.pool else [])
+
+    @property
+    def predictors(self) -> list[str]:
+        """The names of the variables of x."""
+        plain = self.pool.names if self.pool and self.pool.kept.attrs["plain"] else []
+        return self.model.recipe.variables + plain
 
     def columns(self) -> Floats:
         """Give the shared columns (column, used row), a pool's included."""
@@ -62,10 +72,14 @@ class Candidates:
         )
 
     def run(
-        self, job: Job, settings: Settings, time_limit: float | None, repeats: int = 1
+        self,
+        job: Job,
+        title: str,
+        time_limit: float | None = None,
+        more: Sequence[Source] = (),
     ) -> dict[str, Any]:
-        """Run a job, which makes `repeats` selections in each cell."""
-        model = self.model
+        """Run a job on the cells of y and of `more`. A long one shows its progress as `title`."""
+        model, n_fields = self.model, len(self.model.fields)
         if self.pool:
             precision = np.append(
                 model.precision, np.full(len(self.pool.columns), self.pool.precision)
@@ -74,20 +88,98 @@ class Candidates:
         design_of = model.designer()
 
         def compute(cells: Sequence[Cells], _: object, spread: Spread) -> Mapping[str, AnyArray]:
-            design = design_of(cells[1:])
-            # Dask's chunks run side by side, and their bars would overwrite each other.
-            due = None if spread is in_turn else repeats * cells[0].n_cells
+            design, others = design_of(cells[1 : 1 + n_fields]), cells[1 + n_fields :]
             return watched(
-                lambda progress: job(cells[0], design, settings, spread, progress),
+                lambda progress: job(cells[0], design, others, spread, progress),
                 time_limit,
-                n_cells=due,
+                # Dask's chunks run side by side, and their bars would overwrite each other.
+                title=None if spread is in_turn else title,
             )
 
         sizes = dict(list(self.y.variable.sizes.items())[1:])
-        return over_cells(compute, [self.y, *model.fields.values()], sizes)
+        return over_cells(compute, [self.y, *model.fields.values(), *more], sizes)
+
+    def select(
+        self, job: Selecting, settings: Settings, time_limit: float | None, repeats: int = 1
+    ) -> dict[str, Any]:
+        """Run a job that makes `repeats` selections in each cell."""
+
+        def counted(
+            y: Cells, design: Design, _: object, spread: Spread, progress: Progress
+        ) -> Mapping[str, AnyArray]:
+            progress.due = repeats * y.n_cells
+            return job(y, design, settings, spread, progress)
+
+        return self.run(counted, "Selecting", time_limit)
+
+
+@dataclass(frozen=True)
+class Posed:
+    """Candidates that are lined up with y, and what was decided on the way.
+
+    Attributes
+    ----------
+    n_forced, n_kept
+        The terms that are in every model, and those of them that `keep` named.
+    attrs, notes
+        For the result.
+    """
+
+    problem: Problem
+    timeline: Timeline
+    candidates: Candidates
+    n_forced: int
+    n_kept: int
+    attrs: dict[str, Any]
+    notes: list[str]
+
+    @property
+    def n_fixed(self) -> int:
+        """The columns that are in every model."""
+        return self.candidates.model.recipe.cycle.size + self.n_forced
+
+    @property
+    def serial(self) -> bool:
+        """Whether the errors are taken as serially correlated."""
+        return bool(self.attrs["errors"] == "serial")
 
 
 def pose_candidates(
+    y: Predictand | str,
+    x: Predictors | None,
+    pool: Predictand | None,
+    asked: Request,
+    *,
+    keep: str | Iterable[str] | None,
+    dim: Hashable | None,
+    lags: Any,
+    per: str,
+    **terms: bool,
+) -> Posed:
+    """Read the arguments that `select` describes, and line the data up."""
+    check_choice("errors", asked.errors, ["auto", "serial", "classical"])
+    check_choice("per", per, YEARS_PER)
+    keep = [] if keep is None else list(map(str, keep if is_list_like(keep) else [keep]))
+    problem, pooled, plain = _read(y, x, pool, asked, keep=keep, dim=dim, lags=lags, **terms)
+    if not problem.terms:
+        raise OptionError(
+            "With intercept=False, a pool needs some other term. Set trend=, or give x."
+        )
+    (model, timeline, notes), cells = problem.build(per, pooled), None
+    if pooled:
+        given = problem.predictors[str(pooled.variable)]
+        rows = timeline.pair(given, pooled.lag)[model.used]
+        cells, lost = Pool.of(given, pooled, rows, plain=plain)
+        notes += lost
+    candidates = Candidates(asked.source(problem.y, timeline, model), model, cells)
+    _, attrs = problem.asked.settings(problem.y, timeline, model, problem.variables)
+    attrs |= model_settings(model, *[pooled] if pooled else [])
+    forced = [term for term in model.recipe.terms if is_forced(term, keep)]
+    n_kept = sum(not is_forced(term, ()) for term in forced)
+    return Posed(problem, timeline, candidates, len(forced), n_kept, attrs, notes)
+
+
+def _read(
     y: Predictand | str,
     x: Predictors | None,
     pool: Predictand | None,
@@ -98,7 +190,7 @@ def pose_candidates(
     lags: Any,
     **terms: bool,
 ) -> tuple[Problem, Part | None, bool]:
-    """Read the arguments. Also gives the pool's part, and whether that stands for x."""
+    """Give the problem, the pool's part, and whether that stands for x."""
     given, plain = None, False
     if pool is not None:
         own_dim = dim if dim in getattr(pool, "dims", ()) else None

@@ -7,13 +7,14 @@ from typing import Any
 from climreg.api.correlation import Correlation
 from climreg.api.diagnostics import Diagnostics
 from climreg.api.fit import Fit
+from climreg.api.hindcast_result import Hindcast
 from climreg.api.result import Result
 from climreg.api.selection import Selection
 from climreg.errors import ClimregError
 from climreg.io import saved
 
 _KINDS: dict[str, type[Result]] = {
-    kind.__name__: kind for kind in (Fit, Correlation, Diagnostics, Selection)
+    kind.__name__: kind for kind in (Fit, Correlation, Diagnostics, Selection, Hindcast)
 }
 
 

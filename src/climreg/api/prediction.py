@@ -77,6 +77,18 @@ def predict(
     return labelled_prediction(state, dataset, rows, found, level, own)
 
 
+def row_labels(
+    state: FitState, dataset: xr.Dataset, rows: Rows | None
+) -> tuple[str, dict[str, Any]]:
+    """Give the dimension of new `rows`, or of the fit's, and its coordinate if it has one."""
+    model, dim = state.model, str(state.dim)
+    if rows is None:
+        labels = None if model.labels is None else model.labels[model.used]
+    else:
+        labels, dim = rows.labels, dim if rows.timed or "sample" in dataset.dims else "sample"
+    return dim, {} if labels is None else {dim: labels.rename(dim)}
+
+
 def labelled_prediction(
     state: FitState,
     dataset: xr.Dataset,
@@ -86,11 +98,7 @@ def labelled_prediction(
     own: Mapping[str, dict[str, Any]],
 ) -> xr.Dataset:
     """Label `mean`, `lower`, `upper` and those described in `own`, at new `rows` or the fit's."""
-    model, dim = state.model, str(state.dim)
-    if rows is None:
-        labels = None if model.labels is None else model.labels[model.used]
-    else:
-        labels, dim = rows.labels, dim if rows.timed or "sample" in dataset.dims else "sample"
+    dim, coords = row_labels(state, dataset, rows)
     units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
     descriptions = {
         "mean": described(f"predicted {dataset.attrs['predictand']}", units),
@@ -99,5 +107,4 @@ def labelled_prediction(
         **own,
     }
     variables = {name: ((dim,), found[name], attrs) for name, attrs in descriptions.items()}
-    coords = {} if labels is None else {dim: labels.rename(dim)}
     return state.on_grid(dataset, variables, coords).assign_attrs(level=level)

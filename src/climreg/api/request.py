@@ -76,10 +76,15 @@ class Request:
         if timeline.axis is not None:
             axis = timeline.axis.at(np.flatnonzero(model.used))
             settings |= {"period": axis.span(), "time_step": axis.frequency}
+        prepared: dict[str, list[str]] = {}
+        for each in variables:
+            prepared.setdefault(each.steps, []).append(each.name)
         optional = {
             "cycle": model.recipe.cycle.size and model.recipe.cycle.describe(),
             "min_count": self.min_count,
-            "prepared": ". ".join(f"{each.name}: {each.steps}" for each in variables if each.steps),
+            "prepared": ". ".join(
+                f"{', '.join(names)}: {steps}" for steps, names in prepared.items() if steps
+            ),
         }
         settings |= {key: value for key, value in optional.items() if value}
         return errors, settings | {

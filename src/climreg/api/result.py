@@ -19,6 +19,9 @@ from climreg.io import output, saved
 from climreg.labelled.grids import cell_areas
 from climreg.labelled.metadata import described
 
+# A saved file gives up to this many terms variables of their own.
+MOST_NAMED = 100
+
 
 class Result(ABC):
     """Wraps one `xarray.Dataset` and shows its variables as attributes."""

@@ -1,27 +1,21 @@
 """Choosing predictors."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
-from pandas.api.types import is_list_like
 
-from climreg.api.candidates import Candidates, is_forced, pose_candidates
-from climreg.api.regress import model_settings
+from climreg.api.candidates import pose_candidates
 from climreg.api.request import Request
-from climreg.api.select_options import Method, check_count, check_feasible
+from climreg.api.select_options import METHODS, Method, check_count
 from climreg.api.selection import Selection
 from climreg.core.select.selection import select_cells
-from climreg.core.select.settings import PENALISED, Settings
-from climreg.errors import OptionError, check_choice
+from climreg.errors import check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
-from climreg.labelled.model import YEARS_PER
-from climreg.labelled.pool import Pool
-from climreg.labelled.recipe import Recipe
 from climreg.labelled.state import FitState
 from climreg.labelled.time import Period
 
@@ -101,58 +95,22 @@ def select(
     >>> select([2.1, 3.9, 6.2, 7.8, 9.9, 12.1, 13.8, 16.2], x).chosen
     ['a']
     """
-    check_choice("errors", errors, ["auto", "serial", "classical"])
-    check_choice("per", per, YEARS_PER)
+    check_choice("method", method, METHODS)
     check_count("seed", seed, 0)
     asked = Request(errors, time, cycle, period, min_count, screen, 0.05, level, weights)
     how = Method(
         method, criterion, max_terms, penalty, l1_ratio, folds, rule, f_enter, f_leave, time_limit
     )
-    keep = [] if keep is None else list(map(str, keep if is_list_like(keep) else [keep]))
-    problem, pooled, plain = pose_candidates(
-        y, x, pool, asked, keep=keep, dim=dim, lags=lags, trend=trend, intercept=intercept
+    posed = pose_candidates(
+        y, x, pool, asked, keep=keep, dim=dim, lags=lags, per=per, trend=trend, intercept=intercept
     )
-    if not problem.terms:
-        raise OptionError(
-            "With intercept=False, a pool needs some other term. Set trend=, or give x."
-        )
-    predictand, (model, timeline, notes) = problem.y, problem.build(per, pooled)
-    cells = None
-    if pooled:
-        given = problem.predictors[str(pooled.variable)]
-        cells, lost = Pool.of(
-            given, pooled, timeline.pair(given, pooled.lag)[model.used], plain=plain
-        )
-        notes += lost
-    candidates = Candidates(asked.source(predictand, timeline, model), model, cells)
-    chosen_errors, attrs = problem.asked.settings(predictand, timeline, model, problem.variables)
-    recipe, n_rows = model.recipe, len(model.weights)
-    forced = [term for term in recipe.terms if is_forced(term, keep)]
-    n_kept = sum(not is_forced(term, ()) for term in forced)
-    settings = how.settings(
-        recipe.cycle.size + len(forced),
-        n_kept,
-        candidates.starts(len(forced)),
-        n_rows,
-        serial=chosen_errors == "serial",
-        min_count=min_count,
-    )
-    _check_candidates(recipe, settings)
-    if settings.criterion == "cv" and folds > max(5, n_rows):
-        raise OptionError(f"folds={folds} is more than the {n_rows} rows. Lower it.")
-    n_free = n_rows - settings.n_fixed + (recipe.cycle.kind == "months")
-    check_feasible(settings, n_free, predictand.grid.size, time_limit)
-    if settings.crowded(n_free):
-        extended = ", and BIC is extended by 2 log(candidates) for each" * settings.extensible
-        notes.append(
-            "So many candidates could fit almost any y on these rows. At most "
-            f"{settings.largest(n_free)} "
-            f"are taken{extended}. Set max_terms to overrule this."
-        )
-    del attrs["alpha"]
-    attrs |= model_settings(model, *[pooled] if pooled else []) | _recorded(settings, how)
-    attrs |= {"seed": int(seed), "forced": len(forced), "notes": "\n".join(dict.fromkeys(notes))}
-    found, grid = candidates.run(select_cells, settings, time_limit), predictand.grid
+    candidates, predictand = posed.candidates, posed.problem.y
+    model, recipe, grid = candidates.model, candidates.model.recipe, predictand.grid
+    settings, notes = how.checked_settings(posed, len(model.weights), grid.size)
+    attrs = {key: value for key, value in posed.attrs.items() if key != "alpha"}
+    attrs |= how.recorded(settings) | {"seed": int(seed), "forced": posed.n_forced}
+    attrs["notes"] = "\n".join(dict.fromkeys(posed.notes + notes))
+    found = candidates.select(select_cells, settings, time_limit)
     variables = {
         "selected": (
             ("term",),
@@ -179,41 +137,5 @@ def select(
         name.removeprefix("path_"): each for name, each in found.items() if name.startswith("path_")
     }
     return Selection(
-        state.with_marker_note(dataset), state, candidates, settings, problem.files, path
+        state.with_marker_note(dataset), state, candidates, settings, posed.problem.files, path
     )
-
-
-def _check_candidates(recipe: Recipe, settings: Settings) -> None:
-    if not settings.starts[-1]:
-        raise OptionError(
-            "There is nothing to choose among. Give x or pool= a predictor that is not in keep=."
-        )
-    if settings.method not in PENALISED or not settings.l1_ratio:
-        return
-    for name, places in recipe.groups.items():
-        is_candidate = places[0] >= settings.n_fixed - recipe.cycle.size
-        if (
-            is_candidate
-            and len(places) > 1
-            and any(part.level for part in recipe.terms[places[0]].parts)
-        ):
-            raise OptionError(
-                f"The {settings.method} would split the levels of {name}, in a way that depends on "
-                "which comes first. "
-                "Put it in keep=, or use the method 'subset', 'stepwise' or 'ridge'."
-            )
-
-
-def _recorded(settings: Settings, how: Method) -> dict[str, Any]:
-    by_f, validated = settings.criterion == "f", settings.criterion == "cv"
-    optional = {
-        "max_terms": how.max_terms,
-        "time_limit": how.time_limit,
-        "l1_ratio": settings.l1_ratio if settings.method == "elastic-net" else None,
-        "folds": settings.folds if validated else None,
-        "rule": settings.rule if validated and settings.method in PENALISED else None,
-        "f_enter": settings.f_enter if by_f else None,
-        "f_leave": settings.f_leave if by_f else None,
-    }
-    given = {key: value for key, value in optional.items() if value is not None}
-    return {"method": settings.method, "criterion": settings.criterion} | given

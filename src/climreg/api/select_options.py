@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from climreg.api.candidates import Posed
 from climreg.core.select.settings import PENALISED, Settings
 from climreg.core.select.subsets import CRITERIA, STEPPING, expected_seconds
 from climreg.errors import ClimregError, OptionError, check_choice, listing
+from climreg.labelled.recipe import Recipe
 
-METHODS = ("subset", *STEPPING, *PENALISED)
+SHRINKING = ("ridge", "lasso", "elastic-net")
+METHODS = ("subset", *STEPPING, *SHRINKING)
 _MOST_SECONDS = 3600
 
 
@@ -30,11 +34,11 @@ class Method:
     time_limit: float | None
 
     def __post_init__(self) -> None:
-        check_choice("method", self.name, METHODS)
         penalised, stepping = self.name in PENALISED, self.name in STEPPING
         for option, suits in {
-            "max_terms": not penalised,
-            "penalty": penalised,
+            "criterion": self.name != "ols",
+            "max_terms": self.name not in ("ols", *SHRINKING),
+            "penalty": self.name in SHRINKING,
             "rule": penalised,
             "f_enter": stepping,
             "f_leave": stepping,
@@ -70,17 +74,47 @@ class Method:
         if not (isinstance(self.l1_ratio, Real) and 0 <= self.l1_ratio <= 1):
             raise OptionError(f"l1_ratio={self.l1_ratio!r} is not a number from 0 to 1.")
 
-    def settings(
-        self,
-        n_fixed: int,
-        n_kept: int,
-        starts: tuple[int, ...],
-        n_rows: int,
-        *,
-        serial: bool,
-        min_count: int | None,
-    ) -> Settings:
-        """Fill in the defaults. Of the `n_fixed` columns, `n_kept` count towards `max_terms`."""
+    def checked_settings(
+        self, posed: Posed, n_rows: int, n_searches: int, shortlist: int = 0
+    ) -> tuple[Settings, list[str]]:
+        """Give the settings of searches on as few as `n_rows`, and notes on them."""
+        recipe = posed.candidates.model.recipe
+        starts = posed.candidates.starts(posed.n_forced)
+        settings = self._settings(posed, starts[: shortlist + 1] if shortlist else starts)
+        _check_candidates(recipe, settings)
+        if settings.criterion == "cv" and self.folds > max(5, n_rows):
+            raise OptionError(f"folds={self.folds} is more than the {n_rows} rows. Lower it.")
+        n_free = n_rows - settings.n_fixed + (recipe.cycle.kind == "months")
+        _check_rows(settings, n_free)
+        check_duration(settings, n_free, n_searches, self.time_limit)
+        if not settings.crowded(n_free):
+            return settings, []
+        extended = ", and BIC is extended by 2 log(candidates) for each" * settings.extensible
+        return settings, [
+            "So many candidates could fit almost any y on these rows. At most "
+            f"{settings.largest(n_free)} are taken{extended}. Set max_terms to overrule this."
+        ]
+
+    def recorded(self, settings: Settings) -> dict[str, Any]:
+        """Give the attributes that record the method."""
+        by_f, validated = settings.criterion == "f", settings.criterion == "cv"
+        optional = {
+            "max_terms": self.max_terms,
+            "time_limit": self.time_limit,
+            "l1_ratio": settings.l1_ratio if settings.method == "elastic-net" else None,
+            "folds": settings.folds if validated else None,
+            "rule": settings.rule if validated and settings.method in PENALISED else None,
+            "f_enter": settings.f_enter if by_f else None,
+            "f_leave": settings.f_leave if by_f else None,
+        }
+        given = {key: value for key, value in optional.items() if value is not None}
+        return {"method": settings.method, "criterion": settings.criterion} | given
+
+    def _settings(self, posed: Posed, starts: tuple[int, ...]) -> Settings:
+        n_kept, n_rows, serial = posed.n_kept, len(posed.candidates.model.weights), posed.serial
+        min_count = posed.problem.asked.min_count
+        if self.name == "pcr":
+            n_kept = 0
         if self.max_terms is not None and self.max_terms < n_kept:
             raise OptionError(
                 f"max_terms={self.max_terms} is less than the {n_kept} that keep= forces in."
@@ -100,15 +134,15 @@ class Method:
         return Settings(
             method=self.name,
             criterion=self.criterion or criterion,
-            n_fixed=n_fixed,
+            n_fixed=posed.n_fixed,
             starts=starts,
             max_size=int(max(0, min(most, starts[-1], n_rows - 1))),
             serial=serial,
             folds=int(self.folds),
             f_enter=float(f_enter),
             f_leave=float(f_leave),
-            l1_ratio={"ridge": 0.0, "lasso": 1.0}.get(self.name, float(self.l1_ratio)),
-            rule=self.rule or ("min" if self.name == "ridge" else "1se"),
+            l1_ratio={"pcr": 0.0, "ridge": 0.0, "lasso": 1.0}.get(self.name, float(self.l1_ratio)),
+            rule=self.rule or ("min" if self.name in ("ridge", "pcr") else "1se"),
             penalties=self._penalties,
             min_count=min_count and int(min_count),
             uncapped=self.max_terms is None,
@@ -142,13 +176,29 @@ def check_count(name: str, value: object, least: int) -> None:
         raise OptionError(f"{name}={value!r} is not a whole number of {least} or more.")
 
 
-def check_feasible(
-    settings: Settings, n_free_rows: int, n_searches: int, time_limit: float | None
-) -> None:
-    """Refuse what the rows cannot support, and a search that would not end."""
-    n_columns = settings.starts[-1]
-    if settings.method in PENALISED:
+def _check_candidates(recipe: Recipe, settings: Settings) -> None:
+    if not settings.starts[-1]:
+        raise OptionError(
+            "There is nothing to choose among. Give x or pool= a predictor that is not in keep=."
+        )
+    if settings.method not in PENALISED or not settings.l1_ratio:
         return
+    for name, places in recipe.groups.items():
+        is_candidate = places[0] >= settings.n_fixed - recipe.cycle.size
+        if (
+            is_candidate
+            and len(places) > 1
+            and any(part.level for part in recipe.terms[places[0]].parts)
+        ):
+            raise OptionError(
+                f"The {settings.method} would split the levels of {name}, in a way that depends on "
+                "which comes first. "
+                "Put it in keep=, or use the method 'subset', 'stepwise' or 'ridge'."
+            )
+
+
+def _check_rows(settings: Settings, n_free_rows: int) -> None:
+    n_columns = settings.starts[-1]
     if n_columns >= n_free_rows and (settings.method == "backward" or settings.criterion == "cp"):
         raise ClimregError(
             f"{'Cp' if settings.criterion == 'cp' else 'Backward selection'} starts from the fit "
@@ -156,6 +206,13 @@ def check_feasible(
             f"{n_columns:,} candidates, and the rows allow {max(0, n_free_rows - 1):,}. Use "
             "forward selection by BIC, or the lasso."
         )
+
+
+def check_duration(
+    settings: Settings, n_free_rows: int, n_searches: int, time_limit: float | None
+) -> None:
+    """Refuse exact searches that would not end."""
+    n_columns = settings.starts[-1]
     if (
         settings.method == "subset"
         and not time_limit
@@ -165,6 +222,6 @@ def check_feasible(
         raise ClimregError(
             f"An exact search among {n_columns:,} candidates{often} could take hours or far more. "
             "Lower max_terms= (--max-terms), "
-            "use the method 'stepwise' or 'lasso', or set time_limit= (--time-limit) and take the "
-            "best found by then."
+            "or use the method 'stepwise' or 'lasso'. In select, time_limit= (--time-limit) takes "
+            "the best found by then."
         )

@@ -11,9 +11,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from climreg.api.candidates import Candidates, Job
-from climreg.api.result import Result, cell_weights
-from climreg.api.select_options import check_count, check_feasible
+from climreg.api.candidates import Candidates, Selecting
+from climreg.api.result import MOST_NAMED, Result, cell_weights
+from climreg.api.select_options import check_count, check_duration
 from climreg.api.selection_prediction import predict
 from climreg.core.arrays import AnyArray, Spread
 from climreg.core.cells import Cells
@@ -30,8 +30,6 @@ from climreg.labelled.pool import Pool
 from climreg.labelled.state import FitState
 from climreg.show import selection_text
 
-# A saved file gives up to this many terms variables of their own.
-_MOST_NAMED = 100
 _MOST_PATH_VALUES = 10**9
 
 
@@ -77,9 +75,7 @@ class Selection(Result):
     @property
     def predictors(self) -> list[str]:
         """The names of the variables of x."""
-        pool = self._candidates.pool
-        plain = pool.names if pool and pool.kept.attrs["plain"] else []
-        return self._fit_state.model.recipe.variables + plain
+        return self._candidates.predictors
 
     def __getitem__(self, term: str) -> xr.DataArray:
         """Give one term's coefficient, with its units as an attribute."""
@@ -227,29 +223,16 @@ class Selection(Result):
         if pool is None:
             raise OptionError("This selection was made without pool=, so there is no grid to map.")
         own = values.sel(term=pool.names).transpose("term", ...).drop_vars(["term", "units"])
-        grid = pool.kept.rename(
-            {
-                name: f"pool_{name}"
-                for name in {*pool.kept.dims, *pool.kept.coords} & {*own.dims, *own.coords}
-            }
-        )
-        coords = {**grid.coords, **own.coords}
-        return xr.DataArray(
-            pool.spread_out(own.to_numpy()),
-            coords,
-            (*grid.dims, *own.dims[1:]),
-            own.name,
-            own.attrs,
-        )
+        return pool.on_grid(own)
 
-    def _run(self, job: Job, settings: Settings, repeats: int = 1) -> dict[str, Any]:
+    def _run(self, job: Selecting, settings: Settings, repeats: int = 1) -> dict[str, Any]:
         limit, n_free = (
             self.dataset.attrs.get("time_limit"),
             self.dataset.attrs["rows"] - settings.n_fixed,
         )
-        if repeats > 1 and settings.method == "subset" and settings.criterion != "cp":
-            check_feasible(settings, n_free, repeats * self.status.size, limit)
-        return self._candidates.run(job, settings, limit, repeats)
+        if repeats > 1:
+            check_duration(settings, n_free, repeats * self.status.size, limit)
+        return self._candidates.select(job, settings, limit, repeats)
 
     def _labelled(self, variables: Mapping[str, Any], coords: Mapping[str, Any]) -> xr.Dataset:
         """Label arrays whose terms are the candidates."""
@@ -270,7 +253,7 @@ class Selection(Result):
 
     def _saved(self) -> xr.Dataset:
         dataset = self.dataset.assign(selected=self.selected.astype(np.int8))
-        return dataset.rename(term="candidate") if dataset.sizes["term"] > _MOST_NAMED else dataset
+        return dataset.rename(term="candidate") if dataset.sizes["term"] > MOST_NAMED else dataset
 
     def _state(self) -> xr.Dataset:
         y, pool = self._candidates.y, self._candidates.pool
@@ -291,6 +274,6 @@ class Selection(Result):
         y = Source(
             state["y"].rename(climreg_used_row=fit_state.dim).variable, screen=header.pop("screen")
         )
-        settings = Settings(**header | {key: tuple(header[key]) for key in ("starts", "penalties")})
+        settings = Settings.from_dict(header)
         pool = Pool.from_dataset(state) if "pool" in state.attrs else None
         return cls(dataset, fit_state, Candidates(y, fit_state.model, pool), settings)

@@ -12,7 +12,8 @@ from climreg.api.candidates import Candidates
 from climreg.api.prediction import labelled_prediction, new_weights
 from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
 from climreg.core.cells import Cells
-from climreg.core.select.resampling import outside_range, predicted
+from climreg.core.refit import predicted
+from climreg.core.select.resampling import outside_range
 from climreg.core.significance import t_critical
 from climreg.errors import OptionError
 from climreg.labelled.cells import Source, over_cells
@@ -42,9 +43,7 @@ def predict(
     columns, fields = old, dict(model.fields)
     if x is not None or new_pool is not None or at is not None:
         wanted = dataset["selected"].any(dataset["status"].dims).to_numpy()
-        rows, columns, fields = _new_design(
-            state, candidates.pool, dataset, wanted, x, new_pool, at
-        )
+        rows, columns, fields = new_design(state, candidates.pool, dataset, wanted, x, new_pool, at)
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def compute(
@@ -73,7 +72,7 @@ def predict(
     return labelled_prediction(state, dataset, rows, found, level, own)
 
 
-def _new_design(
+def new_design(
     state: FitState,
     pool: Pool | None,
     dataset: xr.Dataset,
@@ -85,7 +84,7 @@ def _new_design(
     """Give the new rows and every column there. Those that are not `wanted` may be zero."""
     recipe, more = state.model.recipe, {}
     if pool is None and new_pool is not None:
-        raise OptionError("This selection was made without pool=. Pass the new predictors as x.")
+        raise OptionError("This model was made without pool=. Pass the new predictors as x.")
     if pool and pool.kept.attrs["plain"] and not isinstance(x, np.ndarray):
         # The columns of a wide table are found by name, as any predictors are.
         own = tuple(Term(name, (Part(name),), name) for name in pool.names)
@@ -99,7 +98,7 @@ def _new_design(
             more[pool.part] = cleaned(as_predictand(new_pool, None, "pool"), screen=True)
         elif wanted[len(recipe.terms) :].any():
             raise OptionError(
-                f"The selection uses cells of {pool.part.variable}. Pass its new values as pool= "
+                f"The model uses cells of {pool.part.variable}. Pass its new values as pool= "
                 "(--pool)."
             )
     places = np.flatnonzero(wanted[: len(recipe.terms)]).tolist()

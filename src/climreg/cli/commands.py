@@ -105,14 +105,8 @@ def correlate(**given: Any) -> None:
 
 @click.command()
 @click.argument("source")
-@options.predictors
-@click.option("--pool", metavar="[NAME=]SOURCE", help="A field whose cells are candidates.")
-@click.option("-f", "--formula", help="The candidates, as 'rain ~ log(flow) + soi + phase'.")
-@click.option("--trend", is_flag=True, help="Keep a term that is linear in time.")
-@options.lags
+@options.candidates
 @options.intercept
-@options.per
-@options.each
 @options.selecting
 @options.rows
 @options.output
@@ -131,17 +125,37 @@ def select(**given: Any) -> None:
 
 
 @click.command()
+@click.argument("source")
+@options.candidates
+@options.validating
+@options.rows
+@options.output
+@options.preparing
+@options.reading
+def hindcast(**given: Any) -> None:
+    """Verify a model on years that it has not seen, and forecast with it.
+
+    \b
+    Example:
+      climreg hindcast rain.csv --season JJAS:sum -x soi=soi.data --season soi=MAM
+    """  # noqa: D301
+    from climreg.cli import run
+
+    run.hindcasting(**given)
+
+
+@click.command()
 @click.argument("saved", type=click.Path(path_type=Path))
 @click.argument("source", required=False)
 @options.predictors
-@click.option("--pool", metavar="[NAME=]SOURCE", help="The new values of a selection's pool.")
+@click.option("--pool", metavar="[NAME=]SOURCE", help="The new values of a pool.")
 @click.option("--at", metavar="TIMES", help="The times to predict: 2030,2050 or 2031-01:2031-06.")
 @click.option("--level", type=options.FRACTION, help="Of intervals.  [default: the fit's]")
 @options.output
 @options.preparing
 @options.reading
 def predict(**given: Any) -> None:
-    """Predict from a SAVED fit or selection, with predictors named in SOURCE or given by -x.
+    """Predict from a SAVED fit, selection or hindcast, with predictors from SOURCE or -x.
 
     \b
     Example:

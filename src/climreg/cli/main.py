@@ -46,6 +46,7 @@ for _command in (
     commands.regress,
     commands.correlate,
     commands.select,
+    commands.hindcast,
     commands.predict,
     commands.inspect,
     demo.demo,

@@ -86,10 +86,13 @@ def _errors(*others: str) -> Callable[[Command], Command]:
     )
 
 
+_alpha = click.option(
+    "--alpha", type=FRACTION, default=0.05, show_default=True, help="Significance."
+)
 samples = _together(
     rows,
     _errors("neff", "hac", "hc3", "gls"),
-    click.option("--alpha", type=FRACTION, default=0.05, show_default=True, help="Significance."),
+    _alpha,
 )
 
 lags = click.option(
@@ -111,15 +114,24 @@ per = click.option(
     help="The trend's unit of time.",
 )
 
-selecting = _together(
-    click.option(
-        "--method",
-        type=click.Choice(
-            ["subset", "forward", "backward", "stepwise", "ridge", "lasso", "elastic-net"]
-        ),
-        default="subset",
-        show_default=True,
-    ),
+_SELECTING = ("subset", "forward", "backward", "stepwise", "ridge", "lasso", "elastic-net")
+
+
+def _method(*names: str) -> Callable[[Command], Command]:
+    return click.option("--method", type=click.Choice(names), default=names[0], show_default=True)
+
+
+candidates = _together(
+    predictors,
+    click.option("--pool", metavar="[NAME=]SOURCE", help="A field whose cells are candidates."),
+    click.option("-f", "--formula", help="The candidates, as 'rain ~ log(flow) + soi + phase'."),
+    click.option("--trend", is_flag=True, help="Keep a term that is linear in time."),
+    lags,
+    per,
+    each,
+)
+
+_tuning = _together(
     click.option(
         "--criterion",
         type=click.Choice(["bic", "aic", "aicc", "cp", "adj_r2", "press", "cv", "gcv", "f"]),
@@ -137,12 +149,71 @@ selecting = _together(
     click.option("--rule", type=click.Choice(["1se", "min"]), help="[default: 1se; min for ridge]"),
     click.option("--f-enter", type=float, help="Step by F: the least that lets a term in."),
     click.option("--f-leave", type=float, help="The F below which a term leaves."),
+    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    _errors(),
+)
+
+selecting = _together(
+    _method(*_SELECTING),
+    _tuning,
     click.option("--time-limit", type=float, metavar="SECONDS", help="Then take the best so far."),
     click.option("--path", is_flag=True, help="Add the models by size, step or penalty."),
     click.option("--n-best", type=click.IntRange(1), help="Add this many subsets of each size."),
     click.option("--stability", is_flag=True, help="Add how often a bootstrap chooses each term."),
-    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
-    _errors(),
+)
+
+validating = _together(
+    _method("ols", *_SELECTING, "pcr"),
+    click.option(
+        "--forecast", metavar="TIMES", help="Also forecast these: 2013, or 2013-01:2013-03."
+    ),
+    click.option(
+        "--validation",
+        type=click.Choice(["window", "blocks", "forward"]),
+        default="window",
+        show_default=True,
+    ),
+    click.option(
+        "--leave-out",
+        type=click.IntRange(1),
+        default=5,
+        show_default=True,
+        help="The years in a window or a block.",
+    ),
+    click.option(
+        "--gap", type=click.IntRange(0), help="Further years withheld.  [default: 2 for blocks]"
+    ),
+    click.option(
+        "--min-years",
+        type=click.IntRange(2),
+        help="Years before the first forward prediction.  [default: half]",
+    ),
+    click.option(
+        "--shortlist",
+        type=click.IntRange(1),
+        help="Pass on this many candidates, the best correlated in each fold.",
+    ),
+    click.option(
+        "--components", type=click.IntRange(1), help="For pcr.  [default: chosen in each fold]"
+    ),
+    click.option(
+        "--transform",
+        type=click.Choice(["auto", "none", "sqrt", "log"]),
+        default="auto",
+        help="For a skewed y. With auto, one that is never negative stays so.",
+    ),
+    click.option(
+        "--intervals/--no-intervals", default=True, help="Give intervals and tercile probabilities."
+    ),
+    click.option(
+        "--replicates",
+        type=click.IntRange(0),
+        default=999,
+        show_default=True,
+        help="Hindcasts of noise, for the p-value.",
+    ),
+    _tuning,
+    _alpha,
 )
 
 model = _together(

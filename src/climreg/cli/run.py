@@ -12,6 +12,8 @@ import xarray as xr
 
 from climreg.api.correlate import correlate
 from climreg.api.fit import Fit
+from climreg.api.hindcast import hindcast
+from climreg.api.hindcast_result import Hindcast, by_column
 from climreg.api.inspect import inspect
 from climreg.api.load import load
 from climreg.api.regress import regress
@@ -24,7 +26,7 @@ from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import ClimregError, OptionError
 from climreg.io import output as files
-from climreg.show import text
+from climreg.show import hindcast_text, text
 from climreg.show.dataset_text import tabulate
 from climreg.show.inspection import describe
 from climreg.show.selection_text import path_table
@@ -60,32 +62,16 @@ def regression(
 
 def selection(
     *,
-    source: str,
     output: Path | None,
     as_json: bool,
-    weights: str | None,
-    predictors: Sequence[str],
-    pool: str | None,
-    lags: Sequence[str],
-    formula: str | None,
     path: bool,
     n_best: int | None,
     stability: bool,
     **given: Any,
 ) -> None:
     """Run `select`."""
-    each = given["each"]
-    sources = Sources(source, given)
-    y: Any = formula or sources.predictand()
-    x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
-    if not (x or pool or formula or each):
-        x = sources.others(without=[str(y.name), str(weights)])
-    cells, weight = _pool(sources, pool), sources.weights(weights)
-    sources.check_options_used([*x, *([] if cells is None else [str(cells.name)])])
-    if output:
-        files.check_target(output, sources.paths)
-    options: dict[str, Any] = _library_options(given) | {"penalty": given["penalty"] or None}
-    choice = select(y, x or None, pool=cells, weights=weight, lags=_leads(lags, sources), **options)
+    sources, arguments = _candidates(given, output)
+    choice = select(**arguments)
     _checked(choice)
     extras, dims = [], choice.status.dims
     if path or n_best:
@@ -100,6 +86,29 @@ def selection(
         shown = tabulate(title, shares.isel(term=order[:_MOST_SHARES]), dims)
         extras.append(Extra("stability", shown, shares))
     _deliver(choice, extras, output, as_json, sources.paths)
+
+
+def hindcasting(*, output: Path | None, as_json: bool, forecast: str | None, **given: Any) -> None:
+    """Run `hindcast`."""
+    sources, arguments = _candidates(given, output, alone=given["trend"])
+    check, extras = hindcast(**arguments), []
+    _checked(check)
+    if forecast:
+        times = values.times(forecast, check.dataset.attrs.get("time_step", "undated"))
+        issued = check.forecast(arguments["x"], pool=arguments["pool"], at=times)
+        if issued["in_sample"].any():
+            raise OptionError(
+                f"--forecast {forecast} lies within the years fitted, "
+                f"{check.dataset.attrs['period']}, so it would not be a forecast. End --period "
+                "before it."
+            )
+        if issued["predicted"].isnull().all():
+            raise ClimregError(
+                f"A predictor has no value, at its season and lag, for --forecast {forecast}. See "
+                "where each ends with climreg inspect."
+            )
+        extras.append(_forecast(check, issued))
+    _deliver(check, extras, output, as_json, sources.paths)
 
 
 def correlation(
@@ -166,12 +175,15 @@ def prediction(
 ) -> None:
     """Run `predict`."""
     fit = load(saved)
-    if not isinstance(fit, Fit | Selection):
+    if not isinstance(fit, Fit | Selection | Hindcast):
         raise ClimregError(
-            f"{saved} holds a {type(fit).__name__}. Save the result of trend, regress or select."
+            f"{saved} holds a {type(fit).__name__}. Save the result of trend, regress, select or "
+            "hindcast."
         )
     if pool and isinstance(fit, Fit):
-        raise OptionError(f"--pool goes with a selection, and {saved} holds a fit. Use -x.")
+        raise OptionError(
+            f"--pool goes with a selection or a hindcast, and {saved} holds a fit. Use -x."
+        )
     times: Any = at and values.times(at, fit.dataset.attrs.get("time_step", "undated"))
     x: dict[str, xr.DataArray] = {}
     inputs = [saved]
@@ -188,15 +200,22 @@ def prediction(
         inputs += sources.paths
     if output:
         files.check_target(output, inputs)
-    found = fit.predict(x or None, level, at=times, **more)
+    if isinstance(fit, Hindcast):
+        _, shown, found = _forecast(fit, fit.forecast(x or None, level, at=times, **more))
+        centre = found["predicted"]
+    else:
+        found = fit.predict(x or None, level, at=times, **more)
+        title = (
+            f"Predicted {found.attrs['predictand']}, with {100 * found.attrs['level']:g}% intervals"
+        )
+        title += " for a new observation" + " (lower, upper) and for the mean" * isinstance(
+            fit, Fit
+        )
+        shown, centre = tabulate(title, found, fit.status.dims), found["mean"]
     if output:
         files.write_values(found, output)
-    title = f"Predicted {found.attrs['predictand']}, with {100 * found.attrs['level']:g}% intervals"
-    title += " for a new observation" + " (lower, upper) and for the mean" * isinstance(fit, Fit)
-    click.echo(
-        json.dumps(files.as_data(found)) if as_json else tabulate(title, found, fit.status.dims)
-    )
-    if blank := int(found["mean"].isnull().all(fit.status.dims).sum()):
+    click.echo(json.dumps(files.as_data(found)) if as_json else shown)
+    if blank := int(centre.isnull().all(fit.status.dims).sum()):
         lacking = f"A predictor has no value, at its lag, for {text.counted(blank, 'row')}."
         click.echo(text.note_lines([lacking]), err=True)
     _tell_of([output])
@@ -212,6 +231,33 @@ def inspection(*, source: str, as_json: bool, **given: Any) -> None:
         return
     found = inspect(dataset)
     click.echo(json.dumps(files.plain(found)) if as_json else describe(source, found))
+
+
+def _candidates(
+    given: dict[str, Any], output: Path | None, *, alone: bool = False
+) -> tuple[Sources, dict[str, Any]]:
+    """Open the sources of `select` or `hindcast`, and give the library's arguments.
+
+    With no predictor named, the rest of y's file serves, unless y may stand `alone`.
+    """
+    each, formula, weights, lags = given["each"], *map(given.pop, ("formula", "weights", "lags"))
+    sources = Sources(given.pop("source"), given)
+    y: Any = formula or sources.predictand()
+    x = (sources.named_in(formula) if formula else {}) | sources.predictors(given.pop("predictors"))
+    if not (x or given["pool"] or formula or each or alone):
+        x = sources.others(without=[str(y.name), str(weights)])
+    pool, weight = _pool(sources, given["pool"]), sources.weights(weights)
+    sources.check_options_used([*x, *([] if pool is None else [str(pool.name)])])
+    if output:
+        files.check_target(output, sources.paths)
+    data = {"y": y, "x": x or None, "pool": pool, "weights": weight, "lags": _leads(lags, sources)}
+    return sources, _library_options(given) | data | {"penalty": given["penalty"] or None}
+
+
+def _forecast(check: Hindcast, issued: xr.Dataset) -> Extra:
+    shown = hindcast_text.forecast(issued, check.status.dims)
+    caution = hindcast_text.caution(check.dataset, check.area_scores())
+    return Extra("forecast", text.blocks(shown, text.paragraph(caution)), by_column(issued))
 
 
 def _deliver(

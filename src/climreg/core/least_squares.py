@@ -82,6 +82,14 @@ class Design:
             steps=self.steps[rows],
         )
 
+    def at_cells(self, cells: Integers) -> Self:
+        """Keep some cells."""
+        fields = {
+            column: replace(field, cell_offsets=field.cell_offsets[cells])
+            for column, field in self.fields.items()
+        }
+        return replace(self, fields=fields)
+
     @property
     def n_base(self) -> int:
         """How many columns make the model that R2 is measured against."""

@@ -15,6 +15,8 @@ from climreg.core.arrays import Floats, Integers, spans
 from climreg.core.compile import kernel
 
 _AR1 = np.tanh(np.arange(-12, 37) / 8)
+# The AR(1) models that are not blue: their lag-1 correlations, and their places among all.
+RED_LAG1, RED_MODELS = _AR1[12:], slice(13, 50)
 _AR2 = np.array(list(product(np.tanh(np.arange(-2, 11) / 4), [-0.2, -0.4, -0.6, -0.8])))
 _MEMORY = np.arange(2, 10) / 20
 # AR(1) plus white noise: the AR(1) model's place in _AR1, and its share of the variance.

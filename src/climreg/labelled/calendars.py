@@ -92,8 +92,21 @@ def centre_stamps(dataset: xr.Dataset) -> xr.Dataset:
         if ((stamps >= end) | (stamps <= start)).any():
             stamps = start + (end - start) // 2
         attrs = {key: value for key, value in coordinate.attrs.items() if key != "bounds"}
+        attrs |= _months_of_season(stamps, start, end)
         dataset = dataset.drop_vars(bounds).assign_coords({name: (name, stamps, attrs)})
     return dataset
+
+
+def _months_of_season(stamps: AnyArray, start: AnyArray, end: AnyArray) -> dict[str, Any]:
+    """Record the first and last month of yearly means, from 1 in January of the stamp's year."""
+    if len(stamps) < 2:
+        return {}
+    inset = (end[0] - start[0]) // 1000
+    dates = xr.DataArray(np.array([*stamps[:2], start[0] + inset, end[0] - inset])).dt
+    stamp, following, first, last = (12 * dates.year + dates.month - 1).to_numpy()
+    if following - stamp < 11 or not last - first < 12:
+        return {}
+    return {"climreg_months": np.array([first, last]) - stamp // 12 * 12 + 1}
 
 
 def is_dated(index: pd.Index) -> bool:

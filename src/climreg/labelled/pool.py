@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
+from climreg.core.arrays import Booleans, Floats, Integers
 from climreg.core.least_squares import stored_precision
 from climreg.errors import ClimregError
 from climreg.labelled.align import on_grid
@@ -117,22 +117,30 @@ class Pool:
         empty = np.broadcast_to(np.nan, (1, *self.kept.shape))
         grid = xr.DataArray(empty, self.kept.coords, ("climreg_row", *self.kept.dims))
         like = Samples(
-            f"the selection's {self.part.variable}", grid, Rows(1), bool(self.kept.attrs["bare"])
+            f"the model's {self.part.variable}", grid, Rows(1), bool(self.kept.attrs["bare"])
         )
         try:
             cells = on_grid(new, like, np.maximum(positions, 0), screen=False).view(self.kept.sizes)
         except ClimregError as error:
             raise ClimregError(
-                f"The new {self.part.variable} lacks cells of the pool that the selection was made "
+                f"The new {self.part.variable} lacks cells of the pool that the model was made "
                 f"on, of sizes {dict(self.kept.sizes)}. Pass the same grid and region."
             ) from error
         return np.where(positions < 0, np.nan, cells.gather(np.flatnonzero(self.kept.to_numpy())))
 
-    def spread_out(self, values: AnyArray) -> AnyArray:
+    def on_grid(self, values: xr.DataArray) -> xr.DataArray:
         """Put values (kept cell, ...) on the pool's grid, with NaN elsewhere."""
-        full = np.full((self.kept.size, *values.shape[1:]), np.nan)
-        full[self.kept.to_numpy().ravel()] = values
-        return full.reshape(*self.kept.shape, *values.shape[1:])
+        taken = {*self.kept.dims, *self.kept.coords} & {*values.dims, *values.coords}
+        grid = self.kept.rename({name: f"pool_{name}" for name in taken})
+        full = np.full((grid.size, *values.shape[1:]), np.nan)
+        full[grid.to_numpy().ravel()] = values
+        return xr.DataArray(
+            full.reshape(*grid.shape, *values.shape[1:]),
+            {**grid.coords, **values.coords},
+            (*grid.dims, *values.dims[1:]),
+            values.name,
+            values.attrs,
+        )
 
     def to_dataset(self) -> xr.Dataset:
         """Give arrays whose names and dimensions clash with none of y's."""

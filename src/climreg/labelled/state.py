@@ -144,7 +144,7 @@ class FitState:
         if ((nobs == 0) | (nobs == model.columns.shape[1])).all():
             state = state.drop_vars("present", errors="ignore")
         if not model.recipe.cycle.size:
-            state = state.drop_vars("cycle_coef")
+            state = state.drop_vars("cycle_coef", errors="ignore")
         state = state.assign(
             columns=(("climreg_column", "climreg_used_row"), model.columns),
             precision=("climreg_column", model.precision),

@@ -38,6 +38,11 @@ def differ(first: str, second: str) -> bool:
     return bool(first and second) and _spelling(first) != _spelling(second)
 
 
+def is_temperature(units: str) -> bool:
+    """Tell whether units are degrees of temperature."""
+    return _spelling(units) in ("k", "c", "f")
+
+
 def _spelling(units: str) -> str:
     plain = re.sub(r"deg(ree)?s?|[°_\s*^.]", "", re.sub(r"/\s*(\w+)", r"\1-1", units.lower()))
     return _SYNONYMS.get(plain, plain)

@@ -66,10 +66,14 @@ def heading(
 ) -> str:
     """Say what was fitted to what, and how."""
     only_trend = set(terms) - {"intercept"} == {"trend"}
-    name, units = settings["predictand"], settings["predictand_units"]
-    title = f"{'Trend' if only_trend else 'Regression'} of {name}"
-    title = f"Theil-Sen t{title[1:]}" if settings.get("method") == "sen" else title
-    title += f" ({units})" if units and not name.endswith((")", "]")) else ""
+    kind = (
+        "Theil-Sen trend"
+        if settings.get("method") == "sen"
+        else "Trend"
+        if only_trend
+        else "Regression"
+    )
+    title = titled(f"{kind} of", settings)
     origin = settings.get("trend_origin")
     return (
         text.paragraph(title)
@@ -83,6 +87,11 @@ def heading(
             ]
         )
     )
+
+
+def titled(opening: str, settings: Mapping[Any, Any]) -> str:
+    """Follow some words with y's name and units."""
+    return f"{opening} {text.with_units(settings['predictand'], settings['predictand_units'])}"
 
 
 def sample_facts(settings: Mapping[Any, Any], nobs: tuple[int, int]) -> list[tuple[str, object]]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import Floats
+from climreg.core.arrays import Booleans, Floats
 from climreg.errors import listing
 from climreg.show import fit_text, text
 
@@ -48,29 +48,38 @@ def describe(
 ) -> str:
     """Describe what was chosen. `weights` are the cells' areas, and zero where there is no fit."""
     settings, status, fitted = table.attrs, table["status"], weights > 0
-    counts = table["nobs"].to_numpy()[fitted] if fitted.any() else table["nobs"].to_numpy().ravel()
-    facts = dict(fit_text.sample_facts(settings, (int(counts.min()), int(counts.max()))))
+    facts = sample_facts(table, fitted)
     facts |= {
         "Errors": _errors(settings),
         "Leads": settings.get("lags"),
-        "Method": _method(settings),
+        "Method": method(settings),
     }
-    name, units = settings["predictand"], settings["predictand_units"]
-    if status.ndim:
-        facts |= dict(fit_text.cell_facts(status, int(fitted.sum()), flags))
-        body = _field(table, weights, by_area=by_area) if fitted.any() else ""
-    else:
-        facts["Flags"] = "; ".join(flags)
-        body = _series(table) if fitted else ""
-    title = text.paragraph(
-        f"Selection for {name}" + f" ({units})" * bool(units and not name.endswith((")", "]")))
-    )
+    facts |= cell_facts(status, fitted, flags)
+    body = ""
+    if fitted.any():
+        body = _field(table, weights, by_area=by_area) if status.ndim else _series(table)
+    title = text.paragraph(fit_text.titled("Selection for", settings))
     return text.blocks(
         f"{title}\n{text.facts(facts.items())}",
         body,
         text.paragraph(_NO_PVALUES),
         text.note_lines(notes),
     )
+
+
+def sample_facts(table: xr.Dataset, fitted: Booleans) -> dict[str, object]:
+    """Say which rows the `fitted` cells have."""
+    counts = table["nobs"].to_numpy()[fitted] if fitted.any() else table["nobs"].to_numpy().ravel()
+    return dict(fit_text.sample_facts(table.attrs, (int(counts.min()), int(counts.max()))))
+
+
+def cell_facts(
+    status: xr.DataArray, fitted: Booleans, flags: Mapping[str, int]
+) -> dict[str, object]:
+    """Count a field's cells and their flags, or list those of a series."""
+    if status.ndim:
+        return dict(fit_text.cell_facts(status, int(fitted.sum()), flags))
+    return {"Flags": "; ".join(flags)}
 
 
 def path_table(path: xr.Dataset) -> str:
@@ -107,7 +116,8 @@ def _errors(settings: Mapping[Any, Any]) -> str:
     return f"{errors}{', ' if reason == 'as asked' else ', because '}{reason}. {effect}"
 
 
-def _method(settings: Mapping[Any, Any]) -> str:
+def method(settings: Mapping[Any, Any]) -> str:
+    """Say how the model is chosen."""
     criterion = settings["criterion"]
     how = f" by {_CRITERIA[criterion]}"
     if criterion == "f":

@@ -36,6 +36,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def with_units(name: str, units: str) -> str:
+    """Add units to a name, unless it seems to carry them."""
+    return name + f" ({units})" * bool(units and not name.endswith((")", "]")))
+
+
 def label(value: object) -> str:
     """Write a coordinate's value, and a date without its midnight."""
     return str(value).removesuffix(" 00:00:00")

@@ -1,7 +1,8 @@
-"""Ridge, lasso and elastic net for a batch of cells, with the penalty given or cross-validated.
+"""Ridge, lasso, elastic net and principal components for a batch of cells.
 
 The objective is RSS / (2n) + penalty (l1 |b|_1 + (1 - l1) |b|^2 / 2), on candidates of unit
-variance about the intercept and the cycle. With weights, n is their sum.
+variance about the intercept and the cycle. With weights, n is their sum. The penalty is given or
+cross-validated. For principal components, their number takes its place.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,8 @@ class _Training:
     Columns and series are divided by the root of n, so that their products are covariances.
     """
 
-    def __init__(self, reduced: Reduced, n_base: int, held_out: slice) -> None:
+    def __init__(self, reduced: Reduced, n_base: int, held_out: slice, settings: Settings) -> None:
+        self.settings = settings
         self.basis, self.held_out = reduced.base.unpadded_basis, held_out
         self.trains = np.ones(reduced.n_rows, np.bool_)
         self.trains[held_out] = False
@@ -42,7 +44,9 @@ class _Training:
         training = columns[..., self.trains] if held_out.stop else columns
         squares = np.vecdot(training, training) if held_out.stop else reduced.lengths**2
         usable = squares > reduced.rounding**2
-        if n_base < self.basis.shape[1]:  # forced terms are not taken out before scaling
+        if not settings.scaled:
+            squares = np.ones(squares.shape)
+        elif n_base < self.basis.shape[1]:  # forced terms are not taken out before scaling
             whole = reduced.columns + reduced.loadings[..., n_base:] @ self.basis[:, n_base:]
             about_mean = self.less_base(whole, n_base)[..., self.trains]
             squares = np.vecdot(about_mean, about_mean)
@@ -93,17 +97,19 @@ class _Training:
         real = values > 1e-14 * values[:, -1:]
         return values * real, into * real[:, None], out.swapaxes(1, 2)
 
-    def paths(
-        self, series: Floats, penalties: Floats, l1_ratio: float, checkpoint: Callable[[], None]
-    ) -> Floats:
+    def paths(self, series: Floats, penalties: Floats, checkpoint: Callable[[], None]) -> Floats:
         """Give scaled coefficients (design, cell, step, candidate), for penalties (cell, step)."""
         n_designs, n_cells, _ = series.shape
-        n_columns, n_rows = self.unscaled.shape[1:]
+        (n_columns, n_rows), l1_ratio = self.unscaled.shape[1:], self.settings.l1_ratio
         if l1_ratio == 0:
             values, into, out = self.spectrum
-            shrunk = (series @ into)[:, :, None] / (
-                values[:, None, None] + penalties.reshape(n_designs, n_cells, -1, 1)
-            )
+            added = penalties.reshape(n_designs, n_cells, -1, 1)
+            if self.settings.method == "pcr":
+                top = slice(-1, -1 - self.settings.max_size, -1)
+                values, into, out = values[:, top], into[..., top], out[:, top]
+                taken = (np.arange(values.shape[1]) < added) & (values[:, None, None] > 0)
+                added = np.where(taken, 0, np.inf)
+            shrunk = (series @ into)[:, :, None] / (values[:, None, None] + added)
             flat = (
                 shrunk.reshape(n_designs, -1, shrunk.shape[-1])
                 @ out
@@ -144,11 +150,13 @@ class PenalisedFit:
         self, reduced: Reduced, n_base: int, settings: Settings, checkpoint: Callable[[], None]
     ) -> None:
         self.reduced, self.settings, self.checkpoint = reduced, settings, checkpoint
-        self.whole = _Training(reduced, n_base, slice(0, 0))
+        self.whole = _Training(reduced, n_base, slice(0, 0), settings)
         edges = fold_edges(reduced.n_rows, settings.folds)[
             : None if settings.criterion == "cv" else 0
         ]
-        self.folds = [_Training(reduced, n_base, slice(*each)) for each in pairwise(edges)]
+        self.folds = [
+            _Training(reduced, n_base, slice(*each), settings) for each in pairwise(edges)
+        ]
 
     def choose(self, series: Floats) -> dict[str, AnyArray]:
         """Give `coef` (cell, candidate), `score` and `penalty`, for y less the base."""
@@ -173,7 +181,7 @@ class PenalisedFit:
     def _trace(self, series: Floats) -> dict[str, AnyArray]:
         settings, (target, _) = self.settings, self.whole.split(series)
         penalties = self._penalties(target)
-        paths = self.whole.paths(target, penalties, settings.l1_ratio, self.checkpoint)
+        paths = self.whole.paths(target, penalties, self.checkpoint)
         stderr = np.full(penalties.shape, np.nan)
         if self.folds:
             errors = np.stack(
@@ -195,6 +203,8 @@ class PenalisedFit:
         """Give falling penalties (cell, step). A given one is reached from the top of its path."""
         settings, (n_columns, n_rows) = self.settings, self.whole.unscaled.shape[1:]
         n_cells = target.shape[0] * target.shape[1]
+        if settings.method == "pcr":
+            return np.tile(np.arange(settings.max_size + 1.0), (n_cells, 1))
         if len(settings.penalties) > 1:
             return np.tile(settings.penalties, (n_cells, 1))
         if settings.l1_ratio:
@@ -213,7 +223,7 @@ class PenalisedFit:
     def _held_out_error(self, fold: _Training, series: Floats, penalties: Floats) -> Floats:
         self.checkpoint()
         training, tests = fold.split(series)
-        paths = fold.paths(training, penalties, self.settings.l1_ratio, self.checkpoint)
+        paths = fold.paths(training, penalties, self.checkpoint)
         errors = (paths.reshape(len(paths), -1, paths.shape[-1]) @ fold.tests).reshape(
             *paths.shape[:3], -1
         )

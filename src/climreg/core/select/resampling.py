@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Spread
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Spread, in_turn
 from climreg.core.cells import Cells
 from climreg.core.least_squares import Design
+from climreg.core.refit import Block, Learner, blocks, held_out
 from climreg.core.regression import surveyed
 from climreg.core.select.selection import select_cells
 from climreg.core.select.settings import Progress, Settings
@@ -62,16 +63,6 @@ def stability_cells(
     return {"frequency": frequency, "chance": chance}
 
 
-def predicted(coef: Floats, columns: Floats, fields: dict[int, Cells]) -> Floats:
-    """Give X b as (row, cell). A gap in a predictor matters only where that was chosen."""
-    gaps = np.isnan(columns)
-    total = np.where(gaps, 0, columns).T @ coef
-    total[gaps.T @ (coef != 0)] = np.nan
-    for column, field in fields.items():
-        total += np.where(coef[column] == 0, 0, coef[column] * field.gather(slice(None)).T)
-    return np.asarray(total)
-
-
 def outside_range(coef: Floats, terms: slice, old: Values, new: Values) -> Booleans:
     """Tell, as (row, cell), where a chosen term lies outside its old values."""
     low, high, chosen = (
@@ -87,32 +78,31 @@ def outside_range(coef: Floats, terms: slice, old: Values, new: Values) -> Boole
     return outside
 
 
+def selector(settings: Settings, progress: Progress) -> Learner:
+    """Give a function that selects in a block, on some of its rows."""
+    settings = replace(settings, min_count=None)
+
+    def learn(block: Block, trains: Booleans) -> dict[str, AnyArray]:
+        status, n_markers = np.zeros(block.n_cells, np.int16), np.zeros(block.n_cells, np.int64)
+        survey = (block.coverage(trains), status, n_markers)
+        return select_cells(block.cells, block.design, settings, in_turn, progress, survey)
+
+    return learn
+
+
 def held_out_variance(
     y: Cells, design: Design, settings: Settings, spread: Spread, progress: Progress
 ) -> dict[str, AnyArray]:
     """Give `variance`: the mean squared error of predicting each fold from the others."""
-    coverage, status, n_markers = surveyed(y, design, spread)
-    present = np.unpackbits(coverage.bits, axis=0, count=design.n_rows, bitorder="little") == 1
-    n_folds = min(settings.folds, design.n_rows)
-    # Each cell's own rows are cut into folds, so a short record has as many as a long one.
-    folds = (
-        (np.cumsum(present, axis=0, dtype=np.int32) - 1)
-        * n_folds
-        // np.maximum(coverage.count, 1).astype(np.int32)
-    )
-    total, count, observed = np.zeros(y.n_cells), np.zeros(y.n_cells), y.gather(slice(None)).T
-    for fold in range(n_folds):
-        held = present & (folds == fold)
-        if not held.any():
-            continue
-        bits = np.packbits(present & ~held, axis=0, bitorder="little")
-        others = replace(coverage, present=bits, count=coverage.count - held.sum(axis=0))
-        survey = (others, status.copy(), n_markers)
-        coef = select_cells(y, design, replace(settings, min_count=None), spread, progress, survey)[
-            "coef"
-        ]
-        errors = observed - predicted(coef, design.columns, dict(design.fields))
-        held &= np.isfinite(errors)
-        total += np.square(errors * design.root_weights[:, None]).sum(axis=0, where=held)
-        count += held.sum(axis=0)
-    return {"variance": total / np.where(count > 0, count, np.nan)}
+    coverage, status, _ = surveyed(y, design, spread)
+    variance, learn = np.full(y.n_cells, np.nan), selector(settings, progress)
+
+    def validate(task: tuple[Integers, Block]) -> None:
+        cells, block = task
+        found = held_out(block, learn, block.present, min(settings.folds, design.n_rows))
+        squares = np.square((block.values - found) * design.root_weights[:, None])
+        count = np.isfinite(squares).sum(axis=0)
+        variance[cells] = np.nansum(squares, axis=0) / np.where(count > 0, count, np.nan)
+
+    spread(validate, blocks(y, design, coverage, np.flatnonzero(status == 0)))
+    return {"variance": variance}

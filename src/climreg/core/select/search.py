@@ -27,6 +27,8 @@ STOP, WORK_DONE = range(2)
 MOST_BOUNDED = 63
 # Below this share of y's sum of squares a fit is exact, and the smaller model wins.
 LEAST_RSS = 1e-12
+# A running update of RSS is trusted to this, where a column keeps this much of its variance.
+_TRUSTED = 1e-6
 # Steps of the table that bounds what extra weight costs.
 _PER_WEIGHT = 8
 
@@ -517,6 +519,83 @@ def _f_ratio(problem: _Problem, group: int, without: float, within: float, size:
     return (without - within) / weight / (within / (problem.n_rows - problem.n_base - size))
 
 
+@subroutine
+def _absorb(problem: _Problem, front: Floats, size: int, member: int) -> None:
+    """Take one more member out of every column.
+
+    `front` holds what is left of each column's variance, and of its covariance with y, and then
+    its loading on each of the `size` members so far. A `member` of -1 starts afresh.
+    """
+    n_columns, row = len(problem.cov), size + 2
+    if member < 0:
+        for column in range(n_columns):
+            front[0, column] = _correlation(problem, column, column)
+            front[1, column] = problem.cov[column]
+        return
+    scale = 1 / math.sqrt(max(front[0, member], problem.tolerance))
+    along = front[1, member] * scale
+    for column in range(n_columns):
+        front[row, column] = _correlation(problem, member, column)
+    for earlier in range(2, row):
+        loading = front[earlier, member]
+        for column in range(n_columns):
+            front[row, column] -= loading * front[earlier, column]
+    for column in range(n_columns):
+        front[row, column] *= scale
+        front[0, column] -= front[row, column] ** 2
+        front[1, column] -= front[row, column] * along
+
+
+@subroutine
+def _entry(problem: _Problem, subset: _Subset, size: int, group: int, current: float) -> float:
+    """Give the objective with one more group, or minus its F; infinity if it cannot enter."""
+    longer = _extend_by(problem, subset, size, problem.starts[group], problem.starts[group + 1])
+    if not 0 <= longer <= problem.max_size:
+        return math.inf
+    value = _objective(problem, subset, longer)
+    by_f = problem.criterion == F_RATIO
+    return -_f_ratio(problem, group, current, value, longer) if by_f else value
+
+
+@subroutine
+def _best_entry(
+    problem: _Problem,
+    subset: _Subset,
+    size: int,
+    inside: Booleans,
+    front: Floats,
+    current: float,
+    best: float,
+) -> tuple[float, int]:
+    """Find the group that beats `best` by most, or -1.
+
+    The column that lowers RSS most sets a mark. A weight is at least one, so no column that lowers
+    RSS by less than `needed` can reach it, and nearly all are passed over at once.
+    """
+    starts, most, likely = problem.starts, 0.0, -1
+    for group in range(len(inside)):
+        left, cov = front[0, starts[group]], front[1, starts[group]]
+        if cov * cov > most * left and left > _TRUSTED and not inside[group]:
+            most, likely = cov * cov / left, group
+    mark = best if likely < 0 else min(best, _entry(problem, subset, size, likely, current))
+    weight = 1.0
+    for place in range(size):
+        weight += problem.weight[subset.members[place]]
+    if problem.criterion == F_RATIO:
+        limit = current / (1 - mark / (problem.n_rows - problem.n_base - size - 1))
+    else:
+        scale = _scale(problem.criterion, problem.n_rows, problem.n_base, weight)
+        limit = (mark - problem.slope * weight) / scale
+    needed, move = _rss(subset, size) - limit - _TRUSTED, -1
+    for group in range(len(inside)):
+        left, cov = front[0, starts[group]], front[1, starts[group]]
+        single = starts[group + 1] == starts[group] + 1
+        if not (inside[group] or (single and left > _TRUSTED and cov * cov < needed * left)):
+            value = _entry(problem, subset, size, group, current)
+            best, move = (value, group) if value < best else (best, move)
+    return best, move
+
+
 @allocating_subroutine
 def _step(
     problem: _Problem,
@@ -529,7 +608,9 @@ def _step(
 ) -> bool:
     """Make the best single move for as long as one helps. Each step goes to the next slot."""
     n_groups, by_f = len(problem.starts) - 1, problem.criterion == F_RATIO
-    inside = np.full(n_groups, method == BACKWARD)
+    inside, absorbed = np.full(n_groups, method == BACKWARD), -1
+    front = np.empty((2 + len(subset.members) * (method != BACKWARD), len(problem.cov)))
+    move = -1
     for step in range(4 * len(problem.cov) + 1):
         size = _factorise_groups(problem, subset, inside, -1)
         current, slot = _objective(problem, subset, size), min(step, len(objectives) - 1)
@@ -539,20 +620,21 @@ def _step(
         if control[STOP]:
             return False
         # Moves compete on the objective, or on F, where a term that may leave goes first.
-        must_shrink, move = size > problem.max_size, -1
+        must_shrink, last, move = size > problem.max_size, move, -1
         best = math.inf if must_shrink else -thresholds[0] if by_f else current * (1 - 1e-12)
-        for group in range(n_groups if method != BACKWARD else 0):
-            longer = (
-                -1
-                if inside[group]
-                else _extend_by(
-                    problem, subset, size, problem.starts[group], problem.starts[group + 1]
-                )
-            )
-            if 0 <= longer <= problem.max_size:
-                value = _objective(problem, subset, longer)
-                value = -_f_ratio(problem, group, current, value, longer) if by_f else value
-                best, move = (value, group) if value < best else (best, move)
+        if method != BACKWARD and size < problem.max_size:
+            first, stop = problem.starts[max(last, 0)], problem.starts[last + 1]
+            if last >= 0 and inside[last] and absorbed + stop - first == size:
+                for column in range(first, stop):
+                    _absorb(problem, front, absorbed + column - first, column)
+            else:
+                _absorb(problem, front, 0, -1)
+                for place in range(size):
+                    _absorb(problem, front, place, subset.members[place])
+            absorbed = size
+            best, move = _best_entry(problem, subset, size, inside, front, current, best)
+        else:
+            absorbed = -len(problem.cov) - 1
         best = thresholds[1] if by_f and not must_shrink else best
         for group in range(n_groups if method != FORWARD else 0):
             if inside[group]:

@@ -1,13 +1,15 @@
 """How a selection is made, and how a running one is watched and stopped."""
 
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from climreg.core.arrays import Integers
 from climreg.core.select.search import STOP, WORK_DONE
 
-PENALISED = ("ridge", "lasso", "elastic-net")
+# Principal components go the way of ridge: both shrink along eigenvectors, by a chosen amount.
+PENALISED = ("ridge", "lasso", "elastic-net", "pcr")
 N_PENALTIES = 100
 
 
@@ -20,7 +22,7 @@ class Settings:
     starts
         The candidate at which each group starts, and last their number.
     max_size
-        The most candidates that a subset may have.
+        The most candidates that a subset may have, or the most components.
     uncapped, extensible
         That the user set no size, and no criterion either: a crowded search may then limit the
         one and extend the other.
@@ -30,6 +32,8 @@ class Settings:
         None to be found, one that is given, or several to choose from, falling.
     n_best
         How many subsets of each size a path holds.
+    scaled
+        Whether a penalised method first brings the candidates to unit variance.
     """
 
     method: str
@@ -48,6 +52,22 @@ class Settings:
     n_best: int = 1
     uncapped: bool = False
     extensible: bool = False
+    scaled: bool = True
+
+    @property
+    def depends_on_units(self) -> bool:
+        """Whether the choice would change with y's units."""
+        return (
+            self.method in PENALISED
+            and self.l1_ratio > 0
+            and (self.l1_ratio < 1 or bool(self.penalties))
+        )
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        """Undo `dataclasses.asdict` and JSON."""
+        tuples: dict[str, Any] = {key: tuple(saved[key]) for key in ("starts", "penalties")}
+        return cls(**saved | tuples)
 
     def crowded(self, n_free_rows: int) -> bool:
         """Tell whether a search could go on until it fits any y, or nearly."""
@@ -64,6 +84,8 @@ class Settings:
     @property
     def path_shape(self) -> tuple[int, ...]:
         """The steps of a penalised path; or the sizes or steps of a search, and the ranks."""
+        if self.method == "pcr":
+            return (self.max_size + 1,)
         if self.method in PENALISED:
             return (len(self.penalties) if len(self.penalties) > 1 else N_PENALTIES,)
         if self.method == "subset":
@@ -81,11 +103,13 @@ class AbandonedError(Exception):
 class Progress:
     """Shared with the thread that watches a run.
 
-    A search stops, and keeps its best so far, once `control[STOP]` is set.
+    A search stops, and keeps its best so far, once `control[STOP]` is set. `cells_done` counts
+    the fits of single cells, out of `due`.
     """
 
     control: Integers = field(default_factory=lambda: np.zeros(2, np.int64))
     cells_done: int = 0
+    due: int = 0
     abandoned: bool = False
 
     @property

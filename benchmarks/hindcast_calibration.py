@@ -1,0 +1,102 @@
+"""Print how often hindcasts find skill in noise, and how well their intervals cover.
+
+Usage: python benchmarks/hindcast_calibration.py [CELLS]
+"""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+import climreg as cr
+from calibration import autoregression, markdown
+
+YEARS = 40
+REDRAWS = 10
+Draw = Callable[[np.random.Generator, int], tuple[np.ndarray, object]]
+
+
+def noise(y_lag1: float, x_lag1: float, n_candidates: int, signal: float = 0) -> Draw:
+    def draw(rng: np.random.Generator, cells: int) -> tuple[np.ndarray, np.ndarray]:
+        x = autoregression(rng, x_lag1, YEARS, n_candidates)
+        return autoregression(rng, y_lag1, YEARS, cells) + signal * x[:, :1].sum(
+            1, keepdims=True
+        ), x
+
+    return draw
+
+
+def rainfall(signal: float, n_candidates: int) -> Draw:
+    """Gamma amounts of shape 1.5, whose mean grows with the first predictor."""
+
+    def draw(rng: np.random.Generator, cells: int) -> tuple[np.ndarray, np.ndarray]:
+        x = rng.standard_normal((YEARS, n_candidates))
+        return rng.gamma(1.5, size=(YEARS, cells)) * np.exp(signal * x[:, :1]), x
+
+    return draw
+
+
+def with_gaps(rng: np.random.Generator, cells: int) -> tuple[np.ndarray, np.ndarray]:
+    y, x = noise(0.6, 0.8, 3)(rng, cells)
+    return np.where(rng.random(y.shape) < 0.2, np.nan, y), x
+
+
+def own_predictor(rng: np.random.Generator, cells: int) -> tuple[np.ndarray, dict]:
+    return autoregression(rng, 0.6, YEARS, cells), {"x": autoregression(rng, 0.8, YEARS, cells)}
+
+
+BEST_FIVE = {"method": "forward", "criterion": "aic", "max_terms": 5}
+RED = noise(0.6, 0.8, 10)
+NULLS = {
+    "white, best 5 of 200 by forward selection": (noise(0, 0, 200), BEST_FIVE),
+    "white, shortlist of 5 of 200": (noise(0, 0, 200), {"shortlist": 5}),
+    "AR 0.6, 10 AR 0.8 candidates, ols": (RED, {}),
+    "the same, subset": (RED, {"method": "subset"}),
+    "the same, lasso": (RED, {"method": "lasso"}),
+    "the same, pcr": (RED, {"method": "pcr"}),
+    "the same, ols, blocks": (RED, {"validation": "blocks"}),
+    "the same, ols, forward": (RED, {"validation": "forward"}),
+    "the same, ols, one year left out": (RED, {"leave_out": 1}),
+    "AR 0.6, a trend alone": (noise(0.6, 0, 0), {"trend": True}),
+    "AR 0.6, 3 predictors, 20% gaps": (with_gaps, {}),
+    "AR 0.6, an AR 0.8 predictor field": (own_predictor, {}),
+    "gamma, 10 candidates, subset": (rainfall(0, 10), {"method": "subset"}),
+}
+SIGNALS = {
+    "white, best 5 of 200 by forward selection": (noise(0, 0, 200, 1), BEST_FIVE),
+    "white, 1 predictor, ols": (noise(0, 0, 1, 1), {}),
+    "white, 10 candidates, ols": (noise(0, 0, 10, 1), {}),
+    "the same, subset": (noise(0, 0, 10, 1), {"method": "subset"}),
+    "the same, lasso": (noise(0, 0, 10, 1), {"method": "lasso"}),
+    "the same, pcr": (noise(0, 0, 10, 1), {"method": "pcr"}),
+    "AR 0.6, 10 AR 0.8 candidates, ols": (noise(0.6, 0.8, 10, 1), {}),
+    "the same with subset": (noise(0.6, 0.8, 10, 1), {"method": "subset"}),
+    "gamma, 1 predictor": (rainfall(0.6, 1), {}),
+    "gamma, transform none": (rainfall(0.6, 1), {"transform": "none"}),
+    "gamma, transform log": (rainfall(0.6, 1), {"transform": "log"}),
+}
+
+
+def outcome(draw: Draw, options: dict, cells: int, redraws: int = REDRAWS) -> pd.Series:
+    """Average over cells, and over fresh draws of the predictors and of the null."""
+    rng, rows = np.random.default_rng(2031), []
+    for seed in range(redraws):
+        y, x = draw(rng, cells // redraws)
+        x = x if np.size(x) else None
+        check = cr.hindcast(y, x, time=True, level=0.9, seed=seed, **options)
+        means = check.dataset[["r", "rpss", "roc_area"]].mean()
+        rows.append(
+            {name: float(each) for name, each in means.items()}
+            | {"significant, %": 100 * float((check.pvalue <= 0.05).mean())}
+            | {"90% intervals cover, %": 100 * float(check.coverage.mean())}
+        )
+    return pd.DataFrame(rows).mean()
+
+
+if __name__ == "__main__":
+    cells = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
+    for title, cases in {"no signal": NULLS, "a real signal": SIGNALS}.items():
+        table = pd.DataFrame({name: outcome(*case, cells) for name, case in cases.items()}).T
+        digits = {name: 1 if "%" in name else 2 for name in table}
+        print(markdown(table.round(digits).rename_axis(title), 2))

@@ -1,0 +1,219 @@
+"""The result of a hindcast."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from climreg.api import verification
+from climreg.api.forecaster import CATEGORY_COORDS, Forecaster, issued_variables
+from climreg.api.hindcast_options import seasons_of
+from climreg.api.prediction import new_weights, row_labels
+from climreg.api.result import MOST_NAMED, Result, cell_weights
+from climreg.api.select_options import check_count
+from climreg.api.selection_prediction import new_design
+from climreg.core.hindcast.scores import N_BINS
+from climreg.core.status import UNFITTED
+from climreg.errors import OptionError
+from climreg.io import output
+from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.metadata import described
+from climreg.labelled.rows import Rows, rows_of_index
+from climreg.labelled.state import FitState
+from climreg.show import hindcast_text
+
+_SPLIT = {"probability": "category", "threshold": "tercile"}
+
+
+class Hindcast(Result):
+    """Predictions of years that the model had not seen, and their skill.
+
+    Attributes
+    ----------
+    predicted, observed, lower, upper, climatology : (time, ...)
+    probability, threshold : (time, category or tercile, ...)
+    r, rmse, msss, rpss, roc_area, reliability, coverage, pvalue, nobs, status : (...)
+        Skill is measured against each fold's own climatology.
+    msss_trend, r_detrended : (...)
+        The skill of a straight trend alone, and the correlation that is left without it.
+    coef, frequency : (term, ...)
+        The model from all years, and the share of folds that chose each term.
+    """
+
+    def __init__(
+        self,
+        dataset: xr.Dataset,
+        state: FitState,
+        forecaster: Forecaster,
+        inputs: Iterable[str] = (),
+    ) -> None:
+        super().__init__(dataset, inputs)
+        self._fit_state, self._forecaster = state, forecaster
+
+    @property
+    def predictors(self) -> list[str]:
+        """The names of the variables of x."""
+        return self._forecaster.candidates.predictors
+
+    def compute(self) -> Self:
+        """Run a lazy result once, and give one that is held in memory."""
+        if not self.lazy:
+            return self
+        dataset, state = self._fit_state.compute_with(self.dataset)
+        return type(self)(state.with_marker_note(dataset), state, self._forecaster, self._inputs)
+
+    def forecast(
+        self,
+        x: Predictors | None = None,
+        level: float | None = None,
+        *,
+        pool: Predictand | None = None,
+        at: Any = None,
+        weights: ArrayLike = 1.0,
+    ) -> xr.Dataset:
+        """Forecast y at each row of x and `pool`, or at the times `at`, from a fit on all years.
+
+        Returns
+        -------
+        xarray.Dataset
+            `predicted`, `lower`, `upper`, `probability`, `climatology` and `threshold`, made as in
+            each fold; `extrapolated`; and `in_sample`, for a time that the fit has seen.
+        """
+        if x is None and pool is None and at is None:
+            raise OptionError(
+                "A forecast needs the predictors' new values. Pass x or pool=, and the times as "
+                "at=."
+            )
+        level, state, candidates = self._level(level), self._fit_state, self._forecaster.candidates
+        wanted = np.ones(len(candidates.names), np.bool_)
+        if not self.lazy and not self._forecaster.compresses:
+            wanted = (abs(self.coef) > 0).any(self.status.dims).to_numpy()
+        rows, columns, fields = new_design(
+            state, candidates.pool, self.dataset, wanted, x, pool, at
+        )
+        found = self._forecaster.forecast(
+            columns,
+            fields,
+            np.broadcast_to(new_weights(weights, rows.size)[:, 0], rows.size),
+            seasons_of(state.model.recipe, rows.axis if rows.step else None, rows.size),
+            level,
+        )
+        dim, coords = row_labels(state, self.dataset, rows)
+        variables = issued_variables(found, dim, self.dataset.attrs | {"level": level})
+        issued = state.on_grid(
+            self.dataset, variables, coords | (CATEGORY_COORDS if "lower" in found else {})
+        )
+        issued["in_sample"] = (dim, self._seen(rows), described("among the times that were fitted"))
+        return issued.assign_attrs(level=level)
+
+    def significant(self, alpha: float | None = None, *, method: str = "fdr") -> xr.DataArray:
+        """Tell where skill is significant: at a false discovery rate, or "pointwise"."""
+        return self._significant(self.pvalue, alpha, method)
+
+    def area_scores(self) -> xr.Dataset:
+        """Give the scores of all cells together, weighted by area where they have one.
+
+        `rmse` and the skill scores pool the cells' errors; the others are means. `significant` is
+        the share of the area that passes the false discovery rate, and `pvalue` the least rate at
+        which any cell does: a test of the whole field.
+        """
+        return verification.area_scores(self.compute().dataset)
+
+    def reliability_curve(self, bins: int = N_BINS) -> xr.Dataset:
+        """Give the mean `probability`, the observed `frequency` and the `count` in each bin."""
+        check_count("bins", bins, 1)
+        return verification.reliability_curve(self._with_probabilities(), bins)
+
+    def roc_curve(self) -> xr.Dataset:
+        """Give `hit_rate` and `false_alarm_rate` by category, for each probability of `warning`."""
+        return verification.roc_curve(self._with_probabilities())
+
+    def on_pool(self) -> xr.DataArray:
+        """Put the coefficients from all years on the grid of the pool."""
+        pool, status = self._forecaster.candidates.pool, self.status
+        if pool is None:
+            raise OptionError("This hindcast was made without pool=, so there is no grid to map.")
+        units = self._forecaster.candidates.units(self.dataset.attrs["predictand_units"])[-1]
+        attrs = described(
+            "coefficient", units * (self.dataset.attrs["transform"] in ("auto", "none"))
+        )
+        return pool.on_grid(
+            xr.DataArray(
+                self._forecaster.pool_coef(), status.coords, ("term", *status.dims), "coef", attrs
+            )
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give a table with a row for each time and cell. A cell's scores repeat in its rows."""
+        return output.as_frame(by_column(self.compute().dataset.drop_dims("term")))
+
+    def _with_probabilities(self) -> xr.Dataset:
+        if "probability" not in self.dataset:
+            raise OptionError(
+                "This hindcast has no probabilities. Make it without intervals=False."
+            )
+        return self.compute().dataset
+
+    def _seen(self, rows: Rows) -> np.typing.NDArray[np.bool_]:
+        model, clock = self._fit_state.model, self._fit_state.model.recipe.clock
+        if not (
+            clock and clock.unit != "step" and rows.timed and rows.axis and model.labels is not None
+        ):
+            return np.zeros(rows.size, np.bool_)
+        old = rows_of_index(model.labels[model.used]).axis
+        assert old is not None
+        new_keys, old_keys = (
+            each.with_step(clock.unit, clock.stride).keys for each in (rows.axis, old)
+        )
+        return np.isin(new_keys, old_keys)
+
+    def _summary(self, *, notes: bool) -> str:
+        weights, by_area = cell_weights(self.status)
+        return hindcast_text.describe(
+            self.dataset,
+            self.area_scores(),
+            weights * (self.status.to_numpy() & UNFITTED == 0),
+            self._flag_counts(),
+            self.notes * notes,
+            by_area=by_area,
+        )
+
+    def _saved(self) -> xr.Dataset:
+        dataset = by_column(self.dataset)
+        return dataset.rename(term="candidate") if dataset.sizes["term"] > MOST_NAMED else dataset
+
+    def _state(self) -> xr.Dataset:
+        parts = [self._fit_state.to_dataset(self.dataset), self._forecaster.to_dataset()]
+        return xr.merge(parts, combine_attrs="no_conflicts")
+
+    @classmethod
+    def _restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Self:
+        dataset = dataset if "term" in dataset.dims else dataset.rename(candidate="term")
+        fit_state = FitState.from_dataset(state, dataset)
+        for name, dim in _SPLIT.items() if "lower" in dataset else ():
+            parts = [f"{name}_{label}" for label in CATEGORY_COORDS[dim]]
+            joined = xr.Variable.concat([dataset[each].variable for each in parts], dim)
+            joined.attrs["long_name"] = joined.attrs["long_name"].rpartition(": ")[0]
+            dataset = dataset.drop_vars(parts).assign({name: joined.transpose(fit_state.dim, ...)})
+            dataset = dataset.assign_coords({dim: CATEGORY_COORDS[dim]})
+        return cls(
+            dataset, fit_state, Forecaster.from_dataset(state, fit_state, dataset["observed"])
+        )
+
+
+def by_column(dataset: xr.Dataset) -> xr.Dataset:
+    """Give each category's probability and each tercile a variable, for tables and for CDO."""
+    variables = {}
+    for name, each in dataset.data_vars.items():
+        if (dim := _SPLIT.get(str(name))) is None:
+            variables[name] = each
+            continue
+        for label in CATEGORY_COORDS[dim]:
+            meaning = f"{each.attrs['long_name']}: {label}"
+            variables[f"{name}_{label}"] = each.sel({dim: label}, drop=True).assign_attrs(
+                long_name=meaning
+            )
+    return xr.Dataset(variables, attrs=dataset.attrs)
