@@ -22,6 +22,7 @@ bench: $(READY)
 
 calibration: $(READY)
 	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/hindcast_calibration.py
 
 # Rewrites requirements.txt from pyproject.toml. Needs uv. Every Python gets the same versions, so
 # that mypy sees the same types.

@@ -14,6 +14,7 @@ from calibration import autoregression, markdown
 
 YEARS = 40
 REDRAWS = 10
+SCORES = ("r", "rpss", "roc_area", "coverage")
 Draw = Callable[[np.random.Generator, int], tuple[np.ndarray, object]]
 
 
@@ -85,13 +86,15 @@ def outcome(draw: Draw, options: dict, cells: int, redraws: int = REDRAWS) -> pd
         y, x = draw(rng, cells // redraws)
         x = x if np.size(x) else None
         check = cr.hindcast(y, x, time=True, level=0.9, seed=seed, **options)
-        means = check.dataset[["r", "rpss", "roc_area"]].mean()
+        means = check.dataset[[name for name in SCORES if name in check.dataset]].mean()
         rows.append(
             {name: float(each) for name, each in means.items()}
             | {"significant, %": 100 * float((check.pvalue <= 0.05).mean())}
-            | {"90% intervals cover, %": 100 * float(check.coverage.mean())}
         )
-    return pd.DataFrame(rows).mean()
+    table = pd.DataFrame(rows).mean()
+    if "coverage" in table:
+        table["90% intervals cover, %"] = 100 * table.pop("coverage")
+    return table
 
 
 if __name__ == "__main__":

@@ -56,6 +56,11 @@ class Block:
         """The values, with NaN in the gaps."""
         return self.values if self.present.all() else np.where(self.present, self.values, np.nan)
 
+    @cached_property
+    def negative(self) -> Booleans:
+        """Where the values are below zero."""
+        return self.values < 0
+
     def coverage(self, rows: Booleans) -> Coverage:
         """Describe cells that have these rows (row, cell or 1) and no others."""
         bits = np.packbits(rows, axis=0, bitorder="little")
@@ -95,17 +100,23 @@ def blocks(
             yield part, Block.of(values, design.at_cells(part))
 
 
+def operators(design: Design, trains: Booleans, n_designs: int) -> tuple[Floats, Integers]:
+    """Give the matrices (design, column, row) that take y to its coefficients, and their ranks."""
+    cells = np.arange(n_designs)
+    bits = np.packbits(trains[:, None], axis=0, bitorder="little")
+    coverage = Coverage(design.n_rows, trains.sum(keepdims=True), bits)
+    factor = Factor.of(design, Group(cells, alike=True).batch(coverage, cells))
+    weights = np.zeros((n_designs, *design.columns.shape))
+    weights[..., trains] = factor.estimator @ (factor.unpadded_basis * design.root_weights[trains])
+    return weights, factor.kept.sum(axis=1)
+
+
 def least_squares(block: Block, trains: Booleans) -> dict[str, AnyArray]:
     """Give `coef`, which is NaN where no row is left over, and the `rank` of each design."""
     design = block.design
     if trains.shape[1] == 1 and not design.fields and trains.any():
-        # One matrix product solves every cell.
-        first = np.zeros(1, np.int64)
-        factor = Factor.of(design, Group(first, alike=True).batch(block.coverage(trains), first))
-        weighted = factor.unpadded_basis[0] * design.root_weights[trains[:, 0]]
-        operator = np.zeros(design.columns.shape)
-        operator[:, trains[:, 0]] = factor.estimator[0] @ weighted
-        coef, rank = operator @ block.values, factor.kept.sum(axis=1)
+        weights, rank = operators(design, trains[:, 0], 1)
+        coef = weights[0] @ block.values
     else:
         found, coverage = Solutions.blank(design, block.n_cells), block.coverage(trains)
 

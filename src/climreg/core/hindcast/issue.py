@@ -56,9 +56,9 @@ def issue(
     coef = learn(scaled, trains)["coef"]
     linear = predicted_at(coef, target.design)
     usual = least_squares(block.against(climatology(block.design)), trains)["coef"]
-    bounded = np.zeros(block.n_cells, np.bool_)
+    bounded: Booleans = np.zeros(block.n_cells, np.bool_)
     if plan.transform == "auto":
-        bounded = _training_rows(block.values, trains, 0.0).min(axis=0, initial=np.inf) >= 0
+        bounded = np.asarray(~(block.negative & trains).any(axis=0))
     for season in np.unique(target.seasons):
         if not (known := trains[plan.seasons == season].any(axis=0)).all():
             linear[target.seasons == season] += np.where(known, 0, np.nan)
@@ -70,7 +70,9 @@ def issue(
     }
     if not plan.inner_folds:
         return found
-    return found | _distribution(block, scaled, plan, learn, trains, target, linear, bounded)
+    found |= _distribution(block, scaled, plan, learn, trains, target, linear, bounded)
+    # Near zero, the law of a root can lie wholly above the prediction.
+    return found | {"lower": np.minimum(found["lower"], found["predicted"])}
 
 
 def _distribution(
@@ -106,11 +108,8 @@ def _distribution(
             values if levels is scaled.values else _training_rows(levels, past)
         )
         roots, weights = law.Roots.choose(values, bounded), target.design.root_weights[rows]
-        rooted = roots.take(values)
         model, reference = (
-            law.Law.about(
-                centre[rows], rooted - roots.take(each[used]), base.root_weights[used], roots
-            )
+            law.Law.about(centre[rows], values, each[used], base.root_weights[used], roots)
             for centre, each in zip(centres, inner, strict=True)
         )
         model = model._replace(spread=model.spread * _inner_excess(plan, block.design, trains))
@@ -123,9 +122,9 @@ def _distribution(
     return found
 
 
-def _training_rows(values: Floats, trains: Booleans, fill: float = np.nan) -> Floats:
+def _training_rows(values: Floats, trains: Booleans) -> Floats:
     used = trains.any(axis=1)
-    return values[used] if trains.shape[1] == 1 else np.where(trains[used], values[used], fill)
+    return values[used] if trains.shape[1] == 1 else np.where(trains[used], values[used], np.nan)
 
 
 def _to_data_scale(values: Floats, transform: str, bounded: Booleans) -> Floats:

@@ -15,6 +15,8 @@ from climreg.core.student import t_pvalue
 TERCILES = np.array([[1 / 3], [2 / 3]])
 # With its mean further than this many standard deviations from zero, a root of y is almost linear.
 _NEAR_ZERO = 4
+# With more zeros than this, a law that is simply cut off at zero gives better probabilities.
+_MOST_ZEROS = 0.2
 _LEAST_ERRORS = 3
 # Probabilities are rounded, so that those which differ by rounding alone tie in a ROC curve.
 _DECIMALS = 10
@@ -32,6 +34,9 @@ class Roots(NamedTuple):
         cells = np.flatnonzero(bounded)
         mean, variance, skew = _moments(values[:, cells])
         wanted = (mean**2 < _NEAR_ZERO**2 * variance) & (skew > 0)
+        wanted &= (values[:, cells] == 0).sum(axis=0) <= _MOST_ZEROS * np.isfinite(
+            values[:, cells]
+        ).sum(axis=0)
         near = values[:, cells[wanted]]
         square = np.sqrt(near)
         skews = [_moments(each)[2] for each in (square, np.cbrt(near), np.sqrt(square))]
@@ -61,8 +66,24 @@ class Law(NamedTuple):
     df: Floats
 
     @classmethod
-    def about(cls, predicted: Floats, errors: Floats, root_weights: Floats, roots: Roots) -> Self:
-        """Put the spread of held-out `errors`, which are overwritten, around predictions."""
+    def about(
+        cls,
+        predicted: Floats,
+        observed: Floats,
+        held_out: Floats,
+        root_weights: Floats,
+        roots: Roots,
+    ) -> Self:
+        """Put the spread of the errors of `held_out` predictions around new ones."""
+        errors = observed - held_out
+        if len(cells := roots.cells):
+            # A root is steep at zero, where it would magnify the model's own error.
+            softness = np.fmax(_moments(errors[:, cells])[1], 0)
+            predicted, held_out = predicted.copy(), held_out.copy()
+            for values in (predicted, held_out):
+                own = values[:, cells]
+                values[:, cells] = (own + np.sqrt(own**2 + softness)) / 2
+            errors = roots.take(observed) - roots.take(held_out)
         known = ~np.isnan(errors)
         count = np.full(errors.shape[1], len(errors)) if known.all() else known.sum(axis=0)
         if count.min() < len(errors):

@@ -1,32 +1,32 @@
 """The p-value of skill: the whole hindcast, repeated on noise that is as red as y.
 
 The law of a cross-validated r depends on the method and the predictors, so no formula gives it.
-It depends on a cell only through a few traits, and cells that are alike in those share one
-simulation. docs/methods.md has the details.
+With shared predictors it depends on a cell only through a few traits, and cells that are alike in
+those share one simulation. docs/methods.md has the details.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import scipy.fft
 
 from climreg.core import serial
 from climreg.core.arrays import Floats, Integers, Spread, in_turn, spans
+from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
 from climreg.core.hindcast.folds import Fold
 from climreg.core.hindcast.plan import Plan, climatology, with_trend
 from climreg.core.hindcast.scores import correlation, mean
 from climreg.core.least_squares import Design, Factor, Solutions
+from climreg.core.markers import without_markers
 from climreg.core.noise import N_MODELS, RED_LAG1, RED_MODELS, noise_spectra
-from climreg.core.refit import Block, block_size, predicted_at
+from climreg.core.refit import Block, block_size, operators, predicted_at
 from climreg.core.select.settings import Progress
 from climreg.core.sweep import sweep
 
-N_TRAITS = 4
+N_TRAITS = 3
 # Each class of record length is this much shorter than the last.
 _SHORTER = 0.9
-# The redness of predictor fields matters less than y's, and is rounded up to this many levels.
-_FIELD_STEP = 4
 # A cell that a fifth of these first replicates match has no skill, and needs no more.
 _FIRST_ROUND = 99
 
@@ -38,20 +38,16 @@ def statistics(observed: Floats, linear: Floats, design: Design, plan: Plan) -> 
 
 
 def traits(block: Block, plan: Plan) -> Integers:
-    """Give (trait, cell): the class of length, and the levels of x's redness, y's, and y's size."""
+    """Give (trait, cell): the class of length, and the levels of y's redness and size."""
     found, design = np.zeros((N_TRAITS, block.n_cells), np.int64), block.design
     found[0] = np.ceil(np.log(block.present.mean(axis=0)) / np.log(_SHORTER))
     if plan.serial:
         base = with_trend(design) if plan.has_trend else climatology(design)
-        for field in design.fields.values():
-            values = np.where(block.present, field.gather(slice(None)).T, 0)
-            level = _redness(Block(np.ascontiguousarray(values), block.present, base))
-            found[1] = np.maximum(found[1], -(-level // _FIELD_STEP) * _FIELD_STEP)
-        found[2] = _redness(block.against(base))
+        found[1] = _redness(block.against(base))
     if plan.settings and plan.settings.depends_on_units:
         known = np.broadcast_to(block.present, block.values.shape)
         variance = mean((block.values - mean(block.values, known)) ** 2, known)
-        found[3] = np.nan_to_num(np.round(np.log2(variance)), neginf=0)
+        found[2] = np.nan_to_num(np.round(np.log2(variance)), neginf=0)
     return found
 
 
@@ -64,79 +60,123 @@ def pvalues(
     progress: Progress,
 ) -> Floats:
     """Give the share of replicates that reach each `observed` (statistic, cell)."""
-    found, tested = np.full(observed.shape, np.nan), ~np.isnan(observed).all(axis=0)
-    for shape in np.unique(cell_traits[:2, tested], axis=1).T:
-        cells = np.flatnonzero(tested & (shape == cell_traits[:2].T).all(axis=1))
-        simulation = _Simulation(design, plan, shape[0], shape[1], spread, progress)
-        reached, tried = np.zeros((2, len(observed), len(cells)))
-        unsettled = ~np.isnan(observed[:, cells])
-        first = min(_FIRST_ROUND, plan.replicates)
-        for replicates in (np.arange(first), np.arange(first, plan.replicates)):
-            open_cells = np.flatnonzero(unsettled.any(axis=0) & bool(len(replicates)))
-            noises, kind = np.unique(
-                cell_traits[2:, cells[open_cells]], axis=1, return_inverse=True
-            )
-            for place, null in enumerate(simulation.run(noises, replicates)):
-                members = open_cells[kind.ravel() == place]
-                for k, values in enumerate(null):
-                    asked = members[unsettled[k, members]]
-                    ordered = np.sort(np.nan_to_num(values, nan=-1))
-                    below = np.searchsorted(ordered, observed[k, cells[asked]])
-                    reached[k, asked] += len(ordered) - below
-                    tried[k, asked] += len(ordered)
-            unsettled &= reached < (_FIRST_ROUND + 1) / 5
-        found[:, cells] = np.where(tried > 0, (1 + reached) / (1 + tried), np.nan)
+    reached, tried = np.zeros((2, *observed.shape))
+    unsettled, first = ~np.isnan(observed), min(_FIRST_ROUND, plan.replicates)
+    shocks = np.random.default_rng(plan.seed).standard_normal((plan.replicates, design.n_rows)).T
+    for draws in filter(np.size, (shocks[:, :first], shocks[:, first:])):
+        open_cells = np.flatnonzero(unsettled.any(axis=0))
+        for length_class in np.unique(cell_traits[0, open_cells]):
+            cells = open_cells[cell_traits[0, open_cells] == length_class]
+            simulation = _Simulation(plan, draws, length_class, progress)
+            run = simulation.own if design.fields else simulation.shared
+            for members, counts in run(design, cells, cell_traits[1:], observed, spread):
+                reached[:, members] += counts * unsettled[:, members]
+                tried[:, members] += draws.shape[1] * unsettled[:, members]
+        unsettled &= reached < (_FIRST_ROUND + 1) / 5
+    found = np.where(tried > 0, (1 + reached) / (1 + tried), np.nan)
     # A model that is mostly the fold's mean has a negative r. To beat that is not yet skill.
     return np.where(observed <= 0, np.maximum(found, 0.5), found)
 
 
 class _Simulation:
-    """Hindcasts of noise, for one length of record and one redness of the predictor fields."""
+    """Hindcasts of noise from these `shocks` (row, replicate), for one length of record.
 
-    def __init__(
-        self,
-        design: Design,
-        plan: Plan,
-        length_class: int,
-        field_level: int,
-        spread: Spread,
-        progress: Progress,
-    ) -> None:
-        self.plan, self.spread, self.progress = plan, spread, progress
-        self.n_absent = design.n_rows - round(design.n_rows * _SHORTER**length_class)
-        columns, rng = design.columns.copy(), np.random.default_rng([plan.seed, 1])
-        # A field's stand-in has just the spectrum that is wanted, and random phases.
-        amplitude = np.sqrt(_spectrum(RED_LAG1[min(field_level, len(RED_LAG1) - 1)], design.n_rows))
-        for column in design.fields:
-            columns[column] = scipy.fft.idct(amplitude * rng.choice([-1, 1], design.n_rows))
-        self.design = replace(design, columns=columns, fields={})
-        shape = (plan.replicates, design.n_rows)
-        self.shocks = np.random.default_rng(plan.seed).standard_normal(shape).T
+    `shared` and `own` give groups of cells, and how many replicates reach each one's statistics.
+    """
 
-    def run(self, noises: Integers, replicates: Integers) -> Floats:
-        """Give (noise, statistic, replicate), for noises of each (redness, size)."""
-        levels, sizes = np.repeat(noises, len(replicates), axis=1)
-        draws = np.tile(replicates, noises.shape[1])
-        found = np.empty((1 + self.plan.has_trend, len(draws)))
-        self.progress.due += len(draws) * len(self.plan.folds)
-        for span in spans(len(draws), block_size(self.design)):
-            values = _red_noise(self.shocks[:, draws[span]], RED_LAG1[levels[span]])
-            values *= 2 ** (sizes[span] / 2) / self.design.root_weights[:, None]
-            values[: self.n_absent] = np.nan
-            linear = self._hindcast(Block.of(values, self.design))
-            found[:, span] = statistics(values, linear, self.design, self.plan)
-        return found.reshape(len(found), noises.shape[1], len(replicates)).swapaxes(0, 1)
+    def __init__(self, plan: Plan, shocks: Floats, length_class: int, progress: Progress) -> None:
+        self.plan, self.shocks, self.progress = plan, shocks, progress
+        self.n_absent = len(shocks) - round(len(shocks) * _SHORTER**length_class)
+        self.folds = [fold for fold in plan.folds if fold.tests[-1] >= self.n_absent]
 
-    def _hindcast(self, block: Block) -> Floats:
+    def shared(
+        self, design: Design, cells: Integers, noises: Integers, observed: Floats, spread: Spread
+    ) -> Iterator[tuple[Integers, Integers]]:
+        kinds, kind = np.unique(noises[:, cells], axis=1, return_inverse=True)
+        n_draws = self.shocks.shape[1]
+        self.progress.due += kinds.shape[1] * n_draws * len(self.folds)
+        null = np.empty((len(observed), kinds.shape[1] * n_draws))
+        for span in spans(null.shape[1], block_size(design)):
+            place, draw = np.divmod(np.arange(span.start, span.stop), n_draws)
+            values = self._noise(design, kinds[:, place], draw)
+            linear = self._hindcast(Block.of(values, design), spread)
+            null[:, span] = statistics(values, linear, design, self.plan)
+        ordered = np.sort(np.nan_to_num(null, nan=-1).reshape(len(null), -1, n_draws))
+        for each in range(kinds.shape[1]):
+            members = cells[kind.ravel() == each]
+            below = list(map(np.searchsorted, ordered[:, each], observed[:, members]))
+            yield members, n_draws - np.array(below)
+
+    def own(
+        self, design: Design, cells: Integers, noises: Integers, observed: Floats, spread: Spread
+    ) -> list[tuple[Integers, Integers]]:
+        n_draws, found = self.shocks.shape[1], []
+        self.progress.due += len(cells) * n_draws * len(self.folds)
+        size = 1 if self.plan.settings else max(1, block_size(design) // n_draws)
+
+        def tasks() -> Iterator[tuple[Integers, Floats]]:
+            for kind in np.unique(noises[:, cells], axis=1).T:
+                alike = cells[(kind == noises[:, cells].T).all(axis=1)]
+                values = self._noise(design, kind[:, None], np.arange(n_draws))
+                yield from ((alike[span], values) for span in spans(len(alike), size))
+
+        def simulate(task: tuple[Integers, Floats]) -> None:
+            members, values = task
+            with np.errstate(all="ignore"):
+                linear = self._own_hindcasts(values, _own_columns(design, members), design)
+                null = statistics(np.tile(values, len(members)), linear, design, self.plan)
+            null = null.reshape(len(null), len(members), n_draws)
+            found.append((members, (null >= observed[:, members, None]).sum(axis=-1)))
+
+        spread(simulate, tasks())
+        return found
+
+    def _noise(self, design: Design, kinds: Integers, draws: Integers) -> Floats:
+        values = _red_noise(self.shocks[:, draws], RED_LAG1[kinds[0]])
+        values *= 2 ** (kinds[1] / 2) / design.root_weights[:, None]
+        values[: self.n_absent] = np.nan
+        return values
+
+    def _hindcast(self, block: Block, spread: Spread) -> Floats:
         learn, linear = self.plan.learner(self.progress), np.full(block.values.shape, np.nan)
 
         def predict(fold: Fold) -> None:
-            if fold.tests[-1] >= self.n_absent:
-                coef = learn(block, block.present & fold.trains[:, None])["coef"]
-                linear[fold.tests] = predicted_at(coef, self.design.at_rows(fold.tests))
+            coef = learn(block, block.present & fold.trains[:, None])["coef"]
+            linear[fold.tests] = predicted_at(coef, block.design.at_rows(fold.tests))
 
-        self.spread(predict, self.plan.folds)
+        spread(predict, self.folds)
         return linear
+
+    def _own_hindcasts(self, values: Floats, columns: Floats, design: Design) -> Floats:
+        """Give (row, cell x replicate) for designs (cell, column, row) of their own."""
+        if self.plan.settings:
+            plain = replace(design, columns=columns[0], fields={})
+            return self._hindcast(Block.of(values, plain), in_turn)
+        picks = [np.arange(design.n_rows), np.arange(len(columns))]
+        fields = {k: Cells.view(columns[:, k].T, picks, screen=False) for k in design.fields}
+        block = Block.of(values, replace(design, fields=fields))
+        linear = np.full((design.n_rows, len(columns), block.n_cells), np.nan)
+        for fold in self.folds:
+            self.progress.checkpoint()
+            if (trains := block.present[:, 0] & fold.trains).any():
+                weights, rank = operators(block.design, trains, len(columns))
+                weights[rank >= trains.sum()] = np.nan
+                rows = (columns[..., fold.tests].swapaxes(1, 2) @ weights).swapaxes(0, 1)
+                linear[fold.tests] = rows @ block.values
+            self.progress.cells_done += linear[0].size
+        return linear.reshape(design.n_rows, -1)
+
+
+def _own_columns(design: Design, cells: Integers) -> Floats:
+    """Give (cell, column, row). The noise has its gaps elsewhere, so a field's are filled."""
+    columns = np.repeat(design.columns[None], len(cells), axis=0)
+    for column, field in design.fields.items():
+        values = field.gather(cells)
+        values = without_markers(values)[0] if field.screen else values
+        columns[:, column] = np.where(
+            np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values
+        )
+    return columns
 
 
 def _red_noise(shocks: Floats, lag1: Floats) -> Floats:
