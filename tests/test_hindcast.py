@@ -72,6 +72,29 @@ def test_a_held_out_value_never_changes_its_own_forecast(rng, x, y, options):
         np.testing.assert_allclose(values[YEARS, ..., YEARS + 1], values[..., 0], 1e-7, 1e-9)
 
 
+@pytest.mark.parametrize("options", [{"lags": {"past": 3}}, {"lags": {"past": 1}, "leave_out": 1}])
+def test_a_held_out_value_does_not_return_as_a_lagged_predictor(y, options):
+    series = yearly(y)
+    changed = series.mask(series.index == 1965, 50)
+
+    before, after = (
+        cr.hindcast(each, {"past": each}, **options).dataset[ISSUED].sel(year=1965)
+        for each in (series, changed)
+    )
+
+    xr.testing.assert_allclose(before, after)
+
+
+def test_a_few_cells_of_great_skill_pass_the_false_discovery_rate(rng, x):
+    field = rng.normal(size=(N, 2000))
+    field[:, :5] += 5 * x[:, :1]
+
+    marks = cr.hindcast(field, x[:, 0], intervals=False).significant()
+
+    assert marks[:5].all()
+    assert marks.sum() <= 7
+
+
 def test_a_withheld_year_of_monthly_data_changes_nothing_in_its_window(rng):
     x = monthly(rng.normal(size=180))
     y = monthly(rng.gamma(2, size=180) * (2 + np.sin(np.arange(180) * np.pi / 6)))
@@ -472,6 +495,7 @@ def test_the_summary_states_the_lead(rng, season, lag, said):
         ({"criterion": "aic"}, "does not go with"),
         ({"transform": "log"}, "has no log"),
         ({"replicates": 10**9}, "limit"),
+        ({"replicates": 9}, "too few to reach"),
     ],
     ids=str,
 )

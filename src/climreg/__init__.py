@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from climreg.api.hindcast import hindcast as hindcast
     from climreg.api.hindcast_result import Hindcast as Hindcast
     from climreg.api.load import load as load
+    from climreg.api.plot import plot as plot
     from climreg.api.prepare import anomalies as anomalies
     from climreg.api.prepare import seasons as seasons
     from climreg.api.regions import area_mean as area_mean
@@ -44,6 +45,7 @@ _HOMES = {
     "crop": "api.regions",
     "hindcast": "api.hindcast",
     "load": "api.load",
+    "plot": "api.plot",
     "read": "io.read",
     "read_dataset": "io.read",
     "regress": "api.regress",

@@ -50,6 +50,16 @@ class Candidates:
         plain = self.pool.names if self.pool and self.pool.kept.attrs["plain"] else []
         return self.model.recipe.variables + plain
 
+    @property
+    def parts(self) -> list[Part]:
+        """The variables of the terms, each at its lag, and the pool."""
+        own = [part for term in self.model.recipe.terms for part in term.parts]
+        return own + ([self.pool.part] if self.pool else [])
+
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> "Candidates":
+        """Keep some cells of y."""
+        return replace(self, y=self.y.isel(cells), model=self.model.isel(cells))
+
     def columns(self) -> Floats:
         """Give the shared columns (column, used row), a pool's included."""
         own = self.model.columns

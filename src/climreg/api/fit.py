@@ -1,7 +1,7 @@
 """The result of a regression."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -73,6 +73,20 @@ class Fit(Result):
             return self
         dataset, state = self._fit_state.compute_with(self.dataset)
         return type(self)(fit_summary.with_cell_notes(dataset, state), state, self._y, self._inputs)
+
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
+        """Give the result at some of its cells, by their positions along each dimension."""
+        y = self._y and self._y.isel(cells)
+        return type(self)(self.dataset.isel(cells), self._fit_state.isel(cells), y, self._inputs)
+
+    @property
+    def holds_y(self) -> bool:
+        """Whether the fit has its predictand. A loaded fit of a field has not."""
+        return self._y is not None
+
+    def with_y(self, y: Predictand) -> Self:
+        """Give a loaded fit its predictand back."""
+        return type(self)(self.dataset, self._fit_state, self._verified(y), self._inputs)
 
     def conf_int(
         self,
@@ -227,7 +241,7 @@ class Fit(Result):
     def diagnostics(
         self, y: Predictand | None = None, *, per_row: bool | None = None
     ) -> Diagnostics:
-        """Check each assumption of the model. A loaded fit needs `y` again.
+        """Check each assumption of the model. A loaded field needs `y` again.
 
         `per_row` adds each row's leverage, studentised residual and Cook's distance. A series gets
         them by default.
@@ -274,7 +288,7 @@ class Fit(Result):
         return self._along_samples(self._fit_state.fitted(self.dataset), "fitted")
 
     def residuals(self, y: Predictand | None = None) -> xr.DataArray:
-        """Give y less the fitted values. A loaded fit needs `y` again."""
+        """Give y less the fitted values. A loaded field needs `y` again."""
         observed = self._observed(y).picked()
         return self._along_samples(-self._fit_state.fitted(self.dataset) + observed, "residuals")
 
@@ -296,7 +310,7 @@ class Fit(Result):
         """Give y at the fit's rows and cells."""
         if y is None:
             if self._y is None:
-                raise OptionError("A loaded fit does not hold its predictand. Pass y again.")
+                raise OptionError("This loaded fit does not hold its predictand. Pass y again.")
             return self._y
         model, dim, name = (
             self._fit_state.model,
@@ -362,9 +376,17 @@ class Fit(Result):
         return self.dataset.assign(significant=marks.astype(np.int8))
 
     def _state(self) -> xr.Dataset:
-        return self._fit_state.to_dataset(self.dataset)
+        state = self._fit_state.to_dataset(self.dataset)
+        if self._y and not self.status.ndim:  # one series costs little, and its report needs it
+            state["y"] = (
+                "climreg_used_row",
+                self._y.picked().where(self._fit_state.present()).data,
+            )
+        return state
 
     @classmethod
     def _restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Self:
         dataset = dataset.drop_vars("significant", errors="ignore")
-        return cls(dataset, FitState.from_dataset(state, dataset))
+        fit_state = FitState.from_dataset(state, dataset)
+        y = Source(xr.Variable(fit_state.dim, state["y"].data)) if "y" in state else None
+        return cls(dataset, fit_state, y)

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from climreg.api.candidates import pose_candidates
 from climreg.api.forecaster import CATEGORY_COORDS, Forecaster, Variables, issued_variables
-from climreg.api.hindcast_options import Validation
+from climreg.api.hindcast_options import USUAL_WINDOW, Validation
 from climreg.api.hindcast_result import Hindcast
 from climreg.api.request import Request
 from climreg.api.select_options import METHODS, Method
 from climreg.core.status import Status
-from climreg.errors import ClimregError, OptionError, check_choice
+from climreg.errors import ClimregError, check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.lead import lead_times
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
@@ -48,7 +48,7 @@ def hindcast(
     pool: Predictand | None = None,
     method: str = "ols",
     validation: str = "window",
-    leave_out: int = 5,
+    leave_out: int = USUAL_WINDOW,
     gap: int | None = None,
     min_years: int | None = None,
     shortlist: int | None = None,
@@ -134,14 +134,10 @@ def hindcast(
     )
     candidates, predictand = posed.candidates, posed.problem.y
     model, recipe = candidates.model, candidates.model.recipe
-    if len(candidates.names) < 2:
-        raise OptionError("There is nothing to predict from. Give x or pool=, or set trend=True.")
     if method == "pcr" and candidates.pool:
         posed = replace(posed, n_forced=len(recipe.terms))
     plan, recorded, notes = scheme.plan(posed, how)
-    parts = [part for term in recipe.terms for part in term.parts]
-    parts += [candidates.pool.part] if candidates.pool else []
-    lead, late = lead_times(predictand, posed.problem.predictors, parts, recipe.clock)
+    lead, late = lead_times(predictand, posed.problem.predictors, candidates.parts, recipe.clock)
     attrs = posed.attrs | recorded | {"forced": posed.n_forced}
     attrs |= {key: each for key, each in {"lead": lead, "late": " ".join(late)}.items() if each}
     attrs["notes"] = "\n".join(dict.fromkeys(posed.notes + notes))

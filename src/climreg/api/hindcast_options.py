@@ -1,5 +1,6 @@
 """Checking how a hindcast is asked for, and turning that into the core's plan."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 from climreg.api.candidates import Posed
 from climreg.api.select_options import Method, check_count
 from climreg.core.arrays import Integers
-from climreg.core.hindcast.folds import SCHEMES, Fold, make_folds
+from climreg.core.hindcast.folds import SCHEMES, Fold, make_folds, without_echoes
 from climreg.core.hindcast.issue import TRANSFORMS
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.validation import LEAST_VERIFIED
 from climreg.core.select.settings import Settings
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled import units
+from climreg.labelled.inputs import Samples
 from climreg.labelled.recipe import TREND, Recipe
 from climreg.labelled.time import TimeAxis
 
@@ -22,6 +24,8 @@ _MOST_FOLDS = 2000
 _MOST_REPLICATES = 100_000
 _MOST_COMPONENTS = 10
 _BLOCK_GAP = 2
+USUAL_WINDOW = 5
+_TEMPERATURE = re.compile(r"temp|^(t(min|max|mean|avg|as|2m)|sst)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Validation:
                 "gap= goes with the validation 'blocks' or 'forward'. To widen a window, raise "
                 "leave_out=."
             )
+        if self.scheme == "forward" and self.leave_out != USUAL_WINDOW:
+            raise OptionError("leave_out= does not go with validation='forward'. Use gap=.")
         if self.scheme != "forward" and self.min_years is not None:
             raise OptionError("min_years= goes with validation='forward'. Leave it out.")
 
@@ -73,9 +79,19 @@ class Validation:
                 "Skill is measured against the mean, so a hindcast needs its intercept. Leave out "
                 "the - 1."
             )
+        if len(posed.candidates.names) < 2:
+            raise OptionError(
+                "There is nothing to predict from. Give x or pool=, or set trend=True."
+            )
+        if 0 < self.replicates < 1 / asked.alpha - 1:
+            raise OptionError(
+                f"replicates={self.replicates} is too few to reach p = {asked.alpha:g}. Raise it, "
+                "or set 0 for no test."
+            )
         rows = np.flatnonzero(posed.candidates.model.used)
         axis = posed.timeline.axis and posed.timeline.axis.at(rows)
         folds, attrs = self._folds(axis, rows)
+        folds = without_echoes(folds, axis.steps if axis else rows, _own_lags(posed))
         fewest = min(int(fold.trains.sum()) for fold in folds)
         shortlist, inner_folds = self._shortlist(posed, how), how.folds * bool(self.intervals)
         settings, notes = None, list[str]()
@@ -140,9 +156,11 @@ class Validation:
 
     def _shortlist(self, posed: Posed, how: Method) -> int:
         starts, model = posed.candidates.starts(posed.n_forced), posed.candidates.model
-        if self.components and (how.name != "pcr" or how.max_terms or how.rule or how.criterion):
+        if self.components and how.name != "pcr":
+            raise OptionError("components= goes with method='pcr'. Set that, or leave it out.")
+        if self.components and (how.max_terms or how.rule or how.criterion):
             raise OptionError(
-                "components= fixes their number for method='pcr', and does not go with max_terms=, "
+                "components= fixes their number, and does not go with max_terms=, "
                 "rule= or criterion=. Leave one out."
             )
         if not self.shortlist or self.shortlist >= starts[-1]:
@@ -179,7 +197,7 @@ class Validation:
         y = posed.problem.y
         # These have no bound at zero, even where a record happens to stay above it.
         unbounded = (
-            units.is_temperature(y.units)
+            (units.is_temperature(y.units) if y.units else _TEMPERATURE.search(y.name))
             or "anomalies" in y.steps
             or "log" in posed.problem.response
         )
@@ -189,6 +207,30 @@ class Validation:
 def seasons_of(recipe: Recipe, axis: TimeAxis | None, n_rows: int) -> Integers:
     """Give each row's calendar month where the model has a cycle, and else one season for all."""
     return axis.dates.month if axis and recipe.cycle.size else np.zeros(n_rows, np.int64)
+
+
+def _own_lags(posed: Posed) -> list[int]:
+    """Give the lags at which y is its own predictor."""
+    y, lags = posed.problem.y, []
+    for part in posed.candidates.parts:
+        x = posed.problem.predictors.get(str(part.variable))
+        if x and (_same_values(x, y) or (posed.problem.response and f"({x.name})" in y.name)):
+            if not part.lag:
+                raise OptionError(
+                    f"The predictor {x.name} is y itself. Leave it out, or give it a lag."
+                )
+            lags.append(part.lag)
+    return lags
+
+
+def _same_values(first: Samples, second: Samples) -> bool:
+    ours, theirs = first.array.variable, second.array.variable
+    if ours.shape != theirs.shape or ours.dtype != theirs.dtype or ours.dtype.kind not in "iuf":
+        return False
+    if ours.chunks and theirs.chunks:
+        return bool(ours.data.name == theirs.data.name)
+    rows = slice(None, None, 1 if ours.ndim == 1 else max(1, len(ours) // 3))
+    return np.array_equal(ours[rows], theirs[rows], equal_nan=True)
 
 
 def _check_rows(n_columns: int, fewest: int, inner_folds: int) -> None:

@@ -1,6 +1,6 @@
 """The result of a hindcast."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -64,6 +64,13 @@ class Hindcast(Result):
             return self
         dataset, state = self._fit_state.compute_with(self.dataset)
         return type(self)(state.with_marker_note(dataset), state, self._forecaster, self._inputs)
+
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
+        """Give the result at some of its cells, by their positions along each dimension."""
+        forecaster = Forecaster(self._forecaster.candidates.isel(cells), self._forecaster.plan)
+        return type(self)(
+            self.dataset.isel(cells), self._fit_state.isel(cells), forecaster, self._inputs
+        )
 
     def forecast(
         self,
@@ -168,6 +175,8 @@ class Hindcast(Result):
         new_keys, old_keys = (
             each.with_step(clock.unit, clock.stride).keys for each in (rows.axis, old)
         )
+        if not self.lazy:
+            old_keys = old_keys[self.observed.notnull().any(self.status.dims).to_numpy()]
         return np.isin(new_keys, old_keys)
 
     def _summary(self, *, notes: bool) -> str:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -94,6 +94,18 @@ class Selection(Result):
         dataset, state = self._fit_state.compute_with(self.dataset)
         return type(self)(
             state.with_marker_note(dataset), state, self._candidates, self._settings, self._inputs
+        )
+
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
+        """Give the result at some of its cells, by their positions along each dimension."""
+        if not cells:
+            return self
+        return type(self)(
+            self.dataset.isel(cells),
+            self._fit_state.isel(cells),
+            self._candidates.isel(cells),
+            self._settings,
+            self._inputs,
         )
 
     def path(self, n_best: int = 1) -> xr.Dataset:

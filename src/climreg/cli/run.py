@@ -198,6 +198,12 @@ def prediction(
             [*x, *(str(each.name) for each in more.values() if each is not None)]
         )
         inputs += sources.paths
+        for name, years in sources.year_lags.items():
+            if years and f"{name} by {years} year" not in fit.dataset.attrs.get("lags", ""):
+                raise OptionError(
+                    f"The saved model does not take {name} from year {-years:+d}. It remembers its "
+                    f"leads ({fit.dataset.attrs.get('lags', 'none')}), so leave the offset out."
+                )
     if output:
         files.check_target(output, inputs)
     if isinstance(fit, Hindcast):
@@ -211,12 +217,15 @@ def prediction(
         title += " for a new observation" + " (lower, upper) and for the mean" * isinstance(
             fit, Fit
         )
-        shown, centre = tabulate(title, found, fit.status.dims), found["mean"]
+        shown, centre = tabulate(title, found, fit.status.dims, list_cells=True), found["mean"]
     if output:
         files.write_values(found, output)
     click.echo(json.dumps(files.as_data(found)) if as_json else shown)
     if blank := int(centre.isnull().all(fit.status.dims).sum()):
-        lacking = f"A predictor has no value, at its lag, for {text.counted(blank, 'row')}."
+        lacking = (
+            "A predictor, or a cell of a pool, has no value at its lag for "
+            f"{text.counted(blank, 'row')}."
+        )
         click.echo(text.note_lines([lacking]), err=True)
     _tell_of([output])
 
@@ -256,8 +265,8 @@ def _candidates(
 
 def _forecast(check: Hindcast, issued: xr.Dataset) -> Extra:
     shown = hindcast_text.forecast(issued, check.status.dims)
-    caution = hindcast_text.caution(check.dataset, check.area_scores())
-    return Extra("forecast", text.blocks(shown, text.paragraph(caution)), by_column(issued))
+    cautions = hindcast_text.cautions(check.dataset, check.area_scores())
+    return Extra("forecast", text.blocks(shown, *map(text.paragraph, cautions)), by_column(issued))
 
 
 def _deliver(

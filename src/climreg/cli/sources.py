@@ -19,6 +19,8 @@ from climreg.labelled.rows import sample_dimension
 
 # The key of an option that names no predictor.
 OWN = ""
+# The name by which a season or a region is given to y alone.
+_Y = "y"
 _READING: dict[str, Callable[[str], object]] = {
     "time": values.time_columns,
     "missing": values.markers,
@@ -73,7 +75,9 @@ class Sources:
             joined = side_by_side(list(as_predictors(table, None, self._dim).values()))
             return joined.rename(Path(self._own_path).stem)
         own = pick(self._open(self._own_path, OWN), self._own_variable, self._own_path)
-        return self._prepared(own, OWN)
+        return self._prepared(
+            own, _Y if any(_Y in self._options[key] for key in ("season", "region")) else OWN
+        )
 
     def predictors(self, sources: Sequence[str]) -> dict[str, xr.DataArray]:
         """Open each `[NAME=]SOURCE`."""
@@ -141,7 +145,11 @@ class Sources:
     def check_options_used(self, names: Sequence[str]) -> None:
         """Refuse an option that names no predictor, or that found nothing to act on."""
         for option, by_name in (self._options | {"area_mean_of": self._averaged}).items():
-            if unknown := [name for name in by_name if name not in (OWN, *names)]:
+            if unknown := [
+                name
+                for name in by_name
+                if name not in (OWN, *names, *[_Y] * (option in ("season", "region")))
+            ]:
                 raise OptionError(
                     f"--{option.replace('_', '-')} names {unknown[0]!r}, which is not a predictor. "
                     f"The predictors are: {listing(names) or 'none'}."
@@ -199,7 +207,11 @@ class Sources:
         latitude = find_axis(data, "latitude")
         shared = [OWN] if latitude is not None and latitude.ndim else []
         if box := next((boxes[key] for key in [name] * bool(name) + shared if key in boxes), None):
-            data = regions.crop(data, **values.region(box))
+            try:
+                data = regions.crop(data, **values.region(box))
+            except ClimregError as error:
+                hint = " To crop y alone, write --region y=BOX." * bool(name and name not in boxes)
+                raise type(error)(f"{error}{hint}") from None
             self._applied.add("region")
         if self._anomalies:
             data = prepare.anomalies(data, base=self._base, dim=self._dim)
@@ -208,7 +220,7 @@ class Sources:
             self._applied.add("area-mean")
         if (name and name in seasons) or (OWN in seasons and not self._is_yearly(data)):
             season, how, offset = values.season(seasons.get(name, seasons.get(OWN, "")))
-            if offset and name not in seasons.keys() - {OWN}:
+            if offset and name not in seasons.keys() - {OWN, _Y}:
                 raise OptionError(
                     "Only a predictor's season takes a year offset: --season NAME=OND-1."
                 )

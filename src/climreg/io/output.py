@@ -3,7 +3,7 @@
 import math
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,22 @@ import xarray as xr
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.grids import open_raw, require_zarr
 
-_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx")
+RESULTS, FIGURES, PAGES = (
+    (".nc", ".zarr", ".csv", ".xlsx"),
+    (".png", ".pdf", ".svg"),
+    (".html", ".htm"),
+)
 _SHEET_ROWS = 1_048_575
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def check_target(path: Path, inputs: Iterable[str | Path] = ()) -> None:
+def check_target(
+    path: Path, inputs: Iterable[str | Path] = (), formats: Sequence[str] = RESULTS
+) -> None:
     """Refuse a path that cannot be written, or where writing would destroy something."""
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise OptionError(
-            f"The format of {path} is not known. End its name in {listing(_SUFFIXES)}."
-        )
+    if suffix not in formats:
+        raise OptionError(f"The format of {path} is not known. End its name in {listing(formats)}.")
     if suffix == ".zarr":
         require_zarr()
     if not path.parent.is_dir():
@@ -35,7 +39,7 @@ def check_target(path: Path, inputs: Iterable[str | Path] = ()) -> None:
         return
     if any(each and Path(each).exists() and path.samefile(each) for each in inputs):
         raise OptionError(f"{path} is one of the inputs. Write the result under another name.")
-    if (path.is_dir() or not holds_table(path)) and (
+    if (path.is_dir() or suffix in (".nc", ".zarr")) and (
         path.is_dir() != (suffix == ".zarr") or not _is_ours(path)
     ):
         raise ClimregError(
@@ -53,7 +57,7 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
     """Write NetCDF or Zarr."""
     # CF allows no missing values in a coordinate variable.
     encoding = {name: {"_FillValue": None} for name in dataset.indexes}
-    with _replacing(path) as draft:
+    with replacing(path) as draft:
         if path.suffix.lower() == ".nc":
             dataset.to_netcdf(draft, engine="netcdf4", encoding=encoding)
             return
@@ -92,7 +96,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     table = table.reset_index(drop=table.index.names == [None])
     if path.suffix.lower() == ".xlsx" and len(table) > _SHEET_ROWS:
         raise ClimregError(f"{len(table):,} rows do not fit on a sheet. Write .nc or .csv instead.")
-    with _replacing(path) as draft:
+    with replacing(path) as draft:
         (_write_csv if path.suffix.lower() == ".csv" else _write_workbook)(table, draft)
 
 
@@ -128,7 +132,7 @@ def plain(value: Any) -> Any:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """Give a draft's path beside `path`, and put the draft in its place once it is whole."""
     path = path.resolve()
     try:

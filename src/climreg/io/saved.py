@@ -63,6 +63,10 @@ def pack(kind: str, dataset: xr.Dataset, state: xr.Dataset) -> xr.Dataset:
 
 def open_result(path: Path) -> xr.Dataset:
     """Read a saved result into memory, and check that this version knows its format."""
+    if path.suffix.lower() in (".csv", ".xlsx"):
+        raise ClimregError(
+            f"{path} is a table, which holds no model. Save the result as .nc or .zarr."
+        )
     with open_raw(path) as raw:
         version = raw.attrs.get(f"{_PRIVATE}format")
         if version is None:

@@ -43,12 +43,16 @@ class Source:
         """Make the selection. A run of neighbours is a view."""
         return self.variable.isel({dim: _as_slice(pick) for dim, pick in self.picks.items()})
 
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> "Source":
+        """Keep some of y's cells."""
+        own = {dim: at for dim, at in cells.items() if dim in self.variable.dims}
+        placed = {dim: self.picks[dim][at] if dim in self.picks else at for dim, at in own.items()}
+        picks = {dim: pick for dim, pick in self.picks.items() if dim not in own}
+        return Source(self.variable.isel(placed), picks, self.screen)
+
     def at_cell(self, cell: Mapping[Hashable, int]) -> AnyArray:
         """Read the series at one of y's cells."""
-        own = {dim: place for dim, place in cell.items() if dim in self.variable.dims}
-        placed = {dim: self.picks[dim][at] if dim in self.picks else at for dim, at in own.items()}
-        rows = self.picks.get(self.variable.dims[0], slice(None))
-        return self.variable.isel(placed).to_numpy()[rows]
+        return self.isel(cell).picked().to_numpy()
 
     def view(self, sizes: Mapping[Hashable, int]) -> Cells:
         """Address the selection in place, broadcast to a grid of these `sizes`."""

@@ -1,7 +1,7 @@
 """From a request and its data to the design of a regression."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,6 +50,10 @@ class Model:
     precision: Floats
     weights: Floats
     steps: Integers
+
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> "Model":
+        """Keep some cells."""
+        return replace(self, fields={k: field.isel(cells) for k, field in self.fields.items()})
 
     def designer(self) -> Callable[[Sequence[Cells]], Design]:
         """Give a function from the cells of `fields`, in their order, to the core's design.

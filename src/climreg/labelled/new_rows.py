@@ -74,8 +74,8 @@ def columns_at(
     timeline = Timeline(rows, rows.axis if rows.step else None, np.arange(rows.size))
     columns = Columns(like, predictors, timeline, screen=True)
     for part in parts:
-        if part.lag and at is None and part.variable is not None:
-            _refuse_unreached(columns, part)
+        if part.variable is not None:
+            _refuse_unreached(columns, part, named=at is not None)
         if part.level is not None:
             known = recipe.levels[str(part.variable)]
             if new := [
@@ -88,13 +88,27 @@ def columns_at(
     return columns
 
 
-def _refuse_unreached(columns: Columns, part: Part) -> None:
+def _refuse_unreached(columns: Columns, part: Part, *, named: bool) -> None:
+    """Say, with no word of y, why a predictor has none of the new rows, whose times are `named`."""
     try:
         columns.positions(part)
     except ClimregError as error:
+        if "no time in common" not in str(error):
+            raise
+        rows, lag = (
+            columns.predictors[str(part.variable)].rows,
+            f" at lag {part.lag}" * bool(part.lag),
+        )
+        if not named:
+            remedy = "The new rows are x's own times. Name those to predict with at= (--at)."
+        elif rows.timed and rows.axis:
+            remedy = (
+                f"It runs from {rows.axis.span()}. Give its later values, or change at= (--at)."
+            )
+        else:
+            remedy = "Give it with its own times, as a Series."
         raise ClimregError(
-            f"At lag {part.lag}, {part.variable} predicts none of the new rows, which are x's own "
-            "times. Name the times to predict with at= (--at)."
+            f"{part.variable}{lag} predicts none of the new rows. {remedy}"
         ) from error
 
 
@@ -105,7 +119,8 @@ def _refuse_other_preparation(recipe: Recipe, predictors: Mapping[str, Samples])
         if x and x.steps != steps and (x.steps or (file_name and x.file_name == file_name)):
             raise ClimregError(
                 f"The fit took {name} as: {steps}. Here it is: {x.steps or 'as read'}. Prepare it "
-                "in the same way."
+                "in the same way"
+                + (", with that base period (--base)." if "anomalies" in steps else ".")
             )
 
 

@@ -51,6 +51,10 @@ class FitState:
         dataset, cells = dask.compute(dataset, self.cells)
         return dataset, replace(self, cells=cells)
 
+    def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
+        """Keep some cells."""
+        return replace(self, model=self.model.isel(cells), cells=self.cells.isel(cells))
+
     def with_marker_note(self, dataset: xr.Dataset) -> xr.Dataset:
         """Add to a result's notes how many markers its cells held, once that is known."""
         counts = self.cells.variables["n_markers"]

@@ -8,12 +8,19 @@ import xarray as xr
 from climreg.core.significance import median
 from climreg.show import text
 
-_MOST_ROWS = 40
+_MOST_ROWS = _LISTED_CELLS = 40
 
 
-def tabulate(title: str, table: xr.Dataset, cells: Collection[Hashable] = ()) -> str:
-    """Write a column for each variable. Over the dimensions `cells`, give medians and shares."""
+def tabulate(
+    title: str, table: xr.Dataset, cells: Collection[Hashable] = (), *, list_cells: bool = False
+) -> str:
+    """Write a column for each variable. Over the dimensions `cells`, give medians and shares.
+
+    With `list_cells`, a few stations get a row each instead.
+    """
     alpha = table.attrs.get("alpha", 0.05)
+    if len(cells) == 1 and table.sizes[next(iter(cells))] <= _LISTED_CELLS and list_cells:
+        cells = ()
     if cells:
         title += " (medians and shares of the cells with values, not weighted by area)"
     dims = [dim for dim in next(iter(table.data_vars.values())).dims if dim not in cells]

@@ -179,18 +179,19 @@ def forecast(issued: xr.Dataset, cells: Collection[Hashable]) -> str:
     for name in ("extrapolated", "in_sample"):
         if issued[name].any():
             shown[name] = issued[name].broadcast_like(issued["predicted"])
-    return tabulate(title, shown, cells)
+    return tabulate(title, shown, cells, list_cells=True)
 
 
-def caution(table: xr.Dataset, area: xr.Dataset) -> str:
-    """Give a warning to go with a forecast whose hindcast showed no skill."""
-    if not (float(area["msss"]) <= 0 or float(area["pvalue"]) > table.attrs["alpha"]):
-        return ""
-    where = " over the whole area" * bool(table["status"].ndim)
-    return (
-        f"The hindcast showed no skill{where}, so this forecast is no better founded than "
-        "climatology: a third for each category."
-    )
+def cautions(table: xr.Dataset, area: xr.Dataset) -> list[str]:
+    """Give the warnings that go with a forecast."""
+    found = [table.attrs["late"]] if "late" in table.attrs else []
+    if float(area["msss"]) <= 0 or float(area["pvalue"]) > table.attrs["alpha"]:
+        where = " over the whole area" * bool(table["status"].ndim)
+        found.append(
+            f"The hindcast showed no skill{where}, so do not rely on this forecast. Climatology "
+            "gives each category a third."
+        )
+    return found
 
 
 def _verdict(scores: Mapping[str, float], settings: Mapping[Any, Any], whole: str | None) -> str:
@@ -203,7 +204,11 @@ def _verdict(scores: Mapping[str, float], settings: Mapping[Any, Any], whole: st
     if np.isnan(p):
         return f"{'Skill was not tested' if msss > 0 else 'No skill'}. The {error}."
     if whole:
-        share = f"{text.percent(scores['significant'])} of the {whole}" if p <= alpha else "no cell"
+        share = (
+            f"{text.percent(scores['significant'])} of the tested {whole}"
+            if p <= alpha
+            else "no cell"
+        )
         return (
             f"{'Skill' if p <= alpha else 'No skill shown'}: r is significant in {share}, at a "
             f"false discovery rate of {100 * alpha:g}%. Over all cells, the {error}."

@@ -19,7 +19,7 @@ _METHODS = {
     "lasso": "the lasso",
     "elastic-net": "the elastic net",
 }
-_CRITERIA = {
+CRITERIA = {
     "bic": "BIC",
     "aic": "AIC",
     "aicc": "AICc",
@@ -119,7 +119,7 @@ def _errors(settings: Mapping[Any, Any]) -> str:
 def method(settings: Mapping[Any, Any]) -> str:
     """Say how the model is chosen."""
     criterion = settings["criterion"]
-    how = f" by {_CRITERIA[criterion]}"
+    how = f" by {CRITERIA[criterion]}"
     if criterion == "f":
         how = f", with F to enter {settings['f_enter']:g} and to leave {settings['f_leave']:g}"
     elif criterion == "objective":
@@ -158,7 +158,7 @@ def _series(table: xr.Dataset) -> str:
         ("Penalty", penalty > 0 and text.number(penalty)),
         (
             "Score",
-            f"{text.number(float(table['score']), 5)} ({_CRITERIA[table.attrs['criterion']]})",
+            f"{text.number(float(table['score']), 5)} ({CRITERIA[table.attrs['criterion']]})",
         ),
     ]
     return text.blocks(text.table(columns | values, left=len(columns)), text.facts(facts))

@@ -38,3 +38,13 @@ def make_folds(years: Integers, scheme: str, leave_out: int, gap: int, first: in
         )
         for start, end in runs
     ]
+
+
+def without_echoes(folds: list[Fold], steps: Integers, lags: list[int]) -> list[Fold]:
+    """Also withhold each row that has a tested value of y as its predictor, at one of `lags`."""
+    if not lags:
+        return folds
+    return [
+        Fold(tests, trains & ~np.isin(steps, np.add.outer(steps[tests], lags)))
+        for tests, trains in folds
+    ]

@@ -29,6 +29,7 @@ N_TRAITS = 3
 _SHORTER = 0.9
 # A cell that a fifth of these first replicates match has no skill, and needs no more.
 _FIRST_ROUND = 99
+_LEAST_TAIL = 20
 
 
 def statistics(observed: Floats, linear: Floats, design: Design, plan: Plan) -> Floats:
@@ -60,7 +61,7 @@ def pvalues(
     progress: Progress,
 ) -> Floats:
     """Give the share of replicates that reach each `observed` (statistic, cell)."""
-    reached, tried = np.zeros((2, *observed.shape))
+    reached, tried, tail = np.zeros((3, *observed.shape))
     unsettled, first = ~np.isnan(observed), min(_FIRST_ROUND, plan.replicates)
     shocks = np.random.default_rng(plan.seed).standard_normal((plan.replicates, design.n_rows)).T
     for draws in filter(np.size, (shocks[:, :first], shocks[:, first:])):
@@ -69,11 +70,14 @@ def pvalues(
             cells = open_cells[cell_traits[0, open_cells] == length_class]
             simulation = _Simulation(plan, draws, length_class, progress)
             run = simulation.own if design.fields else simulation.shared
-            for members, counts in run(design, cells, cell_traits[1:], observed, spread):
+            for members, (counts, beyond) in run(design, cells, cell_traits[1:], observed, spread):
                 reached[:, members] += counts * unsettled[:, members]
+                tail[:, members] = beyond
                 tried[:, members] += draws.shape[1] * unsettled[:, members]
         unsettled &= reached < (_FIRST_ROUND + 1) / 5
     found = np.where(tried > 0, (1 + reached) / (1 + tried), np.nan)
+    # Without this, a few cells of great skill could never pass the false discovery rate.
+    found = np.where(reached == 0, np.minimum(found, tail), found)
     # A model that is mostly the fold's mean has a negative r. To beat that is not yet skill.
     return np.where(observed <= 0, np.maximum(found, 0.5), found)
 
@@ -81,7 +85,7 @@ def pvalues(
 class _Simulation:
     """Hindcasts of noise from these `shocks` (row, replicate), for one length of record.
 
-    `shared` and `own` give groups of cells, and how many replicates reach each one's statistics.
+    `shared` and `own` give groups of cells, each with what `_compared` makes of it.
     """
 
     def __init__(self, plan: Plan, shocks: Floats, length_class: int, progress: Progress) -> None:
@@ -91,7 +95,7 @@ class _Simulation:
 
     def shared(
         self, design: Design, cells: Integers, noises: Integers, observed: Floats, spread: Spread
-    ) -> Iterator[tuple[Integers, Integers]]:
+    ) -> Iterator[tuple[Integers, Floats]]:
         kinds, kind = np.unique(noises[:, cells], axis=1, return_inverse=True)
         n_draws = self.shocks.shape[1]
         self.progress.due += kinds.shape[1] * n_draws * len(self.folds)
@@ -101,15 +105,14 @@ class _Simulation:
             values = self._noise(design, kinds[:, place], draw)
             linear = self._hindcast(Block.of(values, design), spread)
             null[:, span] = statistics(values, linear, design, self.plan)
-        ordered = np.sort(np.nan_to_num(null, nan=-1).reshape(len(null), -1, n_draws))
+        nulls = null.reshape(len(null), -1, 1, n_draws)
         for each in range(kinds.shape[1]):
             members = cells[kind.ravel() == each]
-            below = list(map(np.searchsorted, ordered[:, each], observed[:, members]))
-            yield members, n_draws - np.array(below)
+            yield members, _compared(observed[:, members], nulls[:, each])
 
     def own(
         self, design: Design, cells: Integers, noises: Integers, observed: Floats, spread: Spread
-    ) -> list[tuple[Integers, Integers]]:
+    ) -> list[tuple[Integers, Floats]]:
         n_draws, found = self.shocks.shape[1], []
         self.progress.due += len(cells) * n_draws * len(self.folds)
         size = 1 if self.plan.settings else max(1, block_size(design) // n_draws)
@@ -126,7 +129,7 @@ class _Simulation:
                 linear = self._own_hindcasts(values, _own_columns(design, members), design)
                 null = statistics(np.tile(values, len(members)), linear, design, self.plan)
             null = null.reshape(len(null), len(members), n_draws)
-            found.append((members, (null >= observed[:, members, None]).sum(axis=-1)))
+            found.append((members, _compared(observed[:, members], null)))
 
         spread(simulate, tasks())
         return found
@@ -165,6 +168,27 @@ class _Simulation:
                 linear[fold.tests] = rows @ block.values
             self.progress.cells_done += linear[0].size
         return linear.reshape(design.n_rows, -1)
+
+
+def _compared(observed: Floats, null: Floats) -> Floats:
+    """Count the replicates (statistic, cell or 1, replicate) that reach each observed value.
+
+    Also gives the chance of that by an exponential tail, fitted to their highest values of Fisher's
+    z. The true tail falls faster.
+    """
+    ordered, n_draws = np.sort(np.nan_to_num(null, nan=-1)), null.shape[-1]
+    if ordered.shape[1] == 1:
+        counts = n_draws - np.array(list(map(np.searchsorted, ordered[:, 0], observed)))
+    else:
+        counts = (ordered >= observed[..., None]).sum(axis=-1)
+    n_top = n_draws // 20
+    if n_top < _LEAST_TAIL:
+        return np.array([counts, np.ones(counts.shape)])
+    top = np.arctanh(ordered[..., -n_top - 1 :])
+    excess = np.maximum(np.arctanh(observed) - top[..., 0], 0) / (
+        top[..., 1:].mean(axis=-1) - top[..., 0]
+    )
+    return np.array([counts, np.nan_to_num(n_top / n_draws * np.exp(-excess), nan=1)])
 
 
 def _own_columns(design: Design, cells: Integers) -> Floats:

@@ -1,0 +1,1 @@
+"""Figures, drawn from statistics that are already computed."""
