@@ -7,6 +7,7 @@ import sys
 import warnings
 
 import correlation
+import figures
 import hindcasts
 import reading
 import regression
@@ -21,6 +22,7 @@ GROUPS = {
     "searches": selection.searches,
     "lassos": selection.lassos,
     "hindcasts": hindcasts.races,
+    "figures": figures.maps,
     "reading": reading.tables,
 }
 

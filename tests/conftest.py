@@ -1,5 +1,7 @@
+import sys
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 import xarray as xr
@@ -9,6 +11,14 @@ from climreg.cli.main import main
 from samples import months
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture

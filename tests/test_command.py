@@ -169,6 +169,8 @@ def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path):
 
     assert [done.exit_code for done in runs] == [0, 0]
     assert "$ climreg trend north_america.nc -o trend.nc" in runs[0].stdout
+    assert runs[0].stdout.endswith("trend.html\n")
+    assert "The trend of air_temperature" in (tmp_path / "climreg-demo/trend.html").read_text()
     assert 0.1 < cr.load("climreg-demo/trend.nc")["trend"].mean() < 0.3
     assert command("demo", ".").exit_code == 1
     assert (tmp_path / "trend.nc").read_text() == "mine"

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from climreg.api.regions import crop as crop
     from climreg.api.regress import regress as regress
     from climreg.api.regress import trend as trend
+    from climreg.api.report import report as report
     from climreg.api.select import select as select
     from climreg.api.selection import Selection as Selection
     from climreg.core.status import Status as Status
@@ -49,6 +50,7 @@ _HOMES = {
     "read": "io.read",
     "read_dataset": "io.read",
     "regress": "api.regress",
+    "report": "api.report",
     "seasons": "api.prepare",
     "select": "api.select",
     "trend": "api.regress",

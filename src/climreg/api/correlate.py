@@ -10,7 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from climreg.api import request
+from climreg.api.calls import recorded
 from climreg.api.correlation import Correlation
+from climreg.api.result import Origin
 from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.correlation import Lagged, correlate_cells
@@ -42,6 +44,7 @@ _DESCRIPTIONS = {
 }
 
 
+@recorded
 def correlate(
     y: Predictand,
     x: Predictors | None = None,
@@ -120,7 +123,7 @@ def correlate(
     if x is None:
         dataset = _as_pairs(dataset, predictand.array.dims[1])
     variables = [predictand, *candidates.values(), *held.values()]
-    return Correlation(dataset, [file for each in variables for file in each.files])
+    return Correlation(dataset, Origin.of(file for each in variables for file in each.files))
 
 
 def _checked_lags(lags: object) -> list[int]:

@@ -12,6 +12,7 @@ from climreg.core.significance import t_critical, two_sided
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.metadata import described
 from climreg.show import correlation_text
+from climreg.show.text import Text
 
 # The dimensions that are not y's.
 OWN_DIMS = ("predictor", "lag", "variable", "other")
@@ -131,7 +132,8 @@ class Correlation(Result):
         ).assign_attrs(described("p-value, allowing for the search"))
         best["lag"] = lag.variable.transpose(*best["r"].dims).copy(deep=False)
         best["lag"].attrs = described("time steps by which x leads")
-        return type(self)(best.reset_coords("lag") if "lag" in best.coords else best, self._inputs)
+        origin = self.origin._replace(call=self.origin.call and f"{self.origin.call}.best_lag()")
+        return type(self)(best.reset_coords("lag") if "lag" in best.coords else best, origin)
 
     def minimum_useful(self, predictand: str, first: str) -> xr.Dataset:
         """From a table of pairs, give what each second predictor must exceed: r1y times r12.
@@ -186,7 +188,7 @@ class Correlation(Result):
     def _saved(self) -> xr.Dataset:
         return self.dataset.assign(significant=self.significant().variable.astype(np.int8))
 
-    def _summary(self, *, notes: bool) -> str:
+    def _summary(self, *, notes: bool) -> Text:
         table = self._table()
         own = [dim for dim in self.r.dims if dim in OWN_DIMS]
         extras: dict[str, Any] = {"flags": self._flag_counts(len(own)), "notes": self.notes * notes}

@@ -17,6 +17,7 @@ from climreg.labelled.metadata import STATUS_ATTRS, described
 from climreg.labelled.rows import rows_of_index
 from climreg.labelled.state import FitState
 from climreg.show import diagnostics_text
+from climreg.show.text import Text
 
 _HIGH_VIF = 10
 _HIGH_COOK = 1
@@ -61,7 +62,7 @@ class Diagnostics(Result):
         """Say in plain words what each check found."""
         return diagnostics_text.verdicts(self.compute().dataset)
 
-    def _summary(self, *, notes: bool) -> str:
+    def _summary(self, *, notes: bool) -> Text:
         return diagnostics_text.summary(self.dataset)
 
     def _table(self) -> xr.Dataset:

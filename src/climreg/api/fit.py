@@ -1,7 +1,7 @@
 """The result of a regression."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from climreg.api import fit_summary, inference
 from climreg.api.diagnostics import Diagnostics, diagnose
 from climreg.api.inference import Region
 from climreg.api.prediction import predict
-from climreg.api.result import Result
+from climreg.api.result import UNKNOWN, Origin, Result
 from climreg.api.solve import solve
 from climreg.core.error_models import ERROR_MODELS
 from climreg.core.inference import variance_interval
@@ -28,6 +28,7 @@ from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.metadata import described
 from climreg.labelled.recipe import INTERCEPT, TREND
 from climreg.labelled.state import FitState
+from climreg.show.text import Text
 
 
 class Fit(Result):
@@ -46,9 +47,9 @@ class Fit(Result):
         dataset: xr.Dataset,
         state: FitState,
         y: Source | None = None,
-        inputs: Iterable[str] = (),
+        origin: Origin = UNKNOWN,
     ) -> None:
-        super().__init__(dataset, inputs)
+        super().__init__(dataset, origin)
         self._fit_state, self._y = state, y
 
     @property
@@ -72,12 +73,12 @@ class Fit(Result):
         if not self.lazy:
             return self
         dataset, state = self._fit_state.compute_with(self.dataset)
-        return type(self)(fit_summary.with_cell_notes(dataset, state), state, self._y, self._inputs)
+        return type(self)(fit_summary.with_cell_notes(dataset, state), state, self._y, self.origin)
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
         """Give the result at some of its cells, by their positions along each dimension."""
         y = self._y and self._y.isel(cells)
-        return type(self)(self.dataset.isel(cells), self._fit_state.isel(cells), y, self._inputs)
+        return type(self)(self.dataset.isel(cells), self._fit_state.isel(cells), y, self.origin)
 
     @property
     def holds_y(self) -> bool:
@@ -86,7 +87,7 @@ class Fit(Result):
 
     def with_y(self, y: Predictand) -> Self:
         """Give a loaded fit its predictand back."""
-        return type(self)(self.dataset, self._fit_state, self._verified(y), self._inputs)
+        return type(self)(self.dataset, self._fit_state, self._verified(y), self.origin)
 
     def conf_int(
         self,
@@ -247,9 +248,13 @@ class Fit(Result):
         them by default.
         """
         per_row = not self.status.ndim if per_row is None else per_row
-        return diagnose(
+        checks = diagnose(
             self._least_squares("diagnostics"), self.dataset, self._verified(y), per_row=per_row
         )
+        checks.origin = self.origin._replace(
+            call=self.origin.call and f"{self.origin.call}.diagnostics()"
+        )
+        return checks
 
     def compare_errors(self, y: Predictand | None = None) -> xr.Dataset:
         """Refit under every model of the errors, along a dimension `errors`."""
@@ -357,7 +362,7 @@ class Fit(Result):
         attrs = described(f"{name} of {settings['predictand']}", settings["predictand_units"])
         return xr.DataArray(values.data, coords, values.dims, name, attrs)
 
-    def _summary(self, *, notes: bool) -> str:
+    def _summary(self, *, notes: bool) -> Text:
         return fit_summary.summarise(
             self._table(),
             list(map(self.significant, self.terms)),

@@ -10,11 +10,12 @@ from climreg.core.significance import median
 from climreg.core.status import UNFITTED, Status
 from climreg.labelled.state import FitState
 from climreg.show import fit_text
+from climreg.show.text import Text
 
 
 def summarise(
     table: xr.Dataset, marks: list[xr.DataArray], flags: dict[str, int], notes: list[str]
-) -> str:
+) -> Text:
     """Write the summary of a fit's statistics, intervals and significant cells."""
     if not table["status"].ndim:
         return fit_text.series(table, flags, notes)

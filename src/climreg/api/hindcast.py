@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from climreg.api.calls import recorded
 from climreg.api.candidates import pose_candidates
 from climreg.api.forecaster import CATEGORY_COORDS, Forecaster, Variables, issued_variables
 from climreg.api.hindcast_options import USUAL_WINDOW, Validation
@@ -41,6 +42,7 @@ _SCORES = {
 }
 
 
+@recorded
 def hindcast(
     y: Predictand | str,
     x: Predictors | None = None,
@@ -195,4 +197,4 @@ def hindcast(
     state = FitState(
         model, predictand.dim, xr.Dataset({"n_markers": (predictand.grid.dims, found["n_markers"])})
     )
-    return Hindcast(state.with_marker_note(dataset), state, forecaster, posed.problem.files)
+    return Hindcast(state.with_marker_note(dataset), state, forecaster, posed.problem.origin)

@@ -1,6 +1,6 @@
 """The result of a hindcast."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from climreg.api import verification
 from climreg.api.forecaster import CATEGORY_COORDS, Forecaster, issued_variables
 from climreg.api.hindcast_options import seasons_of
 from climreg.api.prediction import new_weights, row_labels
-from climreg.api.result import MOST_NAMED, Result, cell_weights
+from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result, cell_weights
 from climreg.api.select_options import check_count
 from climreg.api.selection_prediction import new_design
 from climreg.core.hindcast.scores import N_BINS
@@ -24,6 +24,7 @@ from climreg.labelled.metadata import described
 from climreg.labelled.rows import Rows, rows_of_index
 from climreg.labelled.state import FitState
 from climreg.show import hindcast_text
+from climreg.show.text import Text
 
 _SPLIT = {"probability": "category", "threshold": "tercile"}
 
@@ -48,9 +49,9 @@ class Hindcast(Result):
         dataset: xr.Dataset,
         state: FitState,
         forecaster: Forecaster,
-        inputs: Iterable[str] = (),
+        origin: Origin = UNKNOWN,
     ) -> None:
-        super().__init__(dataset, inputs)
+        super().__init__(dataset, origin)
         self._fit_state, self._forecaster = state, forecaster
 
     @property
@@ -63,13 +64,13 @@ class Hindcast(Result):
         if not self.lazy:
             return self
         dataset, state = self._fit_state.compute_with(self.dataset)
-        return type(self)(state.with_marker_note(dataset), state, self._forecaster, self._inputs)
+        return type(self)(state.with_marker_note(dataset), state, self._forecaster, self.origin)
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
         """Give the result at some of its cells, by their positions along each dimension."""
         forecaster = Forecaster(self._forecaster.candidates.isel(cells), self._forecaster.plan)
         return type(self)(
-            self.dataset.isel(cells), self._fit_state.isel(cells), forecaster, self._inputs
+            self.dataset.isel(cells), self._fit_state.isel(cells), forecaster, self.origin
         )
 
     def forecast(
@@ -179,7 +180,7 @@ class Hindcast(Result):
             old_keys = old_keys[self.observed.notnull().any(self.status.dims).to_numpy()]
         return np.isin(new_keys, old_keys)
 
-    def _summary(self, *, notes: bool) -> str:
+    def _summary(self, *, notes: bool) -> Text:
         weights, by_area = cell_weights(self.status)
         return hindcast_text.describe(
             self.dataset,

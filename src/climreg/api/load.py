@@ -8,7 +8,7 @@ from climreg.api.correlation import Correlation
 from climreg.api.diagnostics import Diagnostics
 from climreg.api.fit import Fit
 from climreg.api.hindcast_result import Hindcast
-from climreg.api.result import Result
+from climreg.api.result import Origin, Result
 from climreg.api.selection import Selection
 from climreg.errors import ClimregError
 from climreg.io import saved
@@ -23,9 +23,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     flat = saved.open_result(Path(path).expanduser())
     try:
         kind, dataset, state = saved.unpack(flat)
-        return _KINDS[kind]._restore(dataset, state)
+        result = _KINDS[kind]._restore(dataset, state)
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise ClimregError(
             f"{path} is not whole as climreg saved it ({error!r}); another program may have "
             "changed it. Open it with xarray, or save the result again."
         ) from error
+    result.origin = Origin(state.attrs.get("call", ""), state.attrs.get("files", ""))
+    return result

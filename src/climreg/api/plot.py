@@ -77,7 +77,9 @@ def plot(
     """
     target = None if path is None else Path(path).expanduser()
     if target:
-        output.check_target(target, getattr(result, "_inputs", ()), output.FIGURES)
+        output.check_target(
+            target, result.origin.paths if isinstance(result, Result) else (), output.FIGURES
+        )
     check_choice("stipple", stipple, ["fdr", "pointwise", True, False])
     if vmax is not None and not (isinstance(vmax, Real) and 0 < vmax < float("inf")):
         raise OptionError(f"vmax={vmax!r} is not a number above zero.")

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
 from climreg.api.request import Request
+from climreg.api.result import Origin
 from climreg.errors import OptionError, check_choice
 from climreg.labelled.align import Timeline
 from climreg.labelled.columns import Columns, transformed_response
@@ -38,9 +39,9 @@ class Problem:
         return [self.y, *self.predictors.values()]
 
     @property
-    def files(self) -> list[str]:
+    def origin(self) -> Origin:
         """The files that they were read from."""
-        return [file for each in self.variables for file in each.files]
+        return Origin.of(file for each in self.variables for file in each.files)
 
     def build(self, per: str, pooled: Part | None = None) -> tuple[Model, Timeline, list[str]]:
         """Line the data up and make the design. Also gives the notes made on the way.

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
+from climreg.api.calls import recorded
 from climreg.api.fit import Fit
 from climreg.api.problem import pose
 from climreg.api.request import Request
@@ -19,6 +20,7 @@ from climreg.labelled.recipe import TREND, Part, Term
 from climreg.labelled.time import Period
 
 
+@recorded
 def regress(
     y: Predictand | str,
     x: Predictors | None = None,
@@ -111,9 +113,10 @@ def regress(
     dataset, state = solve(
         predictand, source, model, Options(chosen, min_count, bandwidth), settings
     )
-    return Fit(dataset, state, source, problem.files)
+    return Fit(dataset, state, source, problem.origin)
 
 
+@recorded
 def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options: Any) -> Fit:
     """Fit a straight line in time to every cell of y. The slope is the term "trend".
 

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,17 +18,39 @@ from climreg.errors import check_choice, check_fraction
 from climreg.io import output, saved
 from climreg.labelled.grids import cell_areas
 from climreg.labelled.metadata import described
+from climreg.show import markup
+from climreg.show.text import Text
 
 # A saved file gives up to this many terms variables of their own.
 MOST_NAMED = 100
 
 
+class Origin(NamedTuple):
+    """The call that made a result, and the names of the files that it read.
+
+    Their `paths` are known only until the result is saved.
+    """
+
+    call: str = ""
+    files: str = ""
+    paths: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, paths: Iterable[str]) -> Self:
+        """Note the files read."""
+        paths = tuple(paths)
+        return cls("", ", ".join(dict.fromkeys(Path(each).name for each in paths)), paths)
+
+
+UNKNOWN = Origin()
+
+
 class Result(ABC):
     """Wraps one `xarray.Dataset` and shows its variables as attributes."""
 
-    def __init__(self, dataset: xr.Dataset, inputs: Iterable[str] = ()) -> None:
+    def __init__(self, dataset: xr.Dataset, origin: Origin = UNKNOWN) -> None:
         self.dataset = dataset
-        self._inputs = tuple(inputs)
+        self.origin = origin
 
     def __getattr__(self, name: str) -> xr.DataArray:
         if name != "dataset" and not name.startswith("_") and name in self.dataset.data_vars:
@@ -48,7 +70,9 @@ class Result(ABC):
         return self.summary()
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        if self.lazy:
+            return f"<p>{html.escape(repr(self))}</p>"
+        return f"<div>{markup.html(self._summary(notes=True).parts)}</div>"
 
     @property
     def lazy(self) -> bool:
@@ -62,11 +86,11 @@ class Result(ABC):
 
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""
-        return type(self)(self.dataset.compute(), self._inputs) if self.lazy else self
+        return type(self)(self.dataset.compute(), self.origin) if self.lazy else self
 
     def summary(self, *, notes: bool = True) -> str:
         """Describe the result in words and tables."""
-        return self.compute()._summary(notes=notes)
+        return str(self.compute()._summary(notes=notes))
 
     def to_frame(self) -> pd.DataFrame:
         """Give a table with a column for each statistic and a row for each term and cell."""
@@ -86,16 +110,17 @@ class Result(ABC):
         the table of `to_frame`.
         """
         target = Path(path).expanduser()
-        output.check_target(target, self._inputs)
+        output.check_target(target, self.origin.paths)
         result = self.compute()
         if output.holds_table(target):
             output.write_table(result.to_frame(), target)
         else:
-            flat = saved.pack(type(self).__name__, result._saved(), result._state())
+            state = result._state().assign_attrs(call=self.origin.call, files=self.origin.files)
+            flat = saved.pack(type(self).__name__, result._saved(), state)
             output.write_dataset(flat, target)
 
     @abstractmethod
-    def _summary(self, *, notes: bool) -> str: ...
+    def _summary(self, *, notes: bool) -> Text: ...
 
     def _table(self) -> xr.Dataset:
         return self.dataset

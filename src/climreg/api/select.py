@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from climreg.api.calls import recorded
 from climreg.api.candidates import pose_candidates
 from climreg.api.request import Request
 from climreg.api.select_options import METHODS, Method, check_count
@@ -20,6 +21,7 @@ from climreg.labelled.state import FitState
 from climreg.labelled.time import Period
 
 
+@recorded
 def select(
     y: Predictand | str,
     x: Predictors | None = None,
@@ -137,5 +139,5 @@ def select(
         name.removeprefix("path_"): each for name, each in found.items() if name.startswith("path_")
     }
     return Selection(
-        state.with_marker_note(dataset), state, candidates, settings, posed.problem.files, path
+        state.with_marker_note(dataset), state, candidates, settings, posed.problem.origin, path
     )

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from climreg.api.candidates import Candidates, Selecting
-from climreg.api.result import MOST_NAMED, Result, cell_weights
+from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result, cell_weights
 from climreg.api.select_options import check_count, check_duration
 from climreg.api.selection_prediction import predict
 from climreg.core.arrays import AnyArray, Spread
@@ -21,6 +21,7 @@ from climreg.core.least_squares import Design
 from climreg.core.select.resampling import draw_rows, held_out_variance, stability_cells
 from climreg.core.select.selection import path_cells
 from climreg.core.select.settings import PENALISED, Progress, Settings
+from climreg.core.select.subsets import expected_seconds
 from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.cells import Source
@@ -29,8 +30,10 @@ from climreg.labelled.metadata import STATUS_ATTRS, described
 from climreg.labelled.pool import Pool
 from climreg.labelled.state import FitState
 from climreg.show import selection_text
+from climreg.show.text import Text
 
 _MOST_PATH_VALUES = 10**9
+_QUICK_VALUES = 30_000
 
 
 class Selection(Result):
@@ -50,10 +53,10 @@ class Selection(Result):
         state: FitState,
         candidates: Candidates,
         settings: Settings,
-        inputs: Iterable[str] = (),
+        origin: Origin = UNKNOWN,
         path: Mapping[str, AnyArray] | None = None,
     ) -> None:
-        super().__init__(dataset, inputs)
+        super().__init__(dataset, origin)
         self._fit_state, self._candidates, self._settings = state, candidates, settings
         self._path = path
         self._variance: xr.Variable | None = None
@@ -77,6 +80,17 @@ class Selection(Result):
         """The names of the variables of x."""
         return self._candidates.predictors
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether one selection is likely to take only some milliseconds."""
+        settings, n_rows = self._settings, self.dataset.attrs["rows"]
+        if (
+            settings.method == "subset"
+            and expected_seconds(settings, n_rows - settings.n_fixed) > 0.01
+        ):
+            return False
+        return bool(n_rows * settings.starts[-1] <= _QUICK_VALUES)
+
     def __getitem__(self, term: str) -> xr.DataArray:
         """Give one term's coefficient, with its units as an attribute."""
         if term not in self.terms:
@@ -93,7 +107,7 @@ class Selection(Result):
             return self
         dataset, state = self._fit_state.compute_with(self.dataset)
         return type(self)(
-            state.with_marker_note(dataset), state, self._candidates, self._settings, self._inputs
+            state.with_marker_note(dataset), state, self._candidates, self._settings, self.origin
         )
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
@@ -105,7 +119,7 @@ class Selection(Result):
             self._fit_state.isel(cells),
             self._candidates.isel(cells),
             self._settings,
-            self._inputs,
+            self.origin,
         )
 
     def path(self, n_best: int = 1) -> xr.Dataset:
@@ -252,7 +266,7 @@ class Selection(Result):
         terms = {"term": own.to_index(), "units": own["units"].variable}
         return self._fit_state.on_grid(self.dataset, variables, {**coords, **terms})
 
-    def _summary(self, *, notes: bool) -> str:
+    def _summary(self, *, notes: bool) -> Text:
         weights, by_area = cell_weights(self.status)
         fitted = self.status.to_numpy() & UNFITTED == 0
         return selection_text.describe(

@@ -151,7 +151,7 @@ def hindcast(**given: Any) -> None:
 @click.option("--pool", metavar="[NAME=]SOURCE", help="The new values of a pool.")
 @click.option("--at", metavar="TIMES", help="The times to predict: 2030,2050 or 2031-01:2031-06.")
 @click.option("--level", type=options.FRACTION, help="Of intervals.  [default: the fit's]")
-@options.output
+@options.values_output
 @options.preparing
 @options.reading
 def predict(**given: Any) -> None:
@@ -164,3 +164,25 @@ def predict(**given: Any) -> None:
     from climreg.cli import run
 
     run.prediction(**given)
+
+
+@click.command()
+@click.argument("saved", type=click.Path(path_type=Path))
+@click.argument("source", required=False)
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="[default: SAVED, as .html]")
+@options.figure
+@options.each
+@options.preparing
+@options.reading
+def report(**given: Any) -> None:
+    """Write an HTML report of a SAVED result; or, with --plot, a figure.
+
+    The checks of a fitted field need its y again, as SOURCE.
+
+    \b
+    Example:
+      climreg report trend.nc era5.nc:t2m -o trend.html
+    """  # noqa: D301
+    from climreg.cli import run
+
+    run.reporting(**given)

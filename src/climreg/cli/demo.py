@@ -13,15 +13,15 @@ _STEPS = [
     ("What a file holds.", "inspect nino12.csv"),
     ("The trend of one series. Compare its two p-values.", "trend nino12.csv"),
     (
-        "The same call on a field, saved for xarray, CDO or ncview.",
-        "trend north_america.nc -o trend.nc",
-    ),
-    (
         "A field regressed on an index, paired by month.",
         "regress tropical_sst.nc -x nino12=nino12.csv -o enso.nc",
     ),
+    (
+        "The trend of every cell: saved for xarray, CDO or ncview, drawn, and reported.",
+        "trend north_america.nc -o trend.nc --plot trend.png --report trend.html",
+    ),
 ]
-_OUTPUTS = ("trend.nc", "enso.nc")
+_OUTPUTS = ("enso.nc", "trend.nc", "trend.png", "trend.html")
 
 
 @click.command()
@@ -35,7 +35,7 @@ def demo(context: click.Context, folder: Path) -> None:
         for purpose, line in _STEPS:
             click.secho(f"\n# {purpose}\n$ climreg {line}\n", bold=True)
             context.find_root().command.main(shlex.split(line), "climreg", standalone_mode=False)
-    click.echo(f"\nThe maps are {' and '.join(str(folder / name) for name in _OUTPUTS)}.")
+    click.echo(f"\nOpen the report of the trend map in a browser: {folder / _OUTPUTS[-1]}")
 
 
 def _copy_examples(folder: Path) -> None:

@@ -5,12 +5,16 @@ from typing import Any
 import click
 
 from climreg._version import __version__
-from climreg.cli import commands, demo
+from climreg.cli import commands, demo, options
 from climreg.errors import ClimregError, OptionError
 
 
 class _Commands(click.Group):
     """Turns the library's errors into messages: status 2 for a bad call, and 1 for bad data."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[options.ARGUMENTS] = list(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -48,6 +52,7 @@ for _command in (
     commands.select,
     commands.hindcast,
     commands.predict,
+    commands.report,
     commands.inspect,
     demo.demo,
 ):

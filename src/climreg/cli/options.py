@@ -7,6 +7,9 @@ from typing import Any
 import click
 
 Command = Callable[..., Any]
+# Where the context keeps the words of the command line.
+ARGUMENTS = "climreg.arguments"
+_PATH = click.Path(path_type=Path)
 FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
@@ -249,12 +252,21 @@ model = _together(
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the text.")
 
-output = _together(
+figure = _together(
+    click.option("--plot", type=_PATH, help="Draw a figure: .png, .pdf or .svg."),
+    click.option("--kind", metavar="NAME", help="The kind of figure, such as map, fit or roc."),
+    click.option("--term", multiple=True, metavar="NAME", help="A term to draw. Repeat for more."),
+    click.option("--variable", metavar="NAME", help="Map this variable, such as r2 or msss."),
     click.option(
-        "-o",
-        "--output",
-        type=click.Path(path_type=Path),
-        help="Write the result: .nc, .zarr, .csv or .xlsx.",
+        "--sel", multiple=True, metavar="DIM=LABEL", help="The level, lag, time or cell to draw."
     ),
+)
+
+values_output = _together(
+    click.option("-o", "--output", type=_PATH, help="Write the result: .nc, .zarr, .csv or .xlsx."),
     as_json,
+    figure,
+)
+output = _together(
+    values_output, click.option("--report", type=_PATH, help="Write an HTML report.")
 )

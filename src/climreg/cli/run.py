@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from climreg.api.result import Result
 from climreg.api.select import select
 from climreg.api.selection import Selection
 from climreg.cli import values
+from climreg.cli.delivery import Delivery, tell_of
 from climreg.cli.extras import Extra, Extras
 from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
@@ -37,8 +39,6 @@ _MOST_SHARES = 30
 def regression(
     *,
     source: str,
-    output: Path | None,
-    as_json: bool,
     weights: str | None,
     predictors: Sequence[str] = (),
     lags: Sequence[str] = (),
@@ -46,31 +46,30 @@ def regression(
     **given: Any,
 ) -> None:
     """Run `trend` or `regress`."""
+    delivery = Delivery.take(given)
     extras = Extras(**{each.name: given.pop(each.name) for each in dataclasses.fields(Extras)})
     sources = Sources(source, given)
     y: Any = formula or sources.predictand()
     x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
     weight = sources.weights(weights)
     sources.check_options_used(list(x))
-    if output:
-        files.check_target(output, sources.paths)
+    delivery.check(sources.paths)
     leads = _leads(lags, sources)
     fit = _checked(regress(y, x, weights=weight, lags=leads, **_library_options(given)))
     assert isinstance(fit, Fit)
-    _deliver(fit, list(extras.of(fit)), output, as_json, sources.paths)
+    delivery.deliver(fit, list(extras.of(fit)), sources.paths)
 
 
 def selection(
     *,
-    output: Path | None,
-    as_json: bool,
     path: bool,
     n_best: int | None,
     stability: bool,
     **given: Any,
 ) -> None:
     """Run `select`."""
-    sources, arguments = _candidates(given, output)
+    delivery = Delivery.take(given)
+    sources, arguments = _candidates(given, delivery)
     choice = select(**arguments)
     _checked(choice)
     extras, dims = [], choice.status.dims
@@ -85,13 +84,14 @@ def selection(
         title += f"; the top {_MOST_SHARES}" * (len(order) > _MOST_SHARES)
         shown = tabulate(title, shares.isel(term=order[:_MOST_SHARES]), dims)
         extras.append(Extra("stability", shown, shares))
-    _deliver(choice, extras, output, as_json, sources.paths)
+    delivery.deliver(choice, extras, sources.paths)
 
 
-def hindcasting(*, output: Path | None, as_json: bool, forecast: str | None, **given: Any) -> None:
+def hindcasting(*, forecast: str | None, **given: Any) -> None:
     """Run `hindcast`."""
-    sources, arguments = _candidates(given, output, alone=given["trend"])
-    check, extras = hindcast(**arguments), []
+    delivery = Delivery.take(given)
+    sources, arguments = _candidates(given, delivery, alone=given["trend"])
+    check, extras, issued = hindcast(**arguments), [], None
     _checked(check)
     if forecast:
         times = values.times(forecast, check.dataset.attrs.get("time_step", "undated"))
@@ -108,14 +108,12 @@ def hindcasting(*, output: Path | None, as_json: bool, forecast: str | None, **g
                 "where each ends with climreg inspect."
             )
         extras.append(_forecast(check, issued))
-    _deliver(check, extras, output, as_json, sources.paths)
+    delivery.deliver(check, extras, sources.paths, issued)
 
 
 def correlation(
     *,
     source: str,
-    output: Path | None,
-    as_json: bool,
     weights: str | None,
     predictors: Sequence[str],
     held: Sequence[str],
@@ -127,6 +125,7 @@ def correlation(
     **given: Any,
 ) -> None:
     """Run `correlate`."""
+    delivery = Delivery.take(given)
     sources, steps = Sources(source, given), values.lag_scan(lags)
     x, fixed, weight = (
         sources.predictors(predictors),
@@ -135,8 +134,7 @@ def correlation(
     )
     y: Any = sources.predictand() if x else sources.table(without=list(fixed))
     sources.check_options_used([*x, *fixed])
-    if output:
-        files.check_target(output, sources.paths)
+    delivery.check(sources.paths)
     for name, years in sources.year_lags.items():
         for group in (x, fixed):
             group |= {name: _earlier(group[name], years)} if years and name in group else {}
@@ -158,7 +156,7 @@ def correlation(
     extras = [
         Extra(key, tabulate(title, test, cells), test) for key, (title, test) in tests.items()
     ]
-    _deliver(found.best_lag() if best_lag else found, extras, output, as_json, sources.paths)
+    delivery.deliver(found.best_lag() if best_lag else found, extras, sources.paths)
 
 
 def prediction(
@@ -169,11 +167,10 @@ def prediction(
     pool: str | None,
     at: str | None,
     level: float | None,
-    output: Path | None,
-    as_json: bool,
     **given: Any,
 ) -> None:
     """Run `predict`."""
+    delivery = Delivery.take(given)
     fit = load(saved)
     if not isinstance(fit, Fit | Selection | Hindcast):
         raise ClimregError(
@@ -204,13 +201,13 @@ def prediction(
                     f"The saved model does not take {name} from year {-years:+d}. It remembers its "
                     f"leads ({fit.dataset.attrs.get('lags', 'none')}), so leave the offset out."
                 )
-    if output:
-        files.check_target(output, inputs)
+    delivery.check(inputs)
     if isinstance(fit, Hindcast):
-        _, shown, found = _forecast(fit, fit.forecast(x or None, level, at=times, **more))
+        issued = fit.forecast(x or None, level, at=times, **more)
+        _, shown, found = _forecast(fit, issued)
         centre = found["predicted"]
     else:
-        found = fit.predict(x or None, level, at=times, **more)
+        issued = found = fit.predict(x or None, level, at=times, **more)
         title = (
             f"Predicted {found.attrs['predictand']}, with {100 * found.attrs['level']:g}% intervals"
         )
@@ -218,16 +215,29 @@ def prediction(
             fit, Fit
         )
         shown, centre = tabulate(title, found, fit.status.dims, list_cells=True), found["mean"]
-    if output:
-        files.write_values(found, output)
-    click.echo(json.dumps(files.as_data(found)) if as_json else shown)
+    if delivery.output:
+        files.write_values(found, delivery.output)
+    click.echo(json.dumps(files.as_data(found)) if delivery.as_json else shown)
     if blank := int(centre.isnull().all(fit.status.dims).sum()):
         lacking = (
             "A predictor, or a cell of a pool, has no value at its lag for "
             f"{text.counted(blank, 'row')}."
         )
         click.echo(text.note_lines([lacking]), err=True)
-    _tell_of([output])
+    tell_of(delivery.output)
+    delivery.draw(issued)
+
+
+def reporting(*, saved: Path, source: str | None, output: Path | None, **given: Any) -> None:
+    """Run `report`."""
+    default = None if given["plot"] else saved.with_suffix(".html")
+    delivery, result = replace(Delivery.take(given), report=output or default), load(saved)
+    sources = Sources(source, given)
+    y = sources.predictand() if source else None
+    sources.check_options_used([])
+    delivery.check([saved, *sources.paths])
+    delivery.write_report(result, y=y)
+    delivery.draw(result, y)
 
 
 def inspection(*, source: str, as_json: bool, **given: Any) -> None:
@@ -236,14 +246,15 @@ def inspection(*, source: str, as_json: bool, **given: Any) -> None:
     dataset = sources.dataset()
     sources.check_options_used([])
     if "climreg_result" in dataset.attrs:
-        _deliver(load(sources.paths[0]), [], None, as_json, [])
+        saved = load(sources.paths[0])
+        click.echo(json.dumps(saved.to_dict()) if as_json else saved.summary())
         return
     found = inspect(dataset)
     click.echo(json.dumps(files.plain(found)) if as_json else describe(source, found))
 
 
 def _candidates(
-    given: dict[str, Any], output: Path | None, *, alone: bool = False
+    given: dict[str, Any], delivery: Delivery, *, alone: bool = False
 ) -> tuple[Sources, dict[str, Any]]:
     """Open the sources of `select` or `hindcast`, and give the library's arguments.
 
@@ -257,8 +268,7 @@ def _candidates(
         x = sources.others(without=[str(y.name), str(weights)])
     pool, weight = _pool(sources, given["pool"]), sources.weights(weights)
     sources.check_options_used([*x, *([] if pool is None else [str(pool.name)])])
-    if output:
-        files.check_target(output, sources.paths)
+    delivery.check(sources.paths)
     data = {"y": y, "x": x or None, "pool": pool, "weights": weight, "lags": _leads(lags, sources)}
     return sources, _library_options(given) | data | {"penalty": given["penalty"] or None}
 
@@ -267,39 +277,6 @@ def _forecast(check: Hindcast, issued: xr.Dataset) -> Extra:
     shown = hindcast_text.forecast(issued, check.status.dims)
     cautions = hindcast_text.cautions(check.dataset, check.area_scores())
     return Extra("forecast", text.blocks(shown, *map(text.paragraph, cautions)), by_column(issued))
-
-
-def _deliver(
-    result: Result,
-    extras: Sequence[Extra],
-    output: Path | None,
-    as_json: bool,
-    inputs: Sequence[Path],
-) -> None:
-    """Save a result with a file beside it for each extra, and print them."""
-    beside = (
-        [output.with_suffix(f".{each.key}{output.suffix}") for each in extras] if output else []
-    )
-    for path in beside:
-        files.check_target(path, inputs)
-    if output:
-        result.save(output)
-    for path, each in zip(beside, extras, strict=False):
-        files.write_values(each.values, path)
-    if as_json:
-        click.echo(
-            json.dumps(result.to_dict() | {each.key: files.as_data(each.values) for each in extras})
-        )
-    else:
-        click.echo(text.blocks(result.summary(notes=False), *(each.text for each in extras)))
-    if result.notes:
-        click.echo(text.note_lines(result.notes), err=True)
-    _tell_of([output, *beside])
-
-
-def _tell_of(written: Sequence[Path | None]) -> None:
-    for path in filter(None, written):
-        click.echo(f"Wrote {path}", err=True)
 
 
 def _leads(lags: Sequence[str], sources: Sources) -> dict[str, list[int]] | None:

@@ -15,7 +15,7 @@ _MOST_PAIRS = 45
 
 def series(
     table: xr.Dataset, best: xr.Dataset | None, flags: Mapping[str, int], notes: Sequence[str]
-) -> str:
+) -> text.Text:
     """Describe the correlation of one series, with one or more others and lags."""
     dims = table["r"].dims
     columns = _labels(table, dims) | _statistics(table)
@@ -37,7 +37,7 @@ def field(
     digests: Sequence[Mapping[str, Any]],
     flags: Mapping[str, int],
     notes: Sequence[str],
-) -> str:
+) -> text.Text:
     """Describe maps of correlation."""
     first = table.isel(dict.fromkeys(own, 0))
     more = fit_text.cell_facts(first["status"], int(first["r"].count()), flags)
@@ -54,7 +54,7 @@ def field(
 
 def pairs(
     table: xr.Dataset, second: xr.Dataset | None, flags: Mapping[str, int], notes: Sequence[str]
-) -> str:
+) -> text.Text:
     """Describe a table of all pairs."""
     names, cells = table["variable"].values, table["r"].dims[2:]
     places = np.array(list(combinations(range(len(names)), 2)))
@@ -71,7 +71,7 @@ def pairs(
             len(order) < len(places)
         )
         columns = {"pair": [labels[k] for k in order]} | _statistics(listed.isel(pair=order))
-        body = f"{title}\n{text.table(columns)}"
+        body = text.lines(title, text.table(columns))
     useful = second and tabulate(
         f"The threshold is r1y x r12. To predict {second.attrs['predictand']} after "
         f"{second.attrs['first']}, a variable is useful as far as its r departs from that",
@@ -106,7 +106,7 @@ def _heading(table: xr.Dataset, more: Sequence[tuple[str, object]]) -> str:
         ),
         *more,
     ]
-    return f"{text.paragraph(title)}\n{text.facts(facts)}"
+    return text.heading(title, facts)
 
 
 def _labels(table: xr.Dataset, dims: Sequence[Hashable]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ _MOST_ROWS = _LISTED_CELLS = 40
 
 def tabulate(
     title: str, table: xr.Dataset, cells: Collection[Hashable] = (), *, list_cells: bool = False
-) -> str:
+) -> text.Text:
     """Write a column for each variable. Over the dimensions `cells`, give medians and shares.
 
     With `list_cells`, a few stations get a row each instead.
@@ -53,7 +53,7 @@ def tabulate(
     if len(next(iter(columns.values()))) > _MOST_ROWS:
         half = _MOST_ROWS // 2
         columns = {name: [*each[:half], "...", *each[-half:]] for name, each in columns.items()}
-    return f"{text.paragraph(title)}\n{text.table(columns, left=len(dims))}"
+    return text.lines(title, text.table(columns, left=len(dims)))
 
 
 def _share(marked: np.typing.NDArray[np.bool_], among: np.typing.NDArray[np.bool_]) -> float:

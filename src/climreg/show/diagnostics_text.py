@@ -85,7 +85,7 @@ def verdicts(checks: xr.Dataset) -> dict[str, str]:
     return found
 
 
-def summary(checks: xr.Dataset) -> str:
+def summary(checks: xr.Dataset) -> text.Text:
     """List the verdicts, for a series with their evidence."""
     evidence = {} if checks["status"].ndim else _evidence(checks)
     lines = []
@@ -93,11 +93,7 @@ def summary(checks: xr.Dataset) -> str:
         shown = evidence.get(name) and not verdict.startswith("Not checked")
         lines.append((name.capitalize(), verdict + (f" ({evidence[name]})" if shown else "")))
     residuals = "least-squares residuals" if checks.attrs["errors"] == "gls" else "residuals"
-    return (
-        text.paragraph(f"Checks on the {residuals} of {checks.attrs['predictand']}")
-        + "\n"
-        + text.facts(lines)
-    )
+    return text.heading(f"Checks on the {residuals} of {checks.attrs['predictand']}", lines)
 
 
 def _evidence(checks: xr.Dataset) -> dict[str, str]:

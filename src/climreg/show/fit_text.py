@@ -19,7 +19,7 @@ ERROR_MODELS = {
 _LISTED_CELLS = 24
 
 
-def series(table: xr.Dataset, flags: Mapping[str, int], notes: Sequence[str]) -> str:
+def series(table: xr.Dataset, flags: Mapping[str, int], notes: Sequence[str]) -> text.Text:
     """Describe the fit of one series."""
     nobs, names = int(table["nobs"]), _names(table)
     return text.blocks(
@@ -36,7 +36,7 @@ def field(
     overall: Mapping[str, Any],
     flags: Mapping[str, int],
     notes: Sequence[str],
-) -> str:
+) -> text.Text:
     """Describe the fit of many cells."""
     status, terms = table["status"], table["term"].values
     more = cell_facts(status, overall["fitted"], flags)
@@ -75,17 +75,14 @@ def heading(
     )
     title = titled(f"{kind} of", settings)
     origin = settings.get("trend_origin")
-    return (
-        text.paragraph(title)
-        + "\n"
-        + text.facts(
-            [
-                *sample_facts(settings, nobs),
-                ("Leads", settings.get("lags")),
-                ("Origin", origin is not None and f"the trend is zero at {origin:.8g}"),
-                *more,
-            ]
-        )
+    return text.heading(
+        title,
+        [
+            *sample_facts(settings, nobs),
+            ("Leads", settings.get("lags")),
+            ("Origin", origin is not None and f"the trend is zero at {origin:.8g}"),
+            *more,
+        ],
     )
 
 

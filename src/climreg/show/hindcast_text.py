@@ -10,7 +10,7 @@ from climreg.core.arrays import Floats
 from climreg.show import fit_text, selection_text, text
 from climreg.show.dataset_text import tabulate
 
-_TRANSFORMS = {
+TRANSFORMS = {
     "sqrt": "the model is fitted to the square root of y, and predicts a median",
     "log": "the model is fitted to the logarithm of y, and predicts a median",
 }
@@ -27,14 +27,14 @@ def describe(
     notes: Sequence[str],
     *,
     by_area: bool,
-) -> str:
+) -> text.Text:
     """Describe a hindcast. `weights` are the cells' areas, and zero where there is no fit."""
     settings, status, fitted = table.attrs, table["status"], weights > 0
     facts = selection_text.sample_facts(table, fitted) | {
         "Errors": None,
         "Method": method(table),
         "Validation": validation(settings),
-        "Transform": _TRANSFORMS.get(settings["transform"]),
+        "Transform": TRANSFORMS.get(settings["transform"]),
         "Lead": settings.get("lead"),
     }
     facts |= selection_text.cell_facts(status, fitted, flags)
@@ -45,7 +45,7 @@ def describe(
         text.table(term_columns(table, weights), left=2),
     ]
     return text.blocks(
-        f"{text.paragraph(fit_text.titled('Hindcast of', settings))}\n{text.facts(facts.items())}",
+        text.heading(fit_text.titled("Hindcast of", settings), facts.items()),
         *body * bool(fitted.any()),
         text.note_lines(notes),
     )
@@ -164,7 +164,7 @@ def term_columns(table: xr.Dataset, weights: Floats) -> dict[str, Any]:
     )
 
 
-def forecast(issued: xr.Dataset, cells: Collection[Hashable]) -> str:
+def forecast(issued: xr.Dataset, cells: Collection[Hashable]) -> text.Text:
     """List a forecast: its values, and the percentage chance of each category."""
     shown = issued[
         [name for name in ("predicted", "lower", "upper", "climatology") if name in issued]
@@ -180,6 +180,24 @@ def forecast(issued: xr.Dataset, cells: Collection[Hashable]) -> str:
         if issued[name].any():
             shown[name] = issued[name].broadcast_like(issued["predicted"])
     return tabulate(title, shown, cells, list_cells=True)
+
+
+def forecast_findings(issued: xr.Dataset) -> list[str]:
+    """Put the last forecast of one series in words."""
+    if issued["predicted"].ndim > 1 or issued["predicted"][-1].isnull():
+        return []
+    (dim,), units = issued["predicted"].dims, issued.attrs["predictand_units"]
+    last = issued.isel({dim: -1})
+    when = f" for {text.label(issued.indexes[dim][-1])}" if dim in issued.indexes else ""
+    said = f"The forecast{when} is {text.number(float(last['predicted']))} {units}".strip()
+    if "probability" not in issued:
+        return [f"{said}."]
+    bounds = " to ".join(text.number(float(last[end])) for end in ("lower", "upper"))
+    below, normal, above = (f"{each:.0%}" for each in last["probability"].to_numpy())
+    return [
+        f"{said} ({100 * issued.attrs['level']:g}% interval {bounds}). The chances are {below} "
+        f"below normal, {normal} near it and {above} above."
+    ]
 
 
 def cautions(table: xr.Dataset, area: xr.Dataset) -> list[str]:

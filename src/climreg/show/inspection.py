@@ -23,7 +23,7 @@ def describe(path: object, found: Mapping[str, Any]) -> str:
         spelled: [n for n in markers if markers[n] == spelled] for spelled in markers.values()
     }
     return text.blocks(
-        f"{text.printable(path)}\n{text.facts(facts)}",
+        text.heading(str(path), facts),
         _variables(found["variables"]),
         text.facts(
             ("Missing", f"{spelled} in {', '.join(names)}") for spelled, names in by_marker.items()
@@ -85,4 +85,4 @@ def _skipped(lines: list[str]) -> str:
     half = _SKIPPED_SHOWN // 2
     shown = lines if len(lines) <= _SKIPPED_SHOWN else [*lines[:half], "...", *lines[-half:]]
     cut = [f"  {text.printable(line.expandtabs(1))[: text.WIDTH - 2]}" for line in shown]
-    return "\n".join([f"{text.counted(len(lines), 'line')} skipped:", *cut])
+    return text.Text.of("\n".join([f"{text.counted(len(lines), 'line')} skipped:", *cut]))

@@ -45,7 +45,7 @@ def describe(
     notes: Sequence[str],
     *,
     by_area: bool,
-) -> str:
+) -> text.Text:
     """Describe what was chosen. `weights` are the cells' areas, and zero where there is no fit."""
     settings, status, fitted = table.attrs, table["status"], weights > 0
     facts = sample_facts(table, fitted)
@@ -58,9 +58,8 @@ def describe(
     body = ""
     if fitted.any():
         body = _field(table, weights, by_area=by_area) if status.ndim else _series(table)
-    title = text.paragraph(fit_text.titled("Selection for", settings))
     return text.blocks(
-        f"{title}\n{text.facts(facts.items())}",
+        text.heading(fit_text.titled("Selection for", settings), facts.items()),
         body,
         text.paragraph(_NO_PVALUES),
         text.note_lines(notes),

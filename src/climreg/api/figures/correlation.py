@@ -11,7 +11,7 @@ from climreg.api.figures.request import Asked, period, place
 from climreg.show.charts import intervals, series
 from climreg.show.charts.canvas import PALETTE
 from climreg.show.charts.maps import Layer
-from climreg.show.charts.scales import diverging_for
+from climreg.show.charts.scales import Scale, diverging_for
 
 
 def kinds(corr: Correlation) -> dict[str, Callable[[Correlation, Asked], None]]:
@@ -68,7 +68,15 @@ def _map(corr: Correlation, asked: Asked) -> None:
     ):
         lag = corr.dataset["lag"].isel(at)
         label = f"lag, in steps of {settings.get('lag_step', 'one')}"
-        layers.append(Layer(lag, f"Lead of {settings['predictor']}", label, "PuOr_r", **marks))
+        layers.append(
+            Layer(
+                lag,
+                f"Lead of {settings['predictor']}",
+                label,
+                scale=Scale.of_lags(lag.to_numpy()),
+                **marks,
+            )
+        )
     asked.draw_maps(layers)
 
 

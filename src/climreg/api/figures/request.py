@@ -18,6 +18,7 @@ from climreg.show.charts.maps import Layer
 from climreg.show.charts.series import Axis
 
 MOST_PANELS = 6
+_YEARS_AS_NUMBERS = 5
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,11 @@ def time_axis(labels: pd.Index | None, size: int) -> Axis:
         or not (rows.timed or rows.look_like_years)
     ):
         return Axis(np.arange(1, size + 1), "row", joined=False)
-    if labels.dtype.kind == "M" and rows.axis.unit != "year":
+    if (
+        labels.dtype.kind == "M"
+        and rows.axis.unit != "year"
+        and np.ptp(rows.axis.times) < _YEARS_AS_NUMBERS
+    ):
         return Axis(labels.to_numpy(), "time")
     return Axis(rows.axis.times, "year" if rows.axis.unit != "step" else str(labels.name or "time"))
 

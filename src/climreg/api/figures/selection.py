@@ -70,7 +70,6 @@ def _map(choice: Selection, asked: Asked) -> None:
             quantity("coefficient", choice[term].attrs.get("units", ""))
             + "; white where not chosen",
             diverging_for(settings["predictand"]),
-            blank_zero=True,
         )
         for term in asked.chosen_terms(choice.terms, usual)
     ]

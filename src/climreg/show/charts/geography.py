@@ -114,8 +114,8 @@ def placing(ax: Axes) -> dict[str, Any]:
     return {"transform": PlateCarree()}
 
 
-def frame(ax: Any, where: Geography, *, coastlines: bool) -> None:
-    """Set a map's limits and ticks, and draw its coast."""
+def frame(ax: Any, where: Geography, inches: float, *, coastlines: bool) -> None:
+    """Set a map's limits, and its ticks for a width of so many `inches`, and draw its coast."""
     (west, east, south, north), projected = where.extent, placing(ax)
     if coastlines:
         lon, lat = _coast("coarse" if east - west > _WIDE else "fine")
@@ -130,8 +130,11 @@ def frame(ax: Any, where: Geography, *, coastlines: bool) -> None:
         return
     ax.set(xlim=(west, east), ylim=(south, north), aspect=where.stretch)
     ax.spines[:].set_visible(True)
-    for axis, name in [(ax.xaxis, _longitude), (ax.yaxis, _latitude)]:
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 1.5, 2, 3, 6, 10]))
+    counts = 1.4 * inches, 2.8 * inches * where.shape
+    for axis, name, count in zip(
+        (ax.xaxis, ax.yaxis), (_longitude, _latitude), counts, strict=True
+    ):
+        axis.set_major_locator(MaxNLocator(int(np.clip(count, 2, 8)), steps=[1, 1.5, 2, 3, 6, 10]))
         axis.set_major_formatter(FuncFormatter(name))
     ax.tick_params(labelsize=9)
 

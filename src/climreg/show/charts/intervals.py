@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 60
 ROW_HEIGHT = 0.22
+# Indices that declare no units may still differ in size, so a few terms get an axis each.
+_OWN_AXES = 6
 
 
 def rows(
@@ -85,6 +87,8 @@ def by_units(
 ) -> None:
     """Draw coefficients. Only those with the same units share an axis."""
     groups = [np.flatnonzero(np.array(units) == each).tolist() for each in dict.fromkeys(units)]
+    if len(names) <= _OWN_AXES and bounds is not None and any(units):
+        groups = [[k] for k in range(len(names))]
     if len(groups) > (canvas.room or len(groups)):
         groups = [list(range(len(names)))]
     heights = [0.45 + ROW_HEIGHT * len(each) for each in groups]

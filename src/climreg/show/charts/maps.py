@@ -35,8 +35,6 @@ class Layer:
         The middle of a diverging scale, or None; and how far the scale goes, if that is fixed.
     bounds
         Intervals, along a first dimension, for cells that make no map.
-    blank_zero
-        Whether to leave a value of exactly zero white.
     """
 
     values: xr.DataArray
@@ -49,7 +47,6 @@ class Layer:
     reach: float | None = None
     scale: Scale | None = None
     bounds: xr.DataArray | None = None
-    blank_zero: bool = False
 
 
 def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) -> None:
@@ -69,15 +66,20 @@ def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) ->
     for ax, layer in zip(axes, layers, strict=True):
         values = layer.values.to_numpy() if where is None else where.arranged(layer.values)
         scale = layer.scale or Scale.fitting(values, layer.cmap, layer.centre, layer.reach)
-        if layer.blank_zero:
+        if layer.centre == 0 and not layer.scale and (values == 0).any():
             scale = scale.with_white_zero()
-        n_dots = _DOTS_PER_INCH * (ax.bbox.width / canvas.figure.dpi if canvas.room else across)
+        inches = (
+            min(ax.bbox.width, ax.bbox.height / shape) / canvas.figure.dpi
+            if canvas.room
+            else across
+        )
+        n_dots = _DOTS_PER_INCH * inches
         canvas.label(ax, layer.title)
         if where is None:
             drawn = _section(canvas, ax, layer, scale, n_dots)
         else:
             drawn = _map(ax, where, values, scale, layer.marks, n_dots)
-            geography.frame(ax, where, coastlines=coastlines)
+            geography.frame(ax, where, inches, coastlines=coastlines)
         _colour_bar(canvas, ax, drawn, layer, scale, columns)
 
 
@@ -147,10 +149,10 @@ def _stipple(
     steps = [max(1, round(size / count)) for size, count in zip(marked.shape, counts, strict=True)]
     lattice = tuple(slice(step // 2, None, step) for step in steps)
     chosen = marked[lattice]
-    coarse = counts[1] / chosen.shape[1] > 2
+    size = float(np.clip(1.15 * (counts[1] / chosen.shape[1]) ** 0.6, 1.1, 2.5))
     ax.plot(
         x[lattice][chosen], y[lattice][chosen], linestyle="", marker="o", color=INK,
-        markersize=2 if coarse else 1.1, markeredgewidth=0, scalex=False, scaley=False, **placed,
+        markersize=size, markeredgewidth=0, scalex=False, scaley=False, **placed,
     )  # fmt: skip
 
 
@@ -206,7 +208,10 @@ def _colour_bar(
         levels = scale.levels[np.diff(scale.levels, prepend=-np.inf) > 1e-200]
         middle = len(levels) // 2
         step = -(-len(levels) // (7 if columns == 1 and not canvas.room else 5))
-        bar.set_ticks(levels[middle % step :: step].tolist())
+        ticks = levels[middle % step :: step]
+        bar.set_ticks(
+            ticks.tolist(), labels=[f"{each:z.4g}".replace("-", "\N{MINUS SIGN}") for each in ticks]
+        )
     bar.minorticks_off()
     bar.ax.tick_params(labelsize=9)
     note = ""

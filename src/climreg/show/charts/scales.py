@@ -83,6 +83,19 @@ class Scale(NamedTuple):
         return self._replace(colours=colours, levels=np.insert(self.levels, middle + 1, 1e-300))
 
     @classmethod
+    def of_lags(cls, lags: AnyArray) -> Self:
+        """Give each whole number a colour, evenly about zero."""
+        most = int(np.fmax.reduce(np.abs(lags), None, initial=1))
+        step, shades = -(-most // 4), mpl.colormaps["PuOr_r"](np.linspace(0.1, 0.9, 2 * most + 1))
+        ticks = {float(each): str(each) for each in range(-(most // step) * step, most + 1, step)}
+        return cls(
+            ListedColormap(shades),
+            np.arange(-most - 0.5, most + 1, dtype=np.float64),
+            "neither",
+            ticks,
+        )
+
+    @classmethod
     def of_terciles(cls, name: str) -> Self:
         """Colour the codes of `tercile_codes`."""
         shades, n = mpl.colormaps[name], len(TERCILE_STEPS)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from climreg.core.arrays import AnyArray, Floats
@@ -22,7 +23,7 @@ from climreg.show.charts.canvas import (
 from climreg.show.charts.scales import Scale
 
 # Beyond this many values, marks are small and are drawn as pixels even in a PDF.
-_MANY = 400
+_MANY = 200
 _MARKERS = "osD^vP"
 
 
@@ -138,8 +139,11 @@ def residuals(
     ):
         ax.plot(along.values, values, "o", **dots)
         zero_line(ax)
-        if along.values.dtype.kind != "M":
-            ax.xaxis.set_major_locator(MaxNLocator(4))
+        if along.values.dtype.kind == "M":
+            dates = AutoDateLocator(minticks=2, maxticks=5)
+            ax.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         canvas.label(ax, title, along.label, label)
     axes[2].plot(quantiles, np.sort(values[~np.isnan(values)]), "o", **dots)
     axes[2].axline((0, 0), slope=1, color=GREY, linewidth=0.8)
@@ -193,7 +197,7 @@ def matrix(
 ) -> None:
     """Draw the correlation of each pair, below the diagonal."""
     size = len(names) - 1
-    side = float(np.clip(2.6 + 0.45 * size, 4.5, 6.5))
+    side = float(np.clip(2.6 + 0.45 * size, 5.2, 6.5))
     (ax,) = canvas.panels(1, side + 0.7, width=side)
     shown = np.where(np.tri(size, dtype=bool), r[1:, :-1], np.nan)
     drawn = ax.imshow(shown, **Scale.fitting(shown, "RdBu_r", 0, 1).style)
@@ -222,10 +226,12 @@ def matrix(
     ax.set_yticks(ticks, [short(names[k + 1], 20) for k in ticks], fontsize=9)
     canvas.label(ax, title)
     bar = canvas.figure.colorbar(drawn, ax=ax, location="bottom", shrink=0.9, ticks=[-1, 0, 1])
-    bar.set_label(canvas.wrapped(f"r\nDots: {rule}", 0.85), fontsize=9)
+    bar.set_label(canvas.wrapped(f"r. Dots: {rule}", 0.8), fontsize=9)
 
 
 def whole_ticks(ax: Axes, x: Axis) -> None:
     """Put no tick between two years, or two rows."""
-    if x.values.dtype.kind in "iuf" and not (x.values % 1).any():
+    if x.values.dtype.kind in "iuf" and (
+        (x.label == "year" and np.ptp(x.values) > 4) or not (x.values % 1).any()
+    ):
         ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
