@@ -8,6 +8,7 @@ import warnings
 
 import correlation
 import figures
+import files
 import hindcasts
 import reading
 import regression
@@ -23,6 +24,7 @@ GROUPS = {
     "lassos": selection.lassos,
     "hindcasts": hindcasts.races,
     "figures": figures.maps,
+    "commands": files.commands,
     "reading": reading.tables,
 }
 

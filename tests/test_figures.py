@@ -276,6 +276,27 @@ def test_the_finding_and_the_call_are_those_of_the_result(tmp_path, rng):
     xr.testing.assert_identical(eval(fit.origin.call, {"cr": cr, "y": y}).dataset, fit.dataset)
 
 
+def test_a_report_finds_the_one_term_of_many_that_matters(tmp_path, field, rng):
+    x = pd.DataFrame(rng.normal(size=(120, 8)), field.indexes["time"], list("abcdefgh"))
+    fit = cr.regress(field + 5 * x["h"].to_xarray(), x)
+
+    said = Page(cr.report(fit, tmp_path / "page.html").read_text("utf-8")).text
+
+    assert re.search(r"on h from .* significant in 100.0%", said)
+    assert "2 more terms" in said
+
+
+def test_other_data_than_the_results_own_are_refused(tmp_path, field):
+    cr.trend(field).save(tmp_path / "fit.nc")
+    made = results()
+    other = made["skill map"]().forecast({"nino": 0.0, "soi": 0.0, "pdo": 0.0})
+
+    with pytest.raises(cr.ClimregError, match="not the one that was fitted"):
+        cr.report(cr.load(tmp_path / "fit.nc"), tmp_path / "page.html", y=field - 273.15)
+    with pytest.raises(cr.ClimregError, match="another hindcast"):
+        cr.report(made["hindcast"](), tmp_path / "page.html", forecast=other)
+
+
 def test_the_command_draws_and_reports(command, field, tmp_path):
     field.to_netcdf("tas.nc")
 

@@ -18,11 +18,12 @@ from climreg.core.select.settings import Progress, Settings
 from climreg.errors import OptionError, check_choice, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
-from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.cells import over_cells
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.model import YEARS_PER, Model, checked_lags
 from climreg.labelled.pool import Pool, cleaned
 from climreg.labelled.recipe import Part, Term
+from climreg.labelled.source import Source
 from climreg.labelled.watch import watched
 
 Job = Callable[[Cells, Design, Sequence[Cells], Spread, Progress], Mapping[str, AnyArray]]

@@ -19,7 +19,7 @@ from climreg.core.correlation import Lagged, correlate_cells
 from climreg.core.regression import Options
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import side_by_side
-from climreg.labelled.cells import over_cells
+from climreg.labelled.cells import materialised, over_cells
 from climreg.labelled.columns import Columns
 from climreg.labelled.inputs import (
     Predictand,
@@ -32,6 +32,7 @@ from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
 from climreg.labelled.model import Model, build_model, terms_from_options
 from climreg.labelled.recipe import Part, Term
 from climreg.labelled.screening import marker_note
+from climreg.labelled.source import Source
 from climreg.labelled.time import Period
 
 _DESCRIPTIONS = {
@@ -187,7 +188,7 @@ def _correlate(
             y, array=xr.DataArray(spread_out, x.grid.coords, attrs=y.array.attrs), bare=x.bare
         )
     if x.array.ndim > 1 and len(steps) > 1 and x.array.chunks is None:
-        x = replace(x, array=x.array.compute())
+        x = replace(x, array=x.array.copy(data=materialised(Source(x.array.variable)).data))
     predictors = {**held, x.name: x}
     timeline = asked.timeline(y, predictors.values(), needs_time=trend or any(steps))
     columns = Columns(

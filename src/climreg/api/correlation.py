@@ -189,8 +189,8 @@ class Correlation(Result):
         return self.dataset.assign(significant=self.significant().variable.astype(np.int8))
 
     def _summary(self, *, notes: bool) -> Text:
-        table = self._table()
         own = [dim for dim in self.r.dims if dim in OWN_DIMS]
+        table = self._table() if len(own) == self.r.ndim else self.dataset
         extras: dict[str, Any] = {"flags": self._flag_counts(len(own)), "notes": self.notes * notes}
         if "other" in own:
             return correlation_text.pairs(table, self._second_predictors(), **extras)

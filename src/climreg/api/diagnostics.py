@@ -11,10 +11,10 @@ from climreg.core import diagnostics as core
 from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted
-from climreg.labelled.cells import Source
 from climreg.labelled.cycle import harmonics
 from climreg.labelled.metadata import STATUS_ATTRS, described
 from climreg.labelled.rows import rows_of_index
+from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 from climreg.show import diagnostics_text
 from climreg.show.text import Text

@@ -21,13 +21,14 @@ from climreg.core.regression import TERM_STATISTICS, Options
 from climreg.core.significance import scheffe_critical, t_critical
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled.align import Timeline, on_grid
-from climreg.labelled.cells import Source
 from climreg.labelled.columns import transformed_response
 from climreg.labelled.hypothesis import Constraints, places_of, read_hypothesis
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.metadata import described
 from climreg.labelled.recipe import INTERCEPT, TREND
+from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
+from climreg.show import fit_text
 from climreg.show.text import Text
 
 
@@ -345,8 +346,14 @@ class Fit(Result):
         """Give y as `_observed` does, if it is the one that was fitted."""
         observed = self._observed(y)
         if y is not None:
-            again = self._refitted(observed, self.dataset.attrs["errors"])["sigma2_ml"]
-            if not np.allclose(again, self.sigma2_ml, rtol=1e-6, atol=0, equal_nan=True):
+            again = self._refitted(observed, self.dataset.attrs["errors"]).compute()
+            # A shifted or reversed y has the same variance, and other coefficients.
+            slack = 1e-6 * (self.stderr.fillna(0) + abs(self.coef))
+            moved = (abs(again["coef"] - self.coef) > slack + 1e-12 * abs(self.coef).max()).any()
+            same = np.allclose(
+                again["sigma2_ml"], self.sigma2_ml, rtol=1e-6, atol=0, equal_nan=True
+            )
+            if moved or not same:
                 raise ClimregError("This y is not the one that was fitted. Pass the same data.")
         return observed
 
@@ -364,7 +371,7 @@ class Fit(Result):
 
     def _summary(self, *, notes: bool) -> Text:
         return fit_summary.summarise(
-            self._table(),
+            self._table() if self.status.size <= fit_text.LISTED_CELLS else self.dataset,
             list(map(self.significant, self.terms)),
             self._flag_counts(),
             self.notes * notes,

@@ -19,9 +19,9 @@ from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.validation import coef_cells, forecast_cells, hindcast_cells
 from climreg.core.least_squares import Design
 from climreg.core.select.settings import Progress, Settings
-from climreg.labelled.cells import Source
 from climreg.labelled.metadata import described
 from climreg.labelled.pool import Pool
+from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 
 CATEGORY_COORDS = {"category": ["below", "normal", "above"], "tercile": ["lower", "upper"]}

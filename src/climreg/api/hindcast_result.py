@@ -96,9 +96,9 @@ class Hindcast(Result):
                 "at=."
             )
         level, state, candidates = self._level(level), self._fit_state, self._forecaster.candidates
-        wanted = np.ones(len(candidates.names), np.bool_)
-        if not self.lazy and not self._forecaster.compresses:
-            wanted = (abs(self.coef) > 0).any(self.status.dims).to_numpy()
+        wanted = (abs(self.coef) > 0).any(self.status.dims)
+        if self._forecaster.compresses:
+            wanted = xr.DataArray(np.ones(len(candidates.names), np.bool_))
         rows, columns, fields = new_design(
             state, candidates.pool, self.dataset, wanted, x, pool, at
         )

@@ -96,9 +96,11 @@ def plot(
     whole_cell = (
         sel
         and isinstance(result, Result)
-        and {*sel} >= {*result.status.dims} - {"lag", "predictor"}
+        and {*asked.positions(result.dataset)} >= {*result.status.dims} - {"lag", "predictor"}
     )
     usual = [name for name in drawers if name != "map" or not whole_cell]
+    if variable and (kind or usual[0]) != "map":
+        raise OptionError("variable= goes with the map of a field. Leave it out.")
     with styled():
         drawers[kind or usual[0]](result.compute(), asked)
         if title is not None:

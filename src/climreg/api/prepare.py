@@ -1,16 +1,15 @@
 """Seasons and anomalies."""
 
 from collections.abc import Hashable
-from itertools import pairwise
 from typing import overload
 
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import Integers
+from climreg.core.arrays import Floats, Integers
 from climreg.errors import ClimregError, check_choice
 from climreg.labelled.calendars import centre_stamps
-from climreg.labelled.derived import all_coords, derived, screened_rows
+from climreg.labelled.derived import all_coords, derived, from_series
 from climreg.labelled.inputs import Predictand, Samples, as_predictand, measured
 from climreg.labelled.seasons import Season, complete_seasons, season_months, season_name
 from climreg.labelled.time import Period, TimeAxis, period_ends
@@ -59,17 +58,17 @@ def seasons(
         return xr.Dataset(parts, attrs=data.attrs)
     samples, axis = _dated(data, dim)
     found = complete_seasons(axis, months, samples.name)
-    values, notes = screened_rows(samples, np.concatenate(list(found.values())))
-    edges = np.cumsum([0, *map(len, found.values())])
-    reduce = xr.Variable.mean if how == "mean" else xr.Variable.sum
-    yearly = [
-        reduce(values[start:stop].astype(np.float64), [samples.dim], skipna=False)
-        for start, stop in pairwise(edges)
-    ]
+    lengths = np.array([len(rows) for rows in found.values()])
+    starts, divisor = np.cumsum(lengths) - lengths, lengths if how == "mean" else 1
+
+    def reduce(series: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(series, starts, axis=1) / divisor)
+
+    rows = np.concatenate(list(found.values()))
+    values, notes = from_series(samples, rows, reduce, len(found), np.float64)
     coords = {**samples.grid.drop_vars("year", errors="ignore").coords, "year": list(found)}
-    result = derived(
-        samples, xr.Variable.concat(yearly, "year"), coords, f"{season_name(months)} {how}", notes
-    )
+    yearly = xr.Variable(("year", *values.dims[1:]), values.data)
+    result = derived(samples, yearly, coords, f"{season_name(months)} {how}", notes)
     return result.assign_attrs(season_months=months)
 
 
@@ -109,7 +108,7 @@ def anomalies(
             "one within it."
         )
     used = axis.at(np.flatnonzero(in_base))
-    values, notes = screened_rows(samples, np.arange(len(axis)))
+    notes = []
     if base is not None and _falls_short(used, base):
         notes.append(f"{samples.name} covers only {used.span()} of the base period.")
     places = _place_in_year(axis)
@@ -121,15 +120,24 @@ def anomalies(
         )
         places = places - 24 * leap * (not (leap & in_base).any())
     _, slots = np.unique(places, return_inverse=True)
-    means = [
-        _mean(values[np.flatnonzero(in_base & (slots == slot))], samples.dim)
-        for slot in range(slots.max() + 1)
-    ]
-    climate = xr.Variable.concat(means, "slot").isel(slot=xr.Variable(samples.dim, slots))
-    departures = (values - climate).astype(np.result_type(values.dtype, np.float32))
-    result = derived(
-        samples, departures, all_coords(samples), f"anomalies from {used.span()}", notes
-    )
+    order = np.flatnonzero(in_base)[np.argsort(slots[in_base], kind="stable")]
+    filled, starts = np.unique(slots[order], return_index=True)
+
+    def departures(series: Floats) -> Floats:
+        base_values, means = (
+            series.take(order, axis=1),
+            np.full((len(series), slots.max() + 1), np.nan),
+        )
+        counts = np.diff(starts, append=len(order))
+        if (gaps := np.isnan(base_values)).any():
+            base_values[gaps], counts = 0, np.add.reduceat(~gaps, starts, axis=1)
+        means[:, filled] = np.add.reduceat(base_values, starts, axis=1) / counts
+        return np.subtract(series, means.take(slots, axis=1), out=series)
+
+    dtype = np.result_type(samples.array.dtype, np.float32)
+    values, dropped = from_series(samples, np.arange(len(axis)), departures, len(axis), dtype)
+    step = f"anomalies from {used.span()}"
+    result = derived(samples, values, all_coords(samples), step, dropped + notes)
     result.attrs.pop("standard_name", None)
     return result.transpose(*data.dims) if isinstance(data, xr.DataArray) else result
 
@@ -151,12 +159,6 @@ def _dated(data: Predictand, dim: Hashable | None) -> tuple[Samples, TimeAxis]:
         raise ClimregError(f"{samples.name} has no times. Give it a time coordinate or index.")
     axis.refuse_repeats(samples.name)
     return samples, axis
-
-
-def _mean(values: xr.Variable, dim: Hashable) -> xr.Variable:
-    count = values.count([dim])
-    mean: xr.Variable = values.astype(np.float64).sum([dim], skipna=True) / count.where(count > 0)
-    return mean
 
 
 def _place_in_year(axis: TimeAxis) -> Integers:

@@ -1,17 +1,23 @@
 """Regions and area means."""
 
 from collections.abc import Hashable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import Integers
+from climreg.core.arrays import AnyArray, Integers
+from climreg.core.averages import weighted_means
+from climreg.core.markers import may_hold_markers
 from climreg.errors import ClimregError, OptionError
-from climreg.labelled.derived import all_coords, derived, screened_rows, with_step
+from climreg.labelled import stream
+from climreg.labelled.derived import all_coords, derived, from_series, with_step
 from climreg.labelled.grids import cell_areas, find_axis
 from climreg.labelled.inputs import as_predictand
 from climreg.labelled.rows import sample_dimension
+from climreg.labelled.threads import over_threads
+from climreg.labelled.watch import Meter
 
 # Degrees by which a cell may miss a region's edge through rounding.
 _EDGE = 1e-4
@@ -80,22 +86,56 @@ def area_mean(data: xr.DataArray, *, dim: Hashable | None = None) -> xr.DataArra
     if dim is None and sample_dimension(data) is None:
         return area_mean(data.expand_dims("sample"), dim="sample").squeeze("sample")
     samples = as_predictand(data, dim)
-    values, notes = screened_rows(samples, np.arange(samples.rows.size))
+    values, notes = samples.array.variable.to_base_variable(), []
     latitude, longitude = _position(data, "area_mean")
     areas, over = cell_areas(samples.grid), {*latitude.dims, *longitude.dims}
     if areas is None:
         notes.append(f"{samples.name} is not on a grid, so its points count equally in the mean.")
     weights = (xr.ones_like(latitude) if areas is None else areas).variable
     weights = weights.set_dims({each: values.sizes[each] for each in values.dims if each in over})
-    # In slabs of time, so that no mask or product is as large as the field.
-    step = len(values) if values.chunks else max(1, (1 << 20) * len(values) // values.size)
-    slabs = [xr.DataArray(values[start : start + step]) for start in range(0, len(values), step)]
-    means = [slab.weighted(xr.DataArray(weights)).mean(weights.dims).variable for slab in slabs]
-    if not values.chunks and "anomalies" not in samples.steps:
-        counts = np.concatenate([slab.notnull().sum(weights.dims).values for slab in slabs])
-        notes += _coverage_note(samples.name, counts)
+    totals = (
+        None if values.chunks else _totals(values, weights, screen=not samples.declares_markers)
+    )
+    if totals is None and not samples.declares_markers:
+        rows, dtype = np.arange(len(values)), np.result_type(values.dtype, np.float32)
+        values, dropped = from_series(samples, rows, np.asarray, len(rows), dtype)
+        notes = dropped + notes
+    if values.chunks:
+        means = xr.DataArray(values).weighted(xr.DataArray(weights)).mean(weights.dims).variable
+    else:
+        totals = totals or _totals(values, weights, screen=False)
+        assert totals is not None
+        found, counts = totals
+        means = xr.Variable([each for each in values.dims if each not in over], found)
+        notes += _coverage_note(samples.name, counts) * ("anomalies" not in samples.steps)
     coords = {n: each for n, each in all_coords(samples).items() if not over & set(each.dims)}
-    return derived(samples, xr.Variable.concat(means, samples.dim), coords, "area mean", notes)
+    return derived(samples, means, coords, "area mean", notes)
+
+
+def _totals(
+    values: xr.Variable, weights: xr.Variable, *, screen: bool
+) -> tuple[AnyArray, Integers] | None:
+    """Give the means and the counts of cells, in one pass over slabs of time.
+
+    With `screen`, gives None if a value looks like a marker: only its whole series can tell.
+    """
+    axes, flat = values.get_axis_num(weights.dims), weights.values.ravel().astype(np.float64)
+    means, counts = [], []
+    with (
+        Meter("Averaging", values.nbytes) as meter,
+        closing(stream.ahead(stream.slabs(values, np.arange(len(values))))) as slabs,
+    ):
+        for _, slab in slabs:
+            cells = np.moveaxis(slab, axes, range(-len(axes), 0))
+            cells = cells.reshape(-1, len(flat))
+            mean, count, low, high = weighted_means(cells, flat, over_threads)
+            if screen and may_hold_markers(low, high).any():
+                return None
+            means.append(mean)
+            counts.append(count)
+            meter.add(slab.nbytes)
+    shape = [size for dim, size in values.sizes.items() if dim not in weights.dims]
+    return np.concatenate(means).reshape(shape), np.concatenate(counts).reshape(shape)
 
 
 def _position(data: xr.DataArray, action: str) -> tuple[xr.DataArray, xr.DataArray]:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from climreg.api.correlation import OWN_DIMS, Correlation
 from climreg.api.diagnostics import Diagnostics
-from climreg.api.figures.fit import slopes
+from climreg.api.figures.fit import leading_terms, slopes
 from climreg.api.figures.request import Asked
 from climreg.api.figures.selection import draw_stability
 from climreg.api.fit import Fit
@@ -34,7 +34,7 @@ _MOST_CHECKED = 20_000
 _MOST_MAPS = 6
 _CAPTIONS = {
     "map": "The result in each cell. Grey has no value.",
-    "fit": "The fit, with the intervals of its mean and of a new observation.",
+    "fit": "The fit, with any intervals of its mean and of a new observation.",
     "contributions": "What each term adds to the fit, on one scale.",
     "coefficients": "The estimates.",
     "diagnostics": (
@@ -91,6 +91,12 @@ def report(
         raise OptionError(
             "forecast= takes what Hindcast.forecast gave, and goes with that hindcast."
         )
+    if forecast is not None and any(
+        forecast.attrs.get(key) != each
+        for key, each in result.dataset.attrs.items()
+        if key not in ("notes", "level")
+    ):
+        raise OptionError("This forecast comes from another hindcast. Pass that one.")
     if y is not None and not isinstance(result, Fit):
         raise OptionError("Only a fit takes y again. Leave it out.")
     target = Path(path).expanduser()
@@ -175,14 +181,14 @@ class _Draft:
 
 
 def _fit(draft: _Draft, fit: Fit) -> None:
-    table, terms = fit._table(), slopes(fit)
+    table, terms = fit.dataset if fit.status.size > 1 else fit._table(), slopes(fit)
     if fit.status.size > 1:
         name = table.attrs["predictand"]
         said = {
             f"The trend of {name}"
             if term == "trend"
             else f"The coefficient of {name} on {term}": term
-            for term in terms
+            for term in leading_terms(fit, _MOST_MAPS)
         }
         digests = {
             what: map_digest(table.sel(term=term), "coef", fit.significant(term))
@@ -190,14 +196,18 @@ def _fit(draft: _Draft, fit: Fit) -> None:
         }
         units = {what: table["units"].sel(term=term).item() for what, term in said.items()}
         draft.findings = findings.of_maps(table.attrs, digests, units)
-        for term in terms[:_MOST_MAPS]:
-            draft.draw(fit, "map", terms=[term])
+        for what, term in said.items():
+            draft.draw(fit, "map", terms=[term], caption=f"{what}. Grey has no value.")
+        if len(said) < len(terms):
+            draft.findings.append(findings.others(len(terms) - len(said), "term"))
         if len(terms) > 1:
             draft.draw(
                 fit, "map", variable="r2", caption="The share of variance that the model explains."
             )
     else:
-        draft.findings = findings.of_series(table.squeeze(fit.status.dims), terms)
+        draft.findings = findings.of_series(
+            table.squeeze(fit.status.dims), terms, fit._fit_state.model.recipe
+        )
         draft.draw(fit, "fit", *["contributions", "coefficients"] * (len(terms) > 1), "diagnostics")
     draft.methods = methods.of_fit(table, fit.terms)
     draft.checks = _checks(fit)
@@ -232,7 +242,8 @@ def _correlation(draft: _Draft, corr: Correlation) -> None:
     settings, r = corr.dataset.attrs, corr.r
     draft.draw(corr, "map", "matrix", "lags", "coefficients")
     best = corr.best_lag() if "lag" in r.dims else corr
-    table = best._table()
+    is_map = any(dim not in OWN_DIMS for dim in r.dims)
+    table = best.dataset if is_map else best._table()
     if "other" in r.dims:
         pairs = list(itertools.combinations(range(r.sizes["other"]), 2))
         subjects = [" with ".join(r["other"].to_numpy()[list(pair)]) for pair in pairs]
@@ -245,7 +256,7 @@ def _correlation(draft: _Draft, corr: Correlation) -> None:
             table if "predictor" in r.dims else table.expand_dims(predictor=[settings["predictor"]])
         )
         subjects = [f"{settings['predictand']} with {name}" for name in table["predictor"].values]
-    if any(dim not in OWN_DIMS for dim in r.dims):
+    if is_map:
         at_best = ", at each cell's best lag," * ("searched" in table.attrs)
         digests = {
             f"The correlation of {subject}{at_best}": map_digest(
@@ -254,6 +265,8 @@ def _correlation(draft: _Draft, corr: Correlation) -> None:
             for k, subject in enumerate(subjects[:_MOST_MAPS])
         }
         draft.findings = findings.of_maps(settings, digests, {})
+        if len(digests) < len(subjects):
+            draft.findings.append(findings.others(len(subjects) - len(digests), "correlation"))
     else:
         draft.findings = findings.of_correlations(table, subjects)
     draft.methods = methods.of_correlation(corr.dataset)

@@ -9,9 +9,9 @@ import numpy as np
 from climreg.core.error_models import ERROR_MODELS
 from climreg.errors import OptionError, check_choice, check_fraction
 from climreg.labelled.align import Timeline
-from climreg.labelled.cells import Source
 from climreg.labelled.inputs import Predictand, Samples, as_predictand
 from climreg.labelled.model import Model
+from climreg.labelled.source import Source
 from climreg.labelled.time import Period
 
 _ALONG_TIME = ("serial", "neff", "hac", "gls")

@@ -184,6 +184,7 @@ def map_digest(table: xr.Dataset, name: str, marks: xr.DataArray) -> dict[str, A
         total = weights.sum(where=tested)
         return {
             "by_area": by_area,
+            "sizes": table[name].sizes,
             "mean": np.dot(values[known], weights[known]) / weights.sum(where=known),
             "range": np.percentile(values[known], [5, 95]) if known.any() else [np.nan] * 2,
             "median_df": median(table["df"].to_numpy()) if "df" in table else np.nan,

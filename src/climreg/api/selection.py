@@ -24,10 +24,11 @@ from climreg.core.select.settings import PENALISED, Progress, Settings
 from climreg.core.select.subsets import expected_seconds
 from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled.cells import Source
+from climreg.labelled.cells import materialised
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described
 from climreg.labelled.pool import Pool
+from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 from climreg.show import selection_text
 from climreg.show.text import Text
@@ -284,7 +285,7 @@ class Selection(Result):
     def _state(self) -> xr.Dataset:
         y, pool = self._candidates.y, self._candidates.pool
         state = self._fit_state.to_dataset(self.dataset)
-        state["y"] = (("climreg_used_row", *self.status.dims), y.picked().data)
+        state["y"] = (("climreg_used_row", *self.status.dims), materialised(y).data)
         header = dataclasses.asdict(self._settings) | {"screen": y.screen}
         state.attrs["selection"] = json.dumps(header)
         return xr.merge([state, pool.to_dataset()], combine_attrs="no_conflicts") if pool else state

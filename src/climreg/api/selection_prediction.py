@@ -1,6 +1,7 @@
 """Predictions from a selection."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +16,8 @@ from climreg.core.cells import Cells
 from climreg.core.refit import predicted
 from climreg.core.select.resampling import outside_range
 from climreg.core.significance import t_critical
-from climreg.errors import OptionError
-from climreg.labelled.cells import Source, over_cells
+from climreg.errors import ClimregError, OptionError
+from climreg.labelled.cells import over_cells
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.metadata import described
 from climreg.labelled.model import evaluate
@@ -24,6 +25,7 @@ from climreg.labelled.new_rows import columns_at
 from climreg.labelled.pool import Pool, cleaned
 from climreg.labelled.recipe import Part, Term
 from climreg.labelled.rows import Rows
+from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 
 
@@ -42,8 +44,9 @@ def predict(
     model, old, rows = state.model, candidates.columns(), None
     columns, fields = old, dict(model.fields)
     if x is not None or new_pool is not None or at is not None:
-        wanted = dataset["selected"].any(dataset["status"].dims).to_numpy()
-        rows, columns, fields = new_design(state, candidates.pool, dataset, wanted, x, new_pool, at)
+        chosen = dataset["selected"].any(dataset["status"].dims)
+        rows, columns, fields = new_design(state, candidates.pool, dataset, chosen, x, new_pool, at)
+    terms = slice(model.recipe.cycle.size, None)
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def compute(
@@ -56,7 +59,6 @@ def predict(
         mean = predicted(coef, columns, new)
         reach = t_critical(kept["nobs"] - 1.0, level) * np.sqrt(kept["variance"] / weight)
         before = dict(zip(places, cells[len(places) :], strict=True))
-        terms = slice(model.recipe.cycle.size, None)
         outside = outside_range(coef, terms, (old, before), (columns, new))
         return {"mean": mean, "lower": mean - reach, "upper": mean + reach, "extrapolated": outside}
 
@@ -76,12 +78,28 @@ def new_design(
     state: FitState,
     pool: Pool | None,
     dataset: xr.Dataset,
+    chosen: xr.DataArray,
+    x: Any,
+    new_pool: Predictand | None,
+    at: Any,
+) -> tuple[Rows, Floats, dict[int, Source]]:
+    """Give the new rows and every column there. Those that are not `chosen` may be zero."""
+    if chosen.chunks is not None:
+        # Only where a predictor is missing must a lazy choice be computed.
+        with suppress(ClimregError):
+            return _design_of(state, pool, dataset, np.ones(chosen.size, np.bool_), x, new_pool, at)
+    return _design_of(state, pool, dataset, chosen.to_numpy(), x, new_pool, at)
+
+
+def _design_of(
+    state: FitState,
+    pool: Pool | None,
+    dataset: xr.Dataset,
     wanted: Booleans,
     x: Any,
     new_pool: Predictand | None,
     at: Any,
 ) -> tuple[Rows, Floats, dict[int, Source]]:
-    """Give the new rows and every column there. Those that are not `wanted` may be zero."""
     recipe, more = state.model.recipe, {}
     if pool is None and new_pool is not None:
         raise OptionError("This model was made without pool=. Pass the new predictors as x.")

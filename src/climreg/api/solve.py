@@ -12,10 +12,11 @@ from climreg.core.cells import Cells
 from climreg.core.regression import TERM_STATISTICS, Options, fit_cells
 from climreg.core.sen import fit_sen
 from climreg.labelled import units
-from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.cells import over_cells
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
 from climreg.labelled.model import Model
+from climreg.labelled.source import Source
 from climreg.labelled.state import CELL_STATE, FitState
 
 

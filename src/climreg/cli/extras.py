@@ -34,10 +34,11 @@ class Extras:
     def of(self, fit: Fit) -> Iterator[Extra]:
         """Compute each that was asked for."""
         for key, title, values in self._tables(fit):
+            values = values.compute()
             shown = values.drop_vars("outline", errors="ignore")
             yield Extra(key, tabulate(title, shown, fit.status.dims), values)
         if self.diagnostics:
-            checks = fit.diagnostics()
+            checks = fit.diagnostics().compute()
             yield Extra("diagnostics", checks.summary(), checks.dataset)
 
     def _tables(self, fit: Fit) -> Iterator[tuple[str, str, xr.Dataset]]:

@@ -49,6 +49,15 @@ reading = _together(
     _for_any_source("--first-year", "YEAR", "The first year, where years have two digits."),
     _for_any_source("--calendar", "CALENDAR", "The CF calendar of the dates, such as 360_day."),
     click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2001."),
+    click.option(
+        "--memory",
+        metavar="SIZE",
+        help="For the data; more goes through scratch files.  [default: 1GB]",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+    click.option(
+        "--workers", type=click.IntRange(1), help="Work on a local cluster of so many processes."
+    ),
 )
 
 preparing = _together(

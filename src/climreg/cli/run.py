@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import numpy as np
@@ -33,6 +33,7 @@ from climreg.show.dataset_text import tabulate
 from climreg.show.inspection import describe
 from climreg.show.selection_text import path_table
 
+Made = TypeVar("Made", bound=Result)
 _MOST_SHARES = 30
 
 
@@ -56,7 +57,6 @@ def regression(
     delivery.check(sources.paths)
     leads = _leads(lags, sources)
     fit = _checked(regress(y, x, weights=weight, lags=leads, **_library_options(given)))
-    assert isinstance(fit, Fit)
     delivery.deliver(fit, list(extras.of(fit)), sources.paths)
 
 
@@ -70,15 +70,14 @@ def selection(
     """Run `select`."""
     delivery = Delivery.take(given)
     sources, arguments = _candidates(given, delivery)
-    choice = select(**arguments)
-    _checked(choice)
+    choice = _checked(select(**arguments))
     extras, dims = [], choice.status.dims
     if path or n_best:
-        models = choice.path(n_best or 1)
+        models = choice.path(n_best or 1).compute()
         shown = tabulate("Path", models[["score"]], dims) if dims else path_table(models)
         extras.append(Extra("path", shown, models))
     if stability:
-        shares = choice.stability()
+        shares = choice.stability().compute()
         title = f"How often each candidate is chosen in {shares.attrs['replicates']} resamples"
         order = np.argsort(-shares["frequency"].fillna(0).mean(dims).to_numpy(), kind="stable")
         title += f"; the top {_MOST_SHARES}" * (len(order) > _MOST_SHARES)
@@ -91,11 +90,10 @@ def hindcasting(*, forecast: str | None, **given: Any) -> None:
     """Run `hindcast`."""
     delivery = Delivery.take(given)
     sources, arguments = _candidates(given, delivery, alone=given["trend"])
-    check, extras, issued = hindcast(**arguments), [], None
-    _checked(check)
+    check, extras, issued = _checked(hindcast(**arguments)), [], None
     if forecast:
         times = values.times(forecast, check.dataset.attrs.get("time_step", "undated"))
-        issued = check.forecast(arguments["x"], pool=arguments["pool"], at=times)
+        issued = check.forecast(arguments["x"], pool=arguments["pool"], at=times).compute()
         if issued["in_sample"].any():
             raise OptionError(
                 f"--forecast {forecast} lies within the years fitted, "
@@ -143,14 +141,13 @@ def correlation(
     options: dict[str, Any] = {"lags": steps, "given": fixed, "weights": weight} | _library_options(
         given
     )
-    found = correlate(y, x or None, **options)
-    _checked(found)
+    found = _checked(correlate(y, x or None, **options))
     tests = {}
     if null is not None:
         tests["null"] = f"Test of a true correlation of {null:g}", found.test(null)
     if versus is not None:
         options["period"] = versus
-        other = correlate(y, x or None, **options)
+        other = correlate(y, x or None, **options).compute()
         tests["versus"] = f"Difference from the period {versus}", found.compare(other)
     cells = [dim for dim in found.r.dims if dim not in ("lag", "predictor", "variable", "other")]
     extras = [
@@ -203,11 +200,11 @@ def prediction(
                 )
     delivery.check(inputs)
     if isinstance(fit, Hindcast):
-        issued = fit.forecast(x or None, level, at=times, **more)
+        issued = fit.forecast(x or None, level, at=times, **more).compute()
         _, shown, found = _forecast(fit, issued)
         centre = found["predicted"]
     else:
-        issued = found = fit.predict(x or None, level, at=times, **more)
+        issued = found = fit.predict(x or None, level, at=times, **more).compute()
         title = (
             f"Predicted {found.attrs['predictand']}, with {100 * found.attrs['level']:g}% intervals"
         )
@@ -305,7 +302,8 @@ def _earlier(data: xr.DataArray, years: int) -> xr.DataArray:
     return data.assign_coords(year=data["year"] + years).assign_attrs(climreg_steps=steps)
 
 
-def _checked(result: Result) -> Result:
+def _checked(result: Made) -> Made:
+    result = result.compute()
     status = result.status.to_numpy()
     if (status & UNFITTED).all():
         causes = [MEANINGS[flag] for flag in Status if flag & UNFITTED and (status & flag).any()]

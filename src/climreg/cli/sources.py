@@ -8,8 +8,9 @@ from typing import Any
 import xarray as xr
 
 from climreg.api import prepare, regions
-from climreg.cli import values
+from climreg.cli import resources, values
 from climreg.errors import ClimregError, OptionError, listing
+from climreg.io.grids import in_chunks
 from climreg.io.read import find_variable, matching_paths, pick, read_dataset
 from climreg.labelled.align import side_by_side
 from climreg.labelled.formula import names_in
@@ -42,6 +43,7 @@ class Sources:
     """
 
     def __init__(self, source: str | None, given: dict[str, Any]) -> None:
+        self._on_cluster = resources.acquire(given)
         self._own_path, self._own_variable = split_source(source) if source else ("", None)
         self._dayfirst, self._dim = given.pop("dayfirst"), given.get("dim")
         self._options = {
@@ -198,7 +200,8 @@ class Sources:
         }
         options |= {} if self._dayfirst is None else {"dayfirst": self._dayfirst}
         if (key := (path, repr(options))) not in self._opened:
-            self._opened[key] = read_dataset(path, **options)
+            dataset = read_dataset(path, **options)
+            self._opened[key] = in_chunks(dataset, {}) if self._on_cluster else dataset
         return self._opened[key]
 
     def _prepared(self, data: xr.DataArray, name: str) -> xr.DataArray:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from xarray.core import indexing
 
 from climreg.errors import ClimregError, listing
 from climreg.io.unpack import PACKING, VALIDITY, Unpacked
 from climreg.labelled import calendars
 from climreg.labelled.grids import axis_of
 from climreg.labelled.rows import rows_of_index, sample_dimension
+from climreg.labelled.stored import Deferred, concatenated, is_stored
+from climreg.labelled.tiles import reading_chunks
 
 _MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
@@ -96,6 +97,19 @@ def read_grid(path: Path, missing: Sequence[float] = (), calendar: str | None = 
     return dataset
 
 
+def in_chunks(dataset: xr.Dataset, chunks: Any) -> xr.Dataset:
+    """Hand the fields that are still in their files to Dask, in runs of the files' own chunks.
+
+    A dict of `chunks` overrules that along some dimensions.
+    """
+    dim, fields = sample_dimension(dataset), {}
+    for name, each in dataset.data_vars.items():
+        if each.ndim > 1 and dim in each.dims and is_stored(each.variable):
+            own = {key: size for key, size in chunks.items() if key in each.dims}
+            fields[name] = each.chunk(reading_chunks(each.variable, dim) | own)
+    return dataset.assign(fields)
+
+
 def join(parts: Sequence[xr.Dataset], paths: Sequence[Path]) -> xr.Dataset:
     """Join files that hold different times, or different variables, of one grid."""
     dim = sample_dimension(parts[0])
@@ -154,7 +168,17 @@ def _concatenated(
                 "joining them."
             )
     arrays = sorted((each for _, each in pieces), key=lambda each: each[dim].values.ravel()[0])
-    return xr.concat(arrays, dim, coords="minimal", compat="override", join="exact")
+    options: dict[str, Any] = {"coords": "minimal", "compat": "override", "join": "exact"}
+    if dim not in first.dims or not all(
+        is_stored(each.variable) and each.dims == first.dims for each in arrays
+    ):
+        return xr.concat(arrays, dim, **options)
+    if any(dict(each.sizes) | {dim: 0} != dict(first.sizes) | {dim: 0} for each in arrays):
+        raise ValueError("their grids differ in size")
+    coords = xr.concat([each.coords.to_dataset() for each in arrays], dim, **options).coords
+    joined = xr.DataArray(concatenated([each.variable for each in arrays], dim), coords, name=name)
+    joined.encoding = dict(first.encoding)
+    return joined
 
 
 def _decoded(
@@ -167,7 +191,7 @@ def _decoded(
     values = Unpacked(raw.to_base_variable(), missing, f"{name} in {path}")
     if is_time and calendars.is_encoded_time(raw):
         counts = (
-            values.read(...) if raw.dtype.kind == "f" or "scale_factor" in raw.attrs else raw.values
+            values.read(()) if raw.dtype.kind == "f" or "scale_factor" in raw.attrs else raw.values
         )
         dates = calendars.decode_times(counts, attrs, name)
         return xr.Variable(
@@ -176,8 +200,6 @@ def _decoded(
     if raw.dims == (name,) and not any(key in raw.attrs for key in PACKING):
         return xr.Variable(raw.dims, raw.values, attrs)
     encoding = {key: raw.encoding[key] for key in ("preferred_chunks",) if key in raw.encoding}
-    # As xarray opens a variable: read once, and open to assignment without touching the file.
-    lazy: Any = indexing.LazilyIndexedArray(values)
     return xr.Variable(
-        raw.dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy)), attrs, encoding
+        raw.dims, Deferred(raw.shape, values.dtype, values.read).as_data(), attrs, encoding
     )

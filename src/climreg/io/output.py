@@ -1,6 +1,8 @@
 """Writing files whole or not at all, and never over an input."""
 
+import ctypes
 import math
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,12 +16,15 @@ import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.grids import open_raw, require_zarr
+from climreg.labelled import memory
 
 RESULTS, FIGURES, PAGES = (
     (".nc", ".zarr", ".csv", ".xlsx"),
     (".png", ".pdf", ".svg"),
     (".html", ".htm"),
 )
+_HERE, _RENAME_EXCHANGE = -100, 2
+_STORE_FILES = (".zattrs", ".zgroup", ".zmetadata", ".DS_Store")
 _SHEET_ROWS = 1_048_575
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -43,7 +48,8 @@ def check_target(
         path.is_dir() != (suffix == ".zarr") or not _is_ours(path)
     ):
         raise ClimregError(
-            f"{path} is a {'folder' if path.is_dir() else 'file'} that climreg did not write. "
+            f"{path} is a {'folder' if path.is_dir() else 'file'} that climreg did not write, or "
+            "not all of. "
             "Choose another name, or remove it first."
         )
 
@@ -57,7 +63,7 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
     """Write NetCDF or Zarr."""
     # CF allows no missing values in a coordinate variable.
     encoding = {name: {"_FillValue": None} for name in dataset.indexes}
-    with replacing(path) as draft:
+    with replacing(path) as draft, memory.trimmed():
         if path.suffix.lower() == ".nc":
             dataset.to_netcdf(draft, engine="netcdf4", encoding=encoding)
             return
@@ -139,10 +145,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".climreg-") as folder:
             draft = Path(folder) / path.name
             yield draft
-            # A folder cannot be renamed over another.
             if draft.is_dir() and path.exists():
-                path.rename(Path(folder) / "earlier")
-            draft.replace(path)
+                _exchange(draft, path)
+            else:
+                draft.replace(path)
     except (OSError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ClimregError(
@@ -151,8 +157,26 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def _exchange(draft: Path, path: Path) -> None:
+    """Swap two folders, since one cannot be renamed over another. On Linux that is one step."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if swap and not swap(_HERE, bytes(draft), _HERE, bytes(path), _RENAME_EXCHANGE):
+        return
+    earlier = draft.with_name("earlier")
+    try:
+        path.rename(earlier)
+        draft.rename(path)
+    finally:
+        if not path.exists():
+            earlier.rename(path)
+
+
 def _is_ours(path: Path) -> bool:
     """Tell whether climreg wrote a NetCDF file or a store, and so may write over it."""
+    # Anything that was put into a store would go with it.
+    for each in path.iterdir() if path.is_dir() else ():
+        if each.name not in _STORE_FILES and not (each / ".zarray").exists():
+            return False
     try:
         with open_raw(path) as earlier:
             return str(earlier.attrs.get("source", "")).startswith("climreg ")

@@ -59,7 +59,7 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
     calendar
         The CF calendar of the dates, such as "360_day".
     chunks
-        Dask chunks, as for `xarray.open_dataset`.
+        Dask chunks, as for `xarray.open_dataset`. With {} or "auto" they follow the file's own.
     """
     known = [each.name for each in dataclasses.fields(ReadOptions)]
     if unknown := [name for name in options if name not in known]:
@@ -137,7 +137,8 @@ def _read_one(path: Path, options: ReadOptions) -> xr.Dataset:
         return dataset
     if importlib.util.find_spec("dask") is None:
         raise ClimregError("chunks= needs the dask package. Run: pip install 'dask[array]'")
-    return dataset.chunk(options.chunks)
+    chunks = {} if options.chunks == "auto" else options.chunks
+    return (grids.in_chunks(dataset, chunks) if isinstance(chunks, dict) else dataset).chunk(chunks)
 
 
 def _refuse_table_options(path: Path, options: ReadOptions) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.core import indexing
 
 from climreg.core.arrays import AnyArray, spans
 from climreg.errors import ClimregError
+from climreg.labelled.stored import Key
 
 PACKING = ("scale_factor", "add_offset", "_Unsigned")
 VALIDITY = ("_FillValue", "missing_value", "valid_range", "valid_min", "valid_max")
@@ -16,9 +16,10 @@ VALIDITY = ("_FillValue", "missing_value", "valid_range", "valid_min", "valid_ma
 _DEFAULT_FILL = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i4": -2147483647}
 # Values unpacked at a time: the masks stay in cache, and add nothing to the peak of memory.
 _SLAB = 1 << 17
+_MOST_RUNS = 4
 
 
-class Unpacked(xr.backends.BackendArray):
+class Unpacked:
     """A variable with its packing undone, and NaN for every value that is declared missing.
 
     xarray's own decoding overlooks valid ranges and markers that are stored as text.
@@ -54,12 +55,20 @@ class Unpacked(xr.backends.BackendArray):
             limits if self._limits_unpacked else [self._as_stored(each) for each in limits]
         )
 
-    def __getitem__(self, key: Any) -> Any:
-        support = indexing.IndexingSupport.OUTER
-        return indexing.explicit_indexing_adapter(key, self.shape, support, self.read)
-
-    def read(self, key: Any) -> AnyArray:
-        """Read part of the variable."""
+    def read(self, key: Key) -> AnyArray:
+        """Read part of the variable, with a slice or rising positions along each axis."""
+        for axis, each in enumerate(key):
+            if isinstance(each, slice) or not len(each):
+                continue
+            # The library reads listed positions one by one, and unpacks their chunks for each.
+            runs = np.split(each, 1 + np.flatnonzero(np.diff(each) != 1))
+            before, after = key[:axis], key[axis + 1 :]
+            if axis and len(runs) > _MOST_RUNS:
+                whole = self.read((*before, slice(each.min(), each.max() + 1), *after))
+                return np.asarray(whole.take(each - each.min(), axis))
+            if len(runs) <= _MOST_RUNS or len(np.unique(np.diff(each))) > 1:
+                parts = [self.read((*before, slice(run[0], run[-1] + 1), *after)) for run in runs]
+                return np.concatenate(parts, axis) if len(parts) > 1 else parts[0]
         try:
             stored = self._raw[key].to_numpy().astype(self._stored, copy=False)
         except (OSError, RuntimeError) as error:

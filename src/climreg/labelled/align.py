@@ -11,10 +11,10 @@ import xarray as xr
 
 from climreg.core.arrays import Integers
 from climreg.errors import ClimregError, listing
-from climreg.labelled.cells import Source
 from climreg.labelled.grids import match_grid
 from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.rows import Rows
+from climreg.labelled.source import Source
 from climreg.labelled.time import MONTH_NAMES, Period, TimeAxis
 
 

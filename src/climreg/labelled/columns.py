@@ -15,11 +15,12 @@ from climreg.core.markers import without_markers
 from climreg.errors import ClimregError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline, on_grid
-from climreg.labelled.cells import Source
+from climreg.labelled.cells import per_series
 from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.recipe import Clock, Part, Term
 from climreg.labelled.rows import Rows
-from climreg.labelled.screening import marker_note, screened
+from climreg.labelled.screening import marker_note
+from climreg.labelled.source import Source
 from climreg.labelled.time import TimeAxis
 
 FUNCTIONS = {"log": np.log, "sqrt": np.sqrt}
@@ -105,12 +106,14 @@ class Columns:
         sources = [self._source(part, rows) for part in fields]
         if len(term.parts) == 1 and not fields[0].functions and fields[0].power == 1:
             return sources[0]
-        product = xr.Variable(self.y.dim, self.shared(term, clock)[rows])
-        for part, source in zip(fields, sources, strict=True):
-            picked = screened(source.picked())[0] if source.screen else source.picked()
+        factor = self.shared(term, clock)[rows]
+
+        def product(*series: Floats) -> Floats:
             # Outside a function's domain a value becomes infinite, which flags that cell alone.
-            product = product * picked.copy(data=_transformed(picked.data, part))
-        return Source(product)
+            return functools.reduce(operator.mul, map(_transformed, series, fields), factor)
+
+        values, _ = per_series(product, sources, self.y.grid.sizes, len(rows))
+        return Source(xr.Variable(self.y.array.dims, values))
 
     def _source(self, part: Part, rows: Integers) -> Source:
         assert part.variable is not None
@@ -196,10 +199,13 @@ def transformed_response(y: Samples, functions: tuple[str, ...], *, screen: bool
     """Put y through log or sqrt. Outside their domain a value is infinite, which flags its cell."""
     if not functions:
         return y
-    values, count = y.array.variable, 0
-    if screen and not y.declares_markers:
-        values, count = screened(values)
-    name, result = y.name, _transformed(values.data, Part(y.name, functions=functions))
+    name, values = y.name, y.array.variable
+    result, count = per_series(
+        functools.partial(_transformed, part=Part(name, functions=functions)),
+        [Source(values, screen=screen and not y.declares_markers)],
+        y.grid.sizes,
+        y.rows.size,
+    )
     if result.ndim == 1 and np.isinf(result).any():
         row = int(np.argmax(np.isinf(result)))
         raise ClimregError(

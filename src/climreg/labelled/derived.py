@@ -1,26 +1,31 @@
 """Variables made from others, which remember how."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import xarray as xr
 
-from climreg.core.arrays import Integers
-from climreg.labelled.cells import Source
+from climreg.core.arrays import Floats, Integers
+from climreg.labelled.cells import per_series
 from climreg.labelled.inputs import Samples
-from climreg.labelled.screening import marker_note, screened
+from climreg.labelled.screening import marker_note
+from climreg.labelled.source import Source
 
 # These describe the values as they were stored.
 _STALE = ("actual_range", "valid_range", "valid_min", "valid_max", "climreg_markers")
 
 
-def screened_rows(samples: Samples, rows: Integers) -> tuple[xr.Variable, list[str]]:
-    """Take some rows, less any markers, which an average would hide from later screening."""
-    values = Source(samples.array.variable.to_base_variable(), {samples.dim: rows}).picked()
-    if samples.declares_markers:
-        return values, []
-    values, count = screened(values)
-    return values, marker_note(samples.name, count)
+def from_series(
+    samples: Samples, rows: Integers, function: Callable[[Floats], Floats], n_rows: int, dtype: Any
+) -> tuple[xr.Variable, list[str]]:
+    """Make new rows from some rows of each series, (cell, row), and note any markers.
+
+    Those are dropped first, since an average would hide them from later screening.
+    """
+    variable = samples.array.variable
+    source = Source(variable.to_base_variable(), {samples.dim: rows}, not samples.declares_markers)
+    values, count = per_series(function, [source], samples.grid.sizes, n_rows, dtype)
+    return xr.Variable(variable.dims, values), marker_note(samples.name, count)
 
 
 def all_coords(samples: Samples) -> dict[Hashable, Any]:

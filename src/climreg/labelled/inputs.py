@@ -21,6 +21,7 @@ from climreg.labelled.rows import (
     rows_of_table,
     sample_dimension,
 )
+from climreg.labelled.stored import with_first
 
 Predictand = xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame | ArrayLike
 Predictors = Predictand | Mapping[Any, Any]
@@ -282,7 +283,7 @@ def _from_dataarray(array: xr.DataArray, dim: Hashable | None, name: str) -> Sam
             "Name the one along which the samples lie with dim= (--dim)."
         )
     rows = rows_of_array(array, dim)
-    return Samples(name, array if array.dims[0] == dim else array.transpose(dim, ...), rows)
+    return Samples(name, array if array.dims[0] == dim else with_first(array, dim), rows)
 
 
 def _table_columns(table: pd.DataFrame, dim: Hashable | None, *, keep_time: bool) -> list[Samples]:

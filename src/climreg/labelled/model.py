@@ -13,12 +13,12 @@ from climreg.core.least_squares import Design, stored_precision
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
-from climreg.labelled.cells import Source
 from climreg.labelled.columns import Columns
 from climreg.labelled.cycle import Cycle
 from climreg.labelled.grids import find_axis
 from climreg.labelled.inputs import Samples
 from climreg.labelled.recipe import INTERCEPT, TREND, Clock, Part, Recipe, Term
+from climreg.labelled.source import Source
 from climreg.labelled.time import TimeAxis
 
 YEARS_PER = {"day": 1 / 365.25, "month": 1 / 12, "year": 1.0, "decade": 10.0, "century": 100.0}

@@ -12,12 +12,12 @@ from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
-from climreg.labelled.cells import Source
 from climreg.labelled.columns import Columns
 from climreg.labelled.inputs import Predictors, Samples, as_predictors
 from climreg.labelled.model import evaluate
 from climreg.labelled.recipe import Part, Recipe
 from climreg.labelled.rows import Rows, rows_of_index, rows_of_table
+from climreg.labelled.source import Source
 
 
 def design_at(

@@ -10,13 +10,14 @@ import xarray as xr
 
 from climreg.core.arrays import Booleans, Floats, Integers
 from climreg.core.least_squares import stored_precision
+from climreg.core.markers import without_markers
 from climreg.errors import ClimregError
 from climreg.labelled.align import on_grid
 from climreg.labelled.columns import Columns
 from climreg.labelled.inputs import Samples
 from climreg.labelled.recipe import Part
 from climreg.labelled.rows import Rows
-from climreg.labelled.screening import marker_note, screened
+from climreg.labelled.screening import marker_note
 
 _DIM = "climreg_pool_"
 
@@ -27,8 +28,8 @@ def cleaned(pool: Samples, *, screen: bool) -> Samples:
         raise ClimregError(f"The pool {pool.name} is a single series. Pass it as x.")
     array, count = pool.array.compute() if pool.array.chunks else pool.array, 0
     if screen and not pool.declares_markers:
-        values, count = screened(array.variable)
-        array = array.copy(deep=False, data=values.data)
+        values, count = without_markers(np.moveaxis(array.to_numpy(), 0, -1))
+        array = array.copy(deep=False, data=np.moveaxis(values, -1, 0))
     notes = "\n".join([*pool.notes, *marker_note(pool.name, count)])
     array = array.assign_attrs(climreg_notes=notes, climreg_missing="declared")
     return Samples(pool.name, array, pool.rows, pool.bare)

@@ -14,13 +14,14 @@ from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted
 from climreg.core.status import UNFITTED
-from climreg.labelled.cells import Source, over_cells
+from climreg.labelled.cells import materialised, over_cells
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import labelled_result
 from climreg.labelled.model import Model
 from climreg.labelled.recipe import Recipe
 from climreg.labelled.rows import Rows, rows_of_index
 from climreg.labelled.screening import marker_note
+from climreg.labelled.source import Source
 
 # The leading dimension of each array that the core gives for every cell. The prefix keeps
 # them apart from y's own.
@@ -46,10 +47,11 @@ class FitState:
 
     def compute_with(self, dataset: xr.Dataset) -> tuple[xr.Dataset, Self]:
         """Compute the statistics and the state in one pass over the data."""
-        import dask
-
-        dataset, cells = dask.compute(dataset, self.cells)
-        return dataset, replace(self, cells=cells)
+        # One Dataset, since dask.compute can lose a variable that another is made from.
+        own = {f"climreg_{name}": each for name, each in self.cells.variables.items()}
+        both = dataset.assign(own).compute()
+        cells = xr.Dataset({name: both.variables[f"climreg_{name}"] for name in self.cells})
+        return both.drop_vars(own), replace(self, cells=cells)
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> Self:
         """Keep some cells."""
@@ -161,7 +163,7 @@ class FitState:
             labels, header["labels"] = _encode_labels(model.labels)
             state["labels"] = ("climreg_row", labels)
         for place, source in model.fields.items():
-            field = source.picked()
+            field = materialised(source)
             state[f"field_{place}"] = (("climreg_used_row", *field.dims[1:]), field.data)
         return state.assign_attrs(model=json.dumps(header))
 

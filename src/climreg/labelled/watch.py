@@ -2,16 +2,62 @@
 
 import math
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self, TypeVar
 
-from climreg.core.select.settings import Progress
+from climreg.core.select.settings import AbandonedError, Progress
 
 Outcome = TypeVar("Outcome")
 _QUIET_SECONDS, _GLANCE_SECONDS = 3.0, 0.1
+
+
+def _bar(title: str, total: int, **options: Any) -> Any:
+    from tqdm import tqdm
+
+    # A log gets a line now and then, where a terminal redraws one.
+    interval = 0.5 if sys.stderr.isatty() else 15
+    return tqdm(desc=title, total=total, leave=False, mininterval=interval, miniters=0, **options)
+
+
+class Meter:
+    """Counts the bytes that threads have dealt with, and shows them once a run has lasted."""
+
+    def __init__(self, title: str, total: int) -> None:
+        self._title, self._total, self._done, self._stopped = title, total, 0, False
+        self._started, self._lock = time.monotonic(), threading.Lock()
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    @contextmanager
+    def stopping(self) -> Iterator[None]:
+        """On the way out, make any thread that is still reading give up at its next `add`."""
+        try:
+            yield
+        finally:
+            self._stopped = True
+
+    def add(self, n_bytes: int) -> None:
+        """Count some more."""
+        if self._stopped:
+            raise AbandonedError
+        with self._lock:
+            self._done += n_bytes
+            if self._bar is None and time.monotonic() - self._started > _QUIET_SECONDS:
+                self._bar = _bar(
+                    self._title, self._total, unit="B", unit_scale=True, initial=self._done
+                )
+            if self._bar is not None:
+                self._bar.update(self._done - self._bar.n)
 
 
 def watched(
@@ -31,22 +77,12 @@ def watched(
                 if time.monotonic() - started >= limit:
                     progress.stop_searching()
                 if bar is None and title and time.monotonic() - started > _QUIET_SECONDS:
-                    from tqdm import tqdm
-
                     bar = shown.enter_context(
-                        tqdm(
-                            desc=title,
-                            total=progress.due,
-                            unit=" fits",
-                            leave=False,
-                            mininterval=0.5 if sys.stderr.isatty() else 15,
-                            miniters=0,
-                        )
+                        _bar(title, progress.due, unit=" fits", initial=progress.cells_done)
                     )
                 if bar is not None:
-                    bar.set_postfix_str(
-                        f"{progress.work:,} search steps" * bool(progress.work), refresh=False
-                    )
+                    steps = f"{progress.work:,} search steps" * bool(progress.work)
+                    bar.set_postfix_str(steps, refresh=False)
                     bar.total = progress.due
                     bar.update(progress.cells_done - bar.n)
         except BaseException:

@@ -16,7 +16,7 @@ ERROR_MODELS = {
     "gls": "Generalised least squares with AR(1) errors, which changes the estimates.",
 }
 # Up to this many stations are listed one by one.
-_LISTED_CELLS = 24
+LISTED_CELLS = 24
 
 
 def series(table: xr.Dataset, flags: Mapping[str, int], notes: Sequence[str]) -> text.Text:
@@ -42,7 +42,7 @@ def field(
     more = cell_facts(status, overall["fitted"], flags)
     more.append(("Median R2", "method" not in table.attrs and text.number(overall["median_r2"], 3)))
     names, listed = _names(table), []
-    if status.ndim == 1 and status.size <= _LISTED_CELLS:
+    if status.ndim == 1 and status.size <= LISTED_CELLS:
         for name in [name for name in terms if name != "intercept"] or terms:
             cells: dict[str, Any] = {
                 f"{name} at": table[status.dims[0]].values,

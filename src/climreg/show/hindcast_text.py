@@ -15,6 +15,7 @@ TRANSFORMS = {
     "log": "the model is fitted to the logarithm of y, and predicts a median",
 }
 _MOST_TERMS = 12
+_FEW_REPLICATES = 499
 # A trend is worth a sentence once it removes this share of climatology's squared error.
 _NOTABLE_TREND = 0.05
 
@@ -58,7 +59,14 @@ def findings(table: xr.Dataset, area: xr.Dataset, whole: str) -> list[str]:
         _verdict(scores, settings, whole if table["status"].ndim else None),
         settings.get("late"),
     ]
-    found.append(_trend(scores, settings["alpha"]))
+    if table.sizes["term"] > 2 or "trend_origin" not in settings or "components" in table:
+        found.append(_trend(scores, settings["alpha"]))
+    if table["status"].size > 1 and 0 < settings["replicates"] < _FEW_REPLICATES:
+        found.append(
+            f"With {settings['replicates']} replicates, no p is below "
+            f"{1 / (1 + settings['replicates']):.2g}, which can hide skill from the false "
+            "discovery rate. Use more."
+        )
     if scores["r"] < 0 and scores["r_climatology"] < 0:
         found.append(
             "A negative r is what validation gives where there is no signal, and is no reason to "

@@ -13,6 +13,8 @@ from climreg.show.charts.canvas import PALETTE
 from climreg.show.charts.maps import Layer
 from climreg.show.charts.scales import Scale, diverging_for
 
+_MOST_LAGS = 8
+
 
 def kinds(corr: Correlation) -> dict[str, Callable[[Correlation, Asked], None]]:
     """Give the figures of a correlation, with the default first."""
@@ -37,9 +39,13 @@ def _map(corr: Correlation, asked: Asked) -> None:
         itertools.product(*([named[dim]] if dim in named else range(r.sizes[dim]) for dim in own))
     )
     # Too many lags are thinned evenly, and an odd number of panels keeps the middle one.
-    count = len(panels) if len(panels) <= asked.most_panels else asked.most_panels - 1 | 1
+    count = (
+        len(panels)
+        if len(panels) <= (asked.canvas.room or _MOST_LAGS)
+        else asked.most_panels - 1 | 1
+    )
     shown = np.linspace(0, len(panels) - 1, count) if count > 1 else [len(panels) // 2]
-    stipple, layers = asked.marks(corr.significant, settings["alpha"]), []
+    stipple, layers = asked.marks(corr.significant, corr.pvalue, settings["alpha"]), []
     for panel in np.round(shown).astype(int):
         at = dict(zip(own, panels[panel], strict=True))
         name = (
@@ -77,13 +83,13 @@ def _map(corr: Correlation, asked: Asked) -> None:
                 **marks,
             )
         )
-    asked.draw_maps(layers)
+    asked.draw_maps(layers, len(panels))
 
 
 def _lags(corr: Correlation, asked: Asked) -> None:
     settings, at = corr.dataset.attrs, _cell(corr, asked)
     stipple = replace(asked, stipple=asked.stipple or "fdr").marks(
-        corr.significant, settings["alpha"]
+        corr.significant, corr.pvalue, settings["alpha"]
     )
     table = corr._table().assign(marks=stipple["marks"]).isel(at).sortby("lag")
     table = (
@@ -128,7 +134,7 @@ def _coefficients(corr: Correlation, asked: Asked) -> None:
 def _matrix(corr: Correlation, asked: Asked) -> None:
     at, settings = _cell(corr, asked), corr.dataset.attrs
     stipple = replace(asked, stipple=asked.stipple or "fdr").marks(
-        corr.significant, settings["alpha"]
+        corr.significant, corr.pvalue, settings["alpha"]
     )
     series.matrix(
         asked.canvas,

@@ -1,6 +1,7 @@
 """Figures of a fit and of its diagnostics."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -46,12 +47,31 @@ def slopes(fit: Fit) -> list[str]:
     return [name for name in fit.terms if name != INTERCEPT] or fit.terms
 
 
+def leading_terms(fit: Fit, most: int) -> list[str]:
+    """List the slopes in order; of too many, those that are significant in the most cells."""
+    names = slopes(fit)
+    if len(names) <= most:
+        return names
+    top = sorted(names, key=lambda name: -int(fit.significant(name).sum()))[:most]
+    return [name for name in names if name in top]
+
+
 def _map(fit: Fit, asked: Asked) -> None:
+    if asked.variable in ("stderr", "tvalue", "df", "pvalue"):
+        terms = asked.chosen_terms(fit.terms, leading_terms(fit, asked.most_panels))
+        layers = [asked.plain_layer(fit.dataset.sel(term=term)) for term in terms]
+        return asked.draw_maps(
+            [
+                replace(each, title=f"{each.title} of {term}")
+                for each, term in zip(layers, terms, strict=True)
+            ]
+        )
     if asked.variable:
         return asked.draw_maps([asked.plain_layer(fit.dataset)])
     settings, layers = fit.dataset.attrs, []
+    names = asked.chosen_terms(fit.terms, leading_terms(fit, asked.most_panels))
     listed = fit.status.ndim == 1 and Geography.of(fit.status) is None
-    for term in asked.chosen_terms(fit.terms, slopes(fit)[: asked.most_panels]):
+    for term in names:
         name, coef = settings["predictand"], fit[term]
         title = f"Trend of {name}" if term == TREND else f"{name}: coefficient of {term}"
         label = quantity("trend" if term == TREND else "coefficient", coef.attrs.get("units", ""))
@@ -62,10 +82,12 @@ def _map(fit: Fit, asked: Asked) -> None:
                 label + f", with {100 * settings['level']:g}% interval" * listed,
                 diverging_for(name),
                 bounds=fit.conf_int(terms=[term])[0] if listed else None,
-                **asked.marks(partial(fit.significant, term), settings["alpha"]),
+                **asked.marks(
+                    partial(fit.significant, term), fit.pvalue.sel(term=term), settings["alpha"]
+                ),
             )
         )
-    return asked.draw_maps(layers)
+    return asked.draw_maps(layers, len(slopes(fit)) * (not asked.terms))
 
 
 def _one(fit: Fit, asked: Asked) -> tuple[Fit, str]:
@@ -123,7 +145,10 @@ def _fit(whole: Fit, asked: Asked) -> None:
     title = f"Fit of {name}{ending}"
     if slopes(fit) == [TREND]:
         lower, upper = fit.conf_int(terms=[TREND]).to_numpy()[0]
-        slope = f"{float(fit[TREND]):.3g}, {level} interval {lower:.3g} to {upper:.3g}"
+        interval = (
+            f"{level} interval {lower:.3g} to {upper:.3g}" if lower <= upper else "not tested"
+        )
+        slope = f"{float(fit[TREND]):.3g}, {interval}"
         title = f"Trend of {name}{ending}\n{quantity(slope, fit[TREND].attrs.get('units', ''))}"
     bands = {
         f"{level}, new value": (found["lower"], found["upper"]),
@@ -141,6 +166,12 @@ def _contributions(whole: Fit, asked: Asked) -> None:
     largest = sorted(parts, key=lambda name: -np.nanvar(parts[name]))[:_MOST_PARTS]
     names = asked.chosen_terms(list(parts), [name for name in parts if name in largest])
     shown = {name: parts[name] - np.nanmean(parts[name]) for name in names}
+    if not asked.terms and len(
+        others := [each for name, each in parts.items() if name not in shown]
+    ):
+        shown[f"the other {len(others)}"] = np.sum(others, axis=0) - np.nanmean(
+            np.sum(others, axis=0)
+        )
     if fit.holds_y and (asked.canvas.room or np.inf) > len(shown):
         shown["residuals"] = fit.residuals().to_numpy()
     if not shown:

@@ -67,7 +67,7 @@ def _map(check: Hindcast, asked: Asked) -> None:
     for name in [asked.variable] if asked.variable else usual:
         title, centre, reach = _SCORES[name]
         tested = name == "r" and settings["replicates"]
-        marks = asked.marks(check.significant, settings["alpha"]) if tested else {}
+        marks = asked.marks(check.significant, check.pvalue, settings["alpha"]) if tested else {}
         title += f", {settings['predictand']}{period(settings)}"
         label = f"{name}; there is skill above {centre:g}"
         layers.append(Layer(check[name], title, label, centre=centre, reach=reach, **marks))
@@ -156,7 +156,10 @@ def _terciles(dataset: xr.Dataset, asked: Asked) -> None:
     if any(size > 1 and dim not in asked.sel for dim, size in centre[0].sizes.items()):
         own, asked, title = _at_one_time(dataset, asked)
         codes = _centre(own).copy(data=tercile_codes(own["probability"].to_numpy()))
-        label = "← below normal | likeliest category | above normal →\nits least probability (%)"
+        label = (
+            "probability of the likeliest category (%, at least)\n← below normal | near | above "
+            "normal →"
+        )
         return asked.draw_maps([Layer(codes, title, label, scale=Scale.of_terciles(colours))])
     own, dim, where = _one(dataset, asked)
     happened = None

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from climreg.core.status import Status
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.grids import axis_of, find_axis
 from climreg.labelled.rows import rows_of_index
@@ -15,6 +16,7 @@ from climreg.show import text
 from climreg.show.charts import maps
 from climreg.show.charts.canvas import Canvas, quantity
 from climreg.show.charts.maps import Layer
+from climreg.show.charts.scales import Scale
 from climreg.show.charts.series import Axis
 
 MOST_PANELS = 6
@@ -50,22 +52,28 @@ class Asked:
             raise OptionError(f"There is no term {unknown[0]!r}. The terms are {listing(known)}.")
         return list(self.terms or usual)
 
-    def marks(self, significant: Callable[..., xr.DataArray], alpha: float) -> dict[str, Any]:
+    def marks(
+        self, significant: Callable[..., xr.DataArray], pvalue: xr.DataArray, alpha: float
+    ) -> dict[str, Any]:
         """Give a layer's stippling, from a result's method."""
         if not self.stipple:
             return {}
+        if pvalue.isnull().all():
+            return {"marks": significant(), "rule": "tested"}
         if self.stipple == "pointwise":
             return {
                 "marks": significant(method="pointwise"),
-                "rule": f"p ≤ {alpha:g}, cell by cell",
+                "rule": f"significant at p ≤ {alpha:g}, cell by cell",
             }
         rule = f"significant at a false discovery rate of {100 * alpha:g}%"
         return {"marks": significant(), "rule": rule}
 
     def positions(self, data: xr.DataArray | xr.Dataset) -> dict[Hashable, int]:
         """Find what `sel` names. A number goes to the nearest label, if it lies in their range."""
-        found = {}
+        found = _nearest_point(data, self.sel)
         for dim, label in self.sel.items():
+            if found and dim in data.coords and dim not in data.dims and axis_of(data[dim]):
+                continue
             if dim not in data.dims:
                 raise OptionError(
                     f"sel= names {dim!r}, and the dimensions are {listing(data.dims) or 'none'}."
@@ -89,8 +97,11 @@ class Asked:
             )
         return found
 
-    def draw_maps(self, layers: Sequence[Layer]) -> None:
-        """Draw layers at the labels asked for, and at the first of any other spare dimension."""
+    def draw_maps(self, layers: Sequence[Layer], out_of: int = 0) -> None:
+        """Draw layers at the labels asked for, and at the first of any other spare dimension.
+
+        If they were picked `out_of` more, the first title says so.
+        """
         first = layers[0].values
         at = self.positions(first)
         axes = [find_axis(first, name) for name in ("latitude", "longitude")]
@@ -120,6 +131,8 @@ class Asked:
             )
             for layer in layers
         ]
+        if out_of > len(shown):
+            shown[0] = replace(shown[0], title=f"{shown[0].title} ({len(shown)} of {out_of} maps)")
         maps.draw(self.canvas, shown, coastlines=self.coastlines)
 
     def plain_layer(self, dataset: xr.Dataset) -> Layer:
@@ -131,6 +144,18 @@ class Asked:
                 f"variable={self.variable!r} is not a map of this result. Use {listing(known, 20)}."
             )
         values = dataset[self.variable].astype(np.float64)
+        if self.variable == "status":
+            kinds, codes = np.unique(values.to_numpy(), return_inverse=True)
+            names = [
+                str(Status(int(each)).name or "fine").lower().replace("_", " ") for each in kinds
+            ]
+            coded = values.copy(data=codes.reshape(values.shape).astype(np.float64))
+            return Layer(
+                coded,
+                f"{dataset.attrs['predictand']}: flags",
+                "status",
+                scale=Scale.of_names(names),
+            )
         signed = bool(values.min() < 0 < values.max())
         return Layer(
             values,
@@ -170,13 +195,16 @@ def time_axis(labels: pd.Index | None, size: int) -> Axis:
         or not (rows.timed or rows.look_like_years)
     ):
         return Axis(np.arange(1, size + 1), "row", joined=False)
+    steps = np.diff(rows.axis.steps)
+    breaks = tuple(map(int, 1 + np.flatnonzero(steps > 1.5 * np.median(steps)))) if size > 2 else ()
     if (
         labels.dtype.kind == "M"
         and rows.axis.unit != "year"
         and np.ptp(rows.axis.times) < _YEARS_AS_NUMBERS
     ):
-        return Axis(labels.to_numpy(), "time")
-    return Axis(rows.axis.times, "year" if rows.axis.unit != "step" else str(labels.name or "time"))
+        return Axis(labels.to_numpy(), "time", breaks=breaks)
+    name = "year" if rows.axis.unit != "step" else str(labels.name or "time")
+    return Axis(rows.axis.times, name, breaks=breaks)
 
 
 def refuse_blank(values: Any) -> None:
@@ -187,11 +215,35 @@ def refuse_blank(values: Any) -> None:
         )
 
 
+def _degrees(label: Any) -> float:
+    """Read a number, or one with a compass letter."""
+    words = str(label).strip().upper()
+    return float(words.rstrip("NESW")) * (-1 if words[-1:] in ("S", "W") else 1)
+
+
+def _nearest_point(
+    data: xr.DataArray | xr.Dataset, sel: Mapping[Hashable, Any]
+) -> dict[Hashable, int]:
+    """Find the station, or the curvilinear cell, nearest to a latitude and a longitude."""
+    lat, lon = find_axis(data, "latitude"), find_axis(data, "longitude")
+    if lat is None or lon is None or lat.dims != lon.dims or not {lat.name, lon.name} <= {*sel}:
+        return {}
+    try:
+        north, east = (np.radians(_degrees(sel[each.name])) for each in (lat, lon))
+    except ValueError:
+        raise OptionError(f"sel= takes degrees for {lat.name} and {lon.name}.") from None
+    lats, lons = np.radians(lat.to_numpy()), np.radians(lon.to_numpy())
+    closeness = np.sin(lats) * np.sin(north) + np.cos(lats) * np.cos(north) * np.cos(lons - east)
+    return dict(
+        zip(lat.dims, map(int, np.unravel_index(np.nanargmax(closeness), lat.shape)), strict=True)
+    )
+
+
 def _position(coordinate: xr.DataArray, label: Any) -> int:
     labels = coordinate.to_numpy()
     if labels.dtype.kind in "iuf":
         try:
-            distance = np.abs(labels - float(label))
+            distance = np.abs(labels - _degrees(label))
         except (TypeError, ValueError):
             distance = np.full(len(labels), np.inf)
         if axis_of(coordinate) == "longitude":
@@ -200,12 +252,15 @@ def _position(coordinate: xr.DataArray, label: Any) -> int:
             )
         if distance.min() <= (np.abs(np.diff(labels)).max() / 2 if len(labels) > 1 else 0) + 1e-6:
             return int(distance.argmin())
-    else:
-        names = [text.label(each) for each in coordinate.to_index()]
-        dated = labels.dtype.kind == "M" or isinstance(coordinate.to_index(), xr.CFTimeIndex)
-        for position, name in enumerate(names):
-            if name == text.label(label) or (dated and name.startswith(str(label))):
-                return position
+        raise OptionError(
+            f"{coordinate.name} has no {label!r}. It runs from {labels.min():g} to "
+            f"{labels.max():g}."
+        )
+    names = [text.label(each) for each in coordinate.to_index()]
+    dated = labels.dtype.kind == "M" or isinstance(coordinate.to_index(), xr.CFTimeIndex)
+    for position, name in enumerate(names):
+        if name == text.label(label) or (dated and name.startswith(str(label))):
+            return position
     raise OptionError(
         f"{coordinate.name} has no {label!r}. It has "
         f"{listing(map(text.label, coordinate.to_index()), 8)}."

@@ -73,7 +73,7 @@ def _map(choice: Selection, asked: Asked) -> None:
         )
         for term in asked.chosen_terms(choice.terms, usual)
     ]
-    return asked.draw_maps(layers)
+    return asked.draw_maps(layers, len(counts) * (not asked.terms))
 
 
 def _pool(whole: Selection, asked: Asked) -> None:

@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from climreg.errors import OptionError
 from climreg.show import text
@@ -97,8 +98,15 @@ class Canvas:
 
     def label(self, ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
         """Set a panel's title and the names of its axes."""
-        ax.set_title(self.wrapped(title, 0.85))
-        ax.set_xlabel(self.wrapped(x))
+        # Long names beside the panel narrow it.
+        ticks = (
+            ax.get_yticklabels() if isinstance(ax.yaxis.get_major_locator(), FixedLocator) else []
+        )
+        taken = max((len(each.get_text()) for each in ticks), default=0) / (
+            self._panel_width * _LETTERS_PER_INCH
+        )
+        ax.set_title(self.wrapped(title, min(0.85, 0.92 - taken)))
+        ax.set_xlabel(self.wrapped(x, 0.95 - taken))
         ax.set_ylabel(_wrapped(y, ax.bbox.height / self.figure.dpi * _LETTERS_PER_INCH))
 
     def wrapped(self, words: str, share: float = 0.95) -> str:

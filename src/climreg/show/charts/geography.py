@@ -92,11 +92,10 @@ class Geography(NamedTuple):
         west, east, south, north = self.extent
         return self.stretch * (north - south) / (east - west)
 
-    @property
-    def torn(self) -> Booleans:
-        """The curvilinear cells that lie across the map's edge, or have no place."""
+    def torn(self, projected: object) -> Booleans:
+        """Find the curvilinear cells that have no place, or cross the edge of plain axes."""
         corners = np.array([self.x[1:, 1:], self.x[1:, :-1], self.x[:-1, 1:], self.x[:-1, :-1]])
-        return np.asarray(~(np.ptp(corners, axis=0) < 180))
+        return np.asarray(~(np.ptp(corners, axis=0) < (np.inf if projected else 180)))
 
 
 def edges(centres: AnyArray) -> Floats:

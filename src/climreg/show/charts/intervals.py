@@ -14,7 +14,7 @@ from climreg.show.charts.canvas import BLUE, INK, VERMILION, Canvas, quantity, s
 if TYPE_CHECKING:
     from climreg.show.charts.maps import Layer
 
-MOST_ROWS = 60
+MOST_ROWS = 100
 ROW_HEIGHT = 0.22
 # Indices that declare no units may still differ in size, so a few terms get an axis each.
 _OWN_AXES = 6

@@ -129,11 +129,20 @@ def _map(
         options = {"origin": "lower", "interpolation": "nearest", "interpolation_stage": "data"}
         drawn = ax.imshow(values, extent=extent, **options, **scale.style)
     else:
-        shown = np.where(where.torn, np.nan, values) if where.kind == "curvilinear" else values
+        shown = (
+            np.where(where.torn(placed), np.nan, values) if where.kind == "curvilinear" else values
+        )
         x, y = (np.nan_to_num(each, nan=float(np.nanmean(each))) for each in (where.x, where.y))
         drawn = ax.pcolormesh(x, y, shown, rasterized=True, **scale.style, **placed)
     if marked is not None:
-        _stipple(ax, lon, lat, marked, (n_dots * where.shape, n_dots), placed)
+        _stipple(
+            ax,
+            lon,
+            lat,
+            marked,
+            (n_dots * (where.shape if where.kind == "grid" else 1), n_dots),
+            placed,
+        )
     return drawn
 
 
@@ -149,11 +158,11 @@ def _stipple(
     steps = [max(1, round(size / count)) for size, count in zip(marked.shape, counts, strict=True)]
     lattice = tuple(slice(step // 2, None, step) for step in steps)
     chosen = marked[lattice]
-    size = float(np.clip(1.15 * (counts[1] / chosen.shape[1]) ** 0.6, 1.1, 2.5))
-    ax.plot(
-        x[lattice][chosen], y[lattice][chosen], linestyle="", marker="o", color=INK,
-        markersize=size, markeredgewidth=0, scalex=False, scaley=False, **placed,
-    )  # fmt: skip
+    size = float(np.clip(1.15 * (counts[1] / chosen.shape[1]) ** 0.6, 1.1, 4.5))
+    # A white rim shows a large dot on a dark colour.
+    rim = 0.4 * (size > 1.9)
+    style = {"marker": "o", "color": INK, "ms": size + rim, "mew": rim, "mec": "white", **placed}
+    ax.plot(x[lattice][chosen], y[lattice][chosen], ls="", scalex=False, scaley=False, **style)
 
 
 def _section(canvas: Canvas, ax: Axes, layer: Layer, scale: Scale, n_dots: float) -> Any:

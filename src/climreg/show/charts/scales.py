@@ -1,6 +1,7 @@
 """Colour scales."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import matplotlib as mpl
@@ -10,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from climreg.core.arrays import AnyArray, Floats
 from climreg.errors import OptionError
-from climreg.show.charts.canvas import GREY
+from climreg.show.charts.canvas import GREY, PALETTE
 
 _WET = re.compile(r"precip|rain|^(pr|tp|prcp|prate|pre)$", re.IGNORECASE)
 _SAMPLE = 50_000
@@ -81,6 +82,17 @@ class Scale(NamedTuple):
         half = len(shades) // 2
         colours = ListedColormap([*shades[: half - 1], "white", *shades[half + 1 :]])
         return self._replace(colours=colours, levels=np.insert(self.levels, middle + 1, 1e-300))
+
+    @classmethod
+    def of_names(cls, names: Sequence[str]) -> Self:
+        """Colour the codes 0, 1, ... of some names."""
+        colours = [PALETTE[place % len(PALETTE)] for place in range(len(names))]
+        ticks: dict[float, str] = {
+            place: name.replace("|", "\n") for place, name in enumerate(names)
+        }
+        return cls(
+            ListedColormap(colours), np.arange(-0.5, len(names), dtype=np.float64), "neither", ticks
+        )
 
     @classmethod
     def of_lags(cls, lags: AnyArray) -> Self:

@@ -33,6 +33,12 @@ class Axis(NamedTuple):
     values: AnyArray
     label: str
     joined: bool = True
+    breaks: tuple[int, ...] = ()
+
+    def broken(self, values: Floats) -> tuple[AnyArray, Floats]:
+        """Give x and y for a line that stops where rows are absent."""
+        at = np.array(self.breaks, np.int64)
+        return np.insert(self.values, at, self.values[at]), np.insert(values, at, np.nan)
 
 
 def against(
@@ -52,8 +58,7 @@ def against(
         style: Any = {"marker": "" if many and x.joined else "o", "markersize": 1.5 if many else 3}
         style |= {"linewidth": 0.5 if many else 0.7, "linestyle": "-" if x.joined else ""}
         (drawn,) = ax.plot(
-            x.values,
-            observed,
+            *x.broken(observed),
             color=GREY if many else INK,
             rasterized=many and not x.joined,
             **style,
@@ -105,7 +110,7 @@ def contributions(
     """Draw each part of a fit in a panel of its own, all on one scale."""
     axes = canvas.panels(len(parts), 1.15 + 0.8 / len(parts), sharex=True, sharey=True)
     for ax, (name, values) in zip(axes, parts.items(), strict=True):
-        ax.plot(x.values, values, color=GREY if name == "residuals" else BLUE, linewidth=0.9)
+        ax.plot(*x.broken(values), color=GREY if name == "residuals" else BLUE, linewidth=0.9)
         zero_line(ax)
         canvas.label(ax, f"{title}\n{name}" if ax is axes[0] else name, x.label * (ax is axes[-1]))
     whole_ticks(axes[-1], x)
@@ -230,8 +235,19 @@ def matrix(
 
 
 def whole_ticks(ax: Axes, x: Axis) -> None:
-    """Put no tick between two years, or two rows."""
-    if x.values.dtype.kind in "iuf" and (
-        (x.label == "year" and np.ptp(x.values) > 4) or not (x.values % 1).any()
-    ):
-        ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    """Put ticks where they neither collide nor fall between two years, or two rows."""
+    if x.values.dtype.kind == "M":
+        dates = AutoDateLocator(
+            minticks=3,
+            maxticks=8,
+            interval_multiples=bool(np.ptp(x.values) > np.timedelta64(70, "D")),
+        )
+        ax.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))
+    else:
+        whole = (x.label == "year" and np.ptp(x.values) > 4) or not (x.values % 1).any()
+        ax.xaxis.set_major_locator(
+            MaxNLocator(6, integer=bool(whole), steps=[1, 2, 5, 10], min_n_ticks=1)
+        )
+    if len(x.values) == 1:
+        reach = np.timedelta64(45, "D") if x.values.dtype.kind == "M" else 1.5
+        ax.set_xlim(x.values[0] - reach, x.values[0] + reach)

@@ -1,5 +1,6 @@
 """What a result shows, in plain words. A hindcast's summary has its own."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,39 +8,39 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.arrays import Floats
+from climreg.core.status import Status
 from climreg.errors import listing
+from climreg.labelled.recipe import Recipe, Term
 from climreg.show import text
 
 _MOST_SAID = 6
+_MANY_CELLS = 20
 
 
-def of_series(table: xr.Dataset, terms: Sequence[str]) -> list[str]:
+def of_series(table: xr.Dataset, terms: Sequence[str], recipe: Recipe) -> list[str]:
     """Describe the terms of one series' fit, most certain first if they are many."""
     settings, name = table.attrs, table.attrs["predictand"]
+    if int(table["status"]) & Status.CONSTANT:
+        return [f"{name} does not vary, so there is nothing to explain or test."]
     if len(terms) > _MOST_SAID:
         terms = sorted(terms, key=lambda term: float(table["pvalue"].sel(term=term).fillna(1)))
     found = []
     for term in terms[:_MOST_SAID]:
         own = table.sel(term=term)
-        coef, units = float(own["coef"]), own["units"].item()
-        if np.isnan(coef):
+        if own["coef"].isnull():
             found.append(f"The term {term} could not be estimated. The notes below say why.")
-            continue
-        size = _amount(abs(coef), units if term == "trend" else settings["predictand_units"])
-        way = "rose" if coef > 0 else "fell"
-        if term == "trend":
-            said = f"{name} {way} by {size}{_over(settings)}"
-        elif term == "intercept":
-            said = f"The mean of {name} is {_amount(coef, units)}"
         else:
-            said = (
-                f"{name} is {'higher' if coef > 0 else 'lower'} by {size} for each unit of {term}"
-            )
-        found.append(said + ", with the other terms held fixed" * (len(terms) > 1) + _test(own))
+            found.append(_effect(own, recipe.terms[recipe.names.index(term)], recipe) + _test(own))
+    found += [others(len(terms) - _MOST_SAID, "term")] * (len(terms) > _MOST_SAID)
     if float(table["r2"]) >= 0:
-        beyond = " that the annual cycle leaves" * ("cycle" in settings)
+        beyond = " that the cycle leaves" * ("cycle" in settings)
         found.append(f"The model explains {float(table['r2']):.0%} of the variance{beyond}.")
     return found + _misleading(table, terms)
+
+
+def others(count: int, noun: str) -> str:
+    """Point to what the finding leaves out."""
+    return f"The tables hold {count:,} more {noun}{'s' * (count > 1)}."
 
 
 def of_maps(
@@ -51,12 +52,15 @@ def of_maps(
         if np.isnan(digest["mean"]):
             found.append(f"{what} could not be estimated in any cell.")
             continue
-        whole, (low, high) = "area" if digest["by_area"] else "cells", digest["range"]
-        said = (
-            f"{what}{_over(settings)} averages {_amount(digest['mean'], units.get(what, ''))} over "
-            f"the {whole}, and lies between {text.number(low, 3)} and {text.number(high, 3)} in "
-            "nine cells out of ten."
-        )
+        whole, sizes = "area" if digest["by_area"] else "cells", digest["sizes"]
+        over = whole + f" and all of {listing(list(sizes)[:-2])}" * (len(sizes) > 2)
+        mean, (low, high) = _amount(digest["mean"], units.get(what, "")), digest["range"]
+        said = f"{what}{_over(settings)} averages {mean} over the {over}."
+        if math.prod(sizes.values()) >= _MANY_CELLS:
+            said += (
+                f" In nine cells out of ten it lies between {text.number(low, 3)} and "
+                f"{text.number(high, 3)}."
+            )
         share, rate = (
             digest["share_fdr"],
             f"at a false discovery rate of {100 * settings['alpha']:g}%",
@@ -82,10 +86,11 @@ def of_correlations(table: xr.Dataset, subjects: Sequence[str]) -> list[str]:
             continue
         lag = ""
         if "lag" in own.data_vars:
+            steps, step = float(own["lag"]), table.attrs.get("lag_step", "one step")
             lag = (
-                f" at its best lag, {float(own['lag']):g} x "
-                f"{table.attrs.get('lag_step', 'one step')}"
+                f", where the {'second' if steps > 0 else 'first'} leads by {abs(steps):g} x {step}"
             )
+            lag = " at its best lag" + (lag if steps else ", which is zero")
         found.append(f"The correlation of {subjects[place]}{period} is {r:z.2f}{lag}{_test(own)}")
     return found
 
@@ -118,6 +123,42 @@ def of_selection(table: xr.Dataset, weights: Floats, whole: str) -> list[str]:
         "The data chose this model, so it fits them better than it would new data. A hindcast "
         "measures how well it predicts.",
     ]
+
+
+def _effect(own: xr.Dataset, term: Term, recipe: Recipe) -> str:
+    """Say what a coefficient means, where it has a plain meaning."""
+    settings, coef, units = own.attrs, float(own["coef"]), own["units"].item()
+    name, more = settings["predictand"], "higher" if coef > 0 else "lower"
+    rest = [each for each in recipe.terms if each.parts and each.group != term.group]
+    used = {(part.variable, part.lag) for part in term.parts}
+    # A power or an interaction cannot be held fixed while its variable moves.
+    if len(term.parts) > 1 or any(
+        each is not term
+        and (part.variable, part.lag) in used
+        and (len(each.parts) > 1 or not part.level)
+        for each in recipe.terms
+        for part in each.parts
+    ):
+        return f"The coefficient of {term.name} is {_amount(coef, units)}"
+    if not term.parts:
+        return f"The mean of {name} is {_amount(coef, units)}"
+    (part,), size = term.parts, _amount(abs(coef), settings["predictand_units"])
+    if part.level is not None:
+        reference = recipe.levels[str(part.variable)][0]
+        if not recipe.intercept:
+            return f"The coefficient of {term.name} is {_amount(coef, units)}"
+        said = (
+            f"{name} is {more} by {size} where {part.variable} is {part.level} than where it is "
+            f"{reference}"
+        )
+    elif term.name == "trend":
+        said = (
+            f"{name} {'rose' if coef > 0 else 'fell'} by "
+            f"{_amount(abs(coef), units)}{_over(settings)}"
+        )
+    else:
+        said = f"{name} is {more} by {size} for each unit of {term.name}"
+    return said + ", with the other terms held fixed" * bool(rest)
 
 
 def _amount(value: float, units: str) -> str:

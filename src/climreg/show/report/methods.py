@@ -122,8 +122,8 @@ def of_hindcast(table: xr.Dataset, predictors: Sequence[str]) -> str:
     )
     test = (
         f"The one-sided p-value of the correlation comes from up to {settings['replicates']:,} "
-        f"repeats of the whole hindcast on {noise}. {_discoveries(settings, table['status'].size)}"
-        * bool(settings["replicates"])
+        f"repeats of the whole hindcast on {noise}, with an exponential tail beyond the largest. "
+        f"{_discoveries(settings, table['status'].size)}" * bool(settings["replicates"])
     )
     return _paragraph(
         table, model, validation, spread, transform and f"{transform.capitalize()}.", test
@@ -140,8 +140,7 @@ def _paragraph(table: xr.Dataset, model: str, *rest: str) -> str:
         ).replace(" undated and", ""),
         "prepared" in settings and f"They were prepared as follows. {settings['prepared']}.",
         "lags" in settings and f"Predictors lead as follows: {settings['lags']}.",
-        "cycle" in settings
-        and f"The annual cycle was fitted with the model, as {settings['cycle']}.",
+        "cycle" in settings and f"The cycle was fitted with the model, as {settings['cycle']}.",
     ]
     sentences = [model, *data, *rest, f"The computations used {settings['source']}."]
     return " ".join(each.strip() for each in sentences if each)

@@ -1,0 +1,73 @@
+"""Time the default trend map of files that are larger than its memory, beside reading them once.
+
+Usage: python benchmarks/scale.py FOLDER, which needs about 25 GB free, the scratch files included.
+Files that are already there are used again.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import xarray as xr
+
+import climreg as cr
+from files import CLIMREG, write_field
+from timing import best_time
+
+# Months, rows and columns: a long record, a fine grid, and a tenth of that.
+SHAPES = {"long": (2424, 721, 1440), "fine": (540, 1520, 3050), "tenth": (540, 480, 966)}
+
+
+def read_once(path: Path) -> float:
+    start = time.perf_counter()
+    with xr.open_dataset(path, decode_cf=False, cache=False) as file:
+        for first in range(0, file.sizes["time"], 8):
+            file["tas"][first : first + 8].to_numpy()
+    return time.perf_counter() - start
+
+
+def in_memory(path: Path) -> float:
+    """Scale up the time of a fit to a part that is held in memory."""
+    whole = cr.read(path)
+    part = whole[:, : whole.sizes["lat"] * 10**9 // max(whole.nbytes, 10**9)].load()
+    return best_time(lambda: cr.trend(part))[0] * whole.size / part.size
+
+
+def command(path: Path) -> tuple[float, float]:
+    """Give the seconds and the peak of resident memory."""
+    start = time.perf_counter()
+    words = [CLIMREG, "trend", path, "-o", path.with_name("fit.nc")]
+    # GNU time is a small parent. A child of this process would start with its memory counted.
+    done = subprocess.run(
+        ["/usr/bin/time", "-f", "%M", *words], capture_output=True, text=True, check=True
+    )
+    return time.perf_counter() - start, 1024 * float(done.stderr.split()[-1])
+
+
+def main(folder: Path) -> None:
+    print("| input | values | climreg | peak memory | one read | in memory | time over their sum |")
+    print("| --- " * 7 + "|")
+    for name, shape in SHAPES.items():
+        paths = [folder / f"{name}.nc", folder / f"{name}.zarr"]
+        if not paths[0].exists():
+            write_field(paths[0], *shape, compressed=True)
+        if not paths[1].exists():
+            with xr.open_dataset(paths[0], chunks={"time": 1}) as file:
+                file.drop_encoding().to_zarr(paths[1], zarr_format=2)
+        os.sync()
+        computing = in_memory(paths[1])
+        for path in paths:
+            reading, (seconds, peak) = read_once(path), command(path)
+            print(
+                f"| {'Zarr' if path.is_dir() else 'NetCDF'}, {' x '.join(f'{n:,}' for n in shape)} "
+                f"| {4e-9 * shape[0] * shape[1] * shape[2]:.1f} GB | {seconds:.1f} s | "
+                f"{peak / 1e9:.2f} GB "
+                f"| {reading:.1f} s | {computing:.1f} s | {seconds / (reading + computing):.2f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

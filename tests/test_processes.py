@@ -1,0 +1,146 @@
+"""What needs a process of its own: compiling, threading layers, full disks and signals."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import climreg as cr
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+VALUES = np.sin(np.arange(4000.0) ** 2).reshape(50, 80)
+TREND = """
+import numpy as np, xarray as xr, climreg as cr
+y = xr.DataArray(np.sin(np.arange(4000.0) ** 2).reshape(50, 80), dims=["time", "cell"])
+"""
+PRINT = "print(cr.trend(y).compute().pvalue.values.tolist())"
+
+
+def start(script, folder, **environment):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(
+        [sys.executable, "-c", script], cwd=folder, env=os.environ | environment, **pipes
+    )
+
+
+def assert_prints_the_trend(process):
+    printed, said = process.communicate()
+    assert process.returncode == 0, said
+    np.testing.assert_allclose(json.loads(printed), cr.trend(VALUES).pvalue)
+    return said
+
+
+def test_dask_threads_work_on_the_workqueue_layer(tmp_path):
+    script = f"{TREND}import dask; dask.config.set(num_workers=8); y = y.chunk(cell=5)\n{PRINT}"
+
+    assert_prints_the_trend(start(script, tmp_path, NUMBA_THREADING_LAYER="workqueue"))
+
+
+def test_processes_that_compile_at_once_leave_a_cache_that_serves_all_types(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+
+    said = [
+        assert_prints_the_trend(each)
+        for each in [start(TREND + PRINT, tmp_path, **cache) for _ in range(3)]
+    ]
+
+    assert any("compiling" in each for each in said)
+    gappy = "cr.trend(y.where(y > -0.9).astype('f4'))\n"
+    assert "compiling" not in assert_prints_the_trend(
+        start(TREND + gappy + PRINT, tmp_path, **cache)
+    )
+
+
+def test_an_install_with_nowhere_to_write_works(tmp_path):
+    package = shutil.copytree(
+        Path(cr.__file__).parent, tmp_path / "climreg", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # Files stand where the folders of a cache would go, which stops even the superuser.
+    for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
+        (folder / "__pycache__").touch()
+    blocked = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__pycache__")
+    )
+    before = set(tmp_path.rglob("*"))
+
+    assert_prints_the_trend(
+        start(f"{TREND}assert {str(tmp_path)!r} in cr.__file__\n{PRINT}", tmp_path, **blocked)
+    )
+
+    assert set(tmp_path.rglob("*")) == before
+
+
+FAULTS = {
+    "full disk": "resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))",
+    **{
+        name: f"""
+def then_signal(write):
+    def wrapped(*args, **options):
+        write(*args, **options)
+        os.kill(os.getpid(), signal.{name})
+        time.sleep(9)
+    return wrapped
+for method in ("to_netcdf", "to_zarr", "to_csv"):
+    owner = pandas.DataFrame if method == "to_csv" else xarray.Dataset
+    setattr(owner, method, then_signal(getattr(owner, method)))
+"""
+        for name in ("SIGINT", "SIGTERM", "SIGKILL")
+    },
+}
+
+
+@posix
+@pytest.mark.parametrize(
+    ("fault", "suffix"),
+    [
+        ("full disk", "nc"),
+        ("full disk", "zarr"),
+        ("full disk", "csv"),
+        ("SIGINT", "zarr"),
+        ("SIGTERM", "csv"),
+        ("SIGKILL", "nc"),
+        ("SIGKILL", "zarr"),
+    ],
+)
+def test_a_failed_write_leaves_the_earlier_result(command, field, tmp_path, fault, suffix):
+    def contents():
+        return {each: each.read_bytes() for each in [target, *target.rglob("*")] if each.is_file()}
+
+    field.to_netcdf("tas.nc")
+    target = tmp_path / f"fit.{suffix}"
+    command("trend", "tas.nc", "-o", target)
+    before = contents()
+    script = f"""import os, resource, signal, time, pandas, xarray
+from climreg.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+{FAULTS[fault]}
+main(["trend", "tas.nc", "--period", "1993:", "-o", "{target.name}"])"""
+
+    process = start(script, tmp_path)
+    said = process.communicate()[1]
+
+    assert contents() == before
+    assert "Traceback" not in said
+    if fault == "SIGKILL":
+        assert process.returncode == -signal.SIGKILL
+    else:
+        assert process.returncode == 1
+        assert "earlier file is unchanged" in said if fault == "full disk" else "Aborted" in said
+        assert {each.name for each in tmp_path.iterdir()} == {"tas.nc", target.name}
+
+
+def test_a_store_is_replaced_only_if_all_of_it_is_ours(command, field, tmp_path):
+    field.to_netcdf("tas.nc")
+    command("trend", "tas.nc", "-o", "fit.zarr")
+
+    assert command("trend", "tas.nc", "--per", "year", "-o", "fit.zarr").exit_code == 0
+    assert cr.load("fit.zarr")["trend"].units == "K year-1"
+    shutil.move("tas.nc", "fit.zarr")
+    assert command("trend", "fit.zarr/tas.nc", "-o", "fit.zarr").exit_code == 1
+    assert (tmp_path / "fit.zarr/tas.nc").exists()
