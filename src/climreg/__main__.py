@@ -1,6 +1,6 @@
 """Runs the command as `python -m climreg`."""
 
-from climreg.cli.main import main
+from climreg.cli.main import start
 
 if __name__ == "__main__":
-    main(prog_name="climreg")
+    start()

@@ -77,7 +77,7 @@ class Result(ABC):
     @property
     def lazy(self) -> bool:
         """Whether the variables are Dask arrays that have yet to be computed."""
-        return self.dataset["status"].chunks is not None
+        return any(each.chunks is not None for each in self.dataset.data_vars.variables.values())
 
     @property
     def notes(self) -> list[str]:

@@ -1,5 +1,6 @@
 """The memory and the cluster that a command may use."""
 
+import gc
 import os
 import signal
 import threading
@@ -21,6 +22,9 @@ def acquire(given: dict[str, Any]) -> bool:
     size, address, workers = (given.pop(name, None) for name in ("memory", "scheduler", "workers"))
     if address and workers:
         raise OptionError("--scheduler joins a cluster, and --workers starts one. Drop one.")
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
     context = click.get_current_context()
     if size:
         context.with_resource(_setting(memory.SETTING, size))

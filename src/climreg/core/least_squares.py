@@ -19,6 +19,8 @@ from climreg.core.ranks import ranks
 
 # Rows taken at a time, so that a long series stays in cache while the basis streams past it.
 _STRETCH = 2048
+# A design of more values than this outgrows the cache, and its columns are taken in panels.
+_CACHED_VALUES, _PANEL = 1_000_000, 5
 # The share of a series' length below which a second pass follows. A basis vector must be
 # orthogonal to rounding; an error in a residual enters its sum of squares only squared.
 _REPEAT_FOR_BASIS = 0.2
@@ -241,47 +243,74 @@ def _shift_and_weigh(series: Floats, root_weights: Floats, origin: float) -> tup
 
 
 @helper
-def _project_out(
-    basis: Floats, n_basis: int, series: Floats, square: float, repeat: float, loadings: Floats
-) -> float:
-    """Remove the span of the first basis vectors from a series, and return its squared length.
+def _add_loadings(
+    basis: Floats, vectors: range, series: Floats, start: int, loadings: Floats
+) -> None:
+    """Add the products of a stretch of a series with some vectors, which are taken in pairs."""
+    stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, len(series))))
+    for first in range(vectors.start, vectors.stop, 2):
+        second, along_first, along_second = min(first + 1, vectors.stop - 1), 0.0, 0.0
+        for row in stretch:
+            along_first += basis[first, row] * series[row]
+            along_second += basis[second, row] * series[row]
+        loadings[first] += along_first
+        loadings[first + 1] += along_second if second > first else 0.0
 
-    `loadings[0]` receives the coordinates of what was removed; `loadings[1]` is work space, one
-    longer than the basis. Vectors are taken in pairs, which halves the passes over the series.
+
+@helper
+def _take_away(
+    basis: Floats, vectors: range, series: Floats, start: int, loadings: Floats
+) -> float:
+    """Subtract those vectors from the stretch, and give the sum of its squares."""
+    stretch, left = range(np.uint64(start), np.uint64(min(start + _STRETCH, len(series)))), 0.0
+    for first in range(vectors.start, vectors.stop, 2):
+        second, left = min(first + 1, vectors.stop - 1), 0.0
+        along_first, along_second = loadings[first], loadings[first + 1] if second > first else 0.0
+        for row in stretch:
+            value = series[row] - along_first * basis[first, row]
+            value -= along_second * basis[second, row]
+            series[row] = value
+            left += value * value
+    return left
+
+
+@helper
+def _project_out(
+    basis: Floats, vectors: range, series: Floats, square: float, repeat: float, loadings: Floats
+) -> float:
+    """Remove the span of some basis vectors from a series, and return its squared length.
+
+    Those before them are already out. `loadings[0]` receives the coordinates of what was removed;
+    `loadings[1]` is work space, one longer than the basis.
     """
-    n_rows = len(series)
-    for column in range(n_basis):
+    n_basis = vectors.stop
+    for column in vectors:
         loadings[0, column] = 0.0
     for _ in range(2 if n_basis else 0):
         for column in range(n_basis + 1):
             loadings[1, column] = 0.0
-        for start in range(0, n_rows, _STRETCH):
-            stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, n_rows)))
-            for first in range(0, n_basis, 2):
-                second, along_first, along_second = min(first + 1, n_basis - 1), 0.0, 0.0
-                for row in stretch:
-                    along_first += basis[first, row] * series[row]
-                    along_second += basis[second, row] * series[row]
-                loadings[1, first] += along_first
-                loadings[1, first + 1] += along_second if second > first else 0.0
+        for start in range(0, len(series), _STRETCH):
+            _add_loadings(basis, vectors, series, start, loadings[1])
         before, square = square, 0.0
-        for start in range(0, n_rows, _STRETCH):
-            stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, n_rows)))
-            left = 0.0
-            for first in range(0, n_basis, 2):
-                second, left = min(first + 1, n_basis - 1), 0.0
-                along_first, along_second = loadings[1, first], loadings[1, first + 1]
-                for row in stretch:
-                    value = series[row] - along_first * basis[first, row]
-                    value -= along_second * basis[second, row]
-                    series[row] = value
-                    left += value * value
-            square += left
+        for start in range(0, len(series), _STRETCH):
+            square += _take_away(basis, vectors, series, start, loadings[1])
         for column in range(n_basis):
             loadings[0, column] += loadings[1, column]
         if square >= repeat * repeat * before:
             break
+        vectors = range(n_basis)
     return square
+
+
+@helper
+def _project_panel(basis: Floats, n_done: int, panel: range, loadings: Floats) -> None:
+    """Remove the first vectors from several columns, for two passes over those vectors."""
+    for start in range(0, basis.shape[1], _STRETCH):
+        for column in panel:
+            _add_loadings(basis, range(n_done), basis[column], start, loadings[column])
+    for start in range(0, basis.shape[1], _STRETCH):
+        for column in panel:
+            _take_away(basis, range(n_done), basis[column], start, loadings[column])
 
 
 @helper
@@ -324,7 +353,9 @@ def _factorise(
     condition: Floats,
 ) -> None:
     n_columns = len(columns)
-    loadings, origins = np.empty((2, n_columns + 1)), np.empty(n_columns)
+    loadings, (origins, squares) = np.empty((2, n_columns + 1)), np.empty((2, n_columns))
+    tall = bases[0].size > _CACHED_VALUES
+    early = np.zeros((n_columns * tall, n_columns + 1))
     for pattern in range(len(rows)):
         for place in range(rows.shape[1]):
             weight = all_root_weights[np.uint64(rows[pattern, place])]
@@ -339,11 +370,21 @@ def _factorise(
                     series[place] = columns[column, np.uint64(rows[pattern, place])]
             # A shift by one of its own values is exact for a constant, unlike one by the mean.
             origins[column] = series[0] if 0 <= intercept < column else 0.0
-            raw, square = _shift_and_weigh(series, root_weights[pattern], origins[column])
+            raw, squares[column] = _shift_and_weigh(series, root_weights[pattern], origins[column])
             rounding[design, column] = precision[column] * np.sqrt(raw)
+        n_done = 0
+        for column in range(n_columns):
+            series, square = basis[column], squares[column]
+            if tall and column > n_levels + 1 and column % _PANEL == 1:
+                n_done, early[:] = column - 1, 0.0
+                _project_panel(basis, n_done, range(column, min(column + _PANEL, n_columns)), early)
+            for earlier in range(n_done):
+                loadings[0, earlier] = early[column, earlier]
             # Levels are orthogonal to each other already, and together they span the intercept.
             n_earlier, shifted = column if column > n_levels else 0, square
-            square = _project_out(basis, n_earlier, series, square, _REPEAT_FOR_BASIS, loadings)
+            square = _project_out(
+                basis, range(n_done, n_earlier), series, square, _REPEAT_FOR_BASIS, loadings
+            )
             # The column is aliased if rounding in those that combine to it explains what is left.
             estimator[column, column] = 1.0
             tolerance = rounding[design, column]
@@ -396,7 +437,7 @@ def _solve(
         origin = residual[0] if has_intercept else 0.0
         raw, varied = _shift_and_weigh(residual, root_weights[pattern], origin)
         rss = _project_out(
-            bases[design], n_columns, residual, varied, _REPEAT_FOR_RESIDUAL, loadings
+            bases[design], range(n_columns), residual, varied, _REPEAT_FOR_RESIDUAL, loadings
         )
         explained, tolerance, rank, base_rank = 0.0, precision * np.sqrt(raw), 0, 0
         for column in range(n_columns):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
+from climreg.core import weighing
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.compile import kernel
 from climreg.core.linalg import inverse_on, nonzero
@@ -24,8 +25,6 @@ DF_FLOOR = 3.0
 # Without this cap the many high frequencies would dictate the level of the low ones.
 _MAX_BAND_DF = 12.0
 _EMPTY_BAND_DF = 1e-6
-# Smaller weights change nothing, and exp is slow where it underflows.
-_LEAST_LOG_WEIGHT = -100.0
 # Normal scores beyond which the residuals contradict the models: in the law of the models'
 # variance, and in that of the direct estimate.
 _MODELS_SCORE, _DIRECT_SCORE = -2.33, 3.72
@@ -81,7 +80,8 @@ class SerialTest:
         # Expected residual power (design, band, model); a unit is added where a band is unused.
         np.einsum("dbb->db", overlap)[...] += widths - 2 * leverage + ~used
         expected = (overlap.reshape(-1, len(widths)) @ noise.band_means).reshape(*used.shape, -1)
-        self._log_weight = noise.log_prior - 0.5 * self._band_df @ np.log(expected)
+        log_prior = noise.log_prior - 0.5 * self._band_df @ np.log(expected)
+        self._priors = log_prior[:, 0], self.total_df[:, 0, 0].copy()
         self._inverse_power = np.reciprocal(expected, out=expected)
 
     def band_power(self, residuals: Floats) -> Floats:
@@ -197,20 +197,21 @@ class SerialTest:
         weights, precision : (design, cell, model)
             w, which sums to one, and 1 / Q for a residual sum of squares of one.
         """
-        by_design = band_power.reshape(len(self._band_df), -1, band_power.shape[-1])
-        misfit = (by_design * self._band_df) @ self._inverse_power
-        weights = np.log(misfit)
-        _relative_log_weights(weights, self._log_weight[:, 0], self.total_df[:, 0, 0].copy())
-        np.exp(weights, out=weights)
-        _normalise(weights, misfit)
+        misfit = self._misfit(band_power)
+        weights = np.empty_like(misfit)
+        weighing.weigh(*self._priors, misfit, weights)
         return weights, misfit
+
+    def _misfit(self, band_power: Floats) -> Floats:
+        """Give Q as (design, cell, model)."""
+        by_design = band_power.reshape(len(self._band_df), -1, band_power.shape[-1])
+        return (by_design * self._band_df) @ self._inverse_power
 
     def t_test(self, band_power: Floats, contrasts: Contrasts) -> tuple[Floats, Floats]:
         """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
-        weights, precision = self.weigh_models(band_power)
-        inverse = np.swapaxes(1 / contrasts.variances, 1, 2)
-        first = np.multiply(weights, precision, out=weights) @ inverse
-        second = np.multiply(weights, precision, out=weights) @ inverse**2
+        misfit, inverse = self._misfit(band_power), np.divide(1, contrasts.variances, order="C")
+        first, second = moments = np.empty((2, *misfit.shape[:2], inverse.shape[1]))
+        weighing.precision_moments(*self._priors, misfit, inverse, moments)
         variance, df = 1 / ((self.total_df + 2) * first), self.degrees_of_freedom(second / first**2)
         variance = self._direct_if_contradicted(band_power, contrasts.shares, variance, df)
         return np.sqrt(variance).reshape(len(band_power), -1), df.reshape(len(band_power), -1)
@@ -250,34 +251,3 @@ def _band_shares(cosines: Floats, edges: Integers, shares: Floats) -> None:
             total += power
         for band in range(len(edges) - 1):
             shares[cell, band] /= total
-
-
-@kernel("(f8[:, :, ::1], f8[:, ::1], f8[::1])")
-def _relative_log_weights(log_misfit: Floats, log_weight: Floats, total_df: Floats) -> None:
-    """Replace log Q by l - max l. NumPy's log and exp, on either side, outrun numba's."""
-    for design in range(len(log_misfit)):
-        for values in log_misfit[design]:
-            for model in range(len(values)):
-                values[model] = log_weight[design, model] - 0.5 * total_df[design] * values[model]
-            # Four running maxima, because each comparison must wait for the one before.
-            a = b = c = d = values[-1]
-            for model in range(0, len(values) - 3, 4):
-                a, b = max(a, values[model]), max(b, values[model + 1])
-                c, d = max(c, values[model + 2]), max(d, values[model + 3])
-            best = max(a, b, c, d)
-            for model in range(len(values)):
-                values[model] = max(values[model] - best, _LEAST_LOG_WEIGHT)
-
-
-@kernel("(f8[:, :, ::1], f8[:, :, ::1])")
-def _normalise(weights: Floats, misfit: Floats) -> None:
-    """Scale the weights to sum to one, and invert the misfit."""
-    for design in range(weights.shape[0]):
-        for cell in range(weights.shape[1]):
-            total = 0.0
-            for model in range(weights.shape[2]):
-                total += weights[design, cell, model]
-            scale = 1 / total
-            for model in range(weights.shape[2]):
-                weights[design, cell, model] *= scale
-                misfit[design, cell, model] = 1 / misfit[design, cell, model]
