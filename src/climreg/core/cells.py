@@ -181,3 +181,11 @@ def _scan(
                     present[tile, cell], low[cell], high[cell] = _scan_tile(
                         flat, rows, cell_offsets[cell], low[cell], high[cell]
                     )
+
+
+@kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
+def scatter(values: Floats, cells: Integers, results: Floats) -> None:
+    """Put a batch's values (cell, statistic) in their places (statistic, cell)."""
+    for statistic in range(values.shape[1]):
+        for place in range(len(cells)):
+            results[statistic, np.uint64(cells[place])] = values[place, statistic]

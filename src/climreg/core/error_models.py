@@ -6,6 +6,7 @@ import numpy as np
 
 from climreg.core import gls, serial
 from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core.cells import scatter
 from climreg.core.coverage import Batch
 from climreg.core.least_squares import Design, Factor, Solutions
 from climreg.core.noise import most_bands
@@ -86,9 +87,14 @@ class Serial(Classical):
         band_power = test.band_power(residuals)
         relative, df = test.t_test(band_power, contrasts)
         # A NaN would hide the zero spread that marks an aliased term.
-        self.solutions.spread[:, batch.cells] *= np.where(relative > 0, relative, 1).T
-        self.df[:, batch.cells] = df.T
-        self.state["band_power"][: band_power.shape[1], batch.cells] = band_power.T
+        relative = np.where(relative > 0, relative, 1)
+        scatter(
+            relative * self.solutions.spread.take(batch.cells, axis=1).T,
+            batch.cells,
+            self.solutions.spread,
+        )
+        scatter(df, batch.cells, self.df)
+        scatter(band_power, batch.cells, self.state["band_power"])
 
     def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
         """Give no value where the residuals vanish."""
