@@ -5,8 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.fft
+import scipy.stats
+import statsmodels.api as sm
 
 import climreg as cr
+from climreg.core.cosines import cosine_transform
+from climreg.core.significance import t_critical
 
 POLYNOMIALS = {"Norris": 1, "Pontius": 2, "Filip": 10} | {f"Wampler{k}": 5 for k in range(1, 6)}
 FORMULAS = {name: f"y ~ poly(x1, {degree})" for name, degree in POLYNOMIALS.items()}
@@ -60,3 +65,33 @@ def test_refinement_reaches_cells_with_gaps_weights_and_fields(rng, own_field):
             )
             > 13
         )
+
+
+@pytest.mark.parametrize("n", [149, 298, 541, 540])
+def test_series_that_share_a_transform_do_not_harm_each_other(rng, n):
+    series = rng.normal(size=(7, n)) * [[1], [1e-90], [1e90], [0], [1], [np.nan], [1]]
+
+    expected = scipy.fft.dct(series, norm="ortho")
+
+    scale = np.fmax(np.abs(series).max(axis=1, keepdims=True), 1e-300)
+    np.testing.assert_allclose(cosine_transform(series) / scale, expected / scale, atol=1e-14)
+
+
+@pytest.mark.parametrize("level", [1 / 3, 0.9, 0.95, 0.999, 1 - 1e-6])
+def test_critical_values_of_a_map_are_scipys(rng, level):
+    df = np.append(np.exp(rng.uniform(0, 12, 5000)), [3, np.nan, np.inf])
+
+    np.testing.assert_allclose(t_critical(df, level), scipy.stats.t.isf((1 - level) / 2, df), 1e-11)
+
+
+def test_a_design_too_tall_for_the_cache_is_solved_as_well(rng):
+    x = rng.normal(size=(80_000, 1)) + rng.normal(size=(80_000, 14)) * np.geomspace(1, 1e-4, 14)
+    x[:, 9] = x[:, 2] - x[:, 7]
+    y, kept = x.sum(axis=1) + rng.normal(size=len(x)), np.arange(15) != 10
+
+    fit = cr.regress(y, x)
+
+    expected = sm.OLS(y, sm.add_constant(x)[:, kept]).fit(method="qr")
+    assert fit.coef[10].isnull()
+    np.testing.assert_allclose(fit.coef[kept], expected.params, 1e-8)
+    np.testing.assert_allclose(fit.stderr[kept], expected.bse, 1e-6)

@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from climreg.core import weighing
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.compile import kernel
-from climreg.core.linalg import inverse_on, nonzero
+from climreg.core.cosines import cosine_transform
+from climreg.core.linalg import inverse_on, nonzero, weighted_square_traces
 from climreg.core.noise import N_MODELS, most_bands, noise_spectra
 from climreg.core.status import Status
 from climreg.core.sweep import Room
@@ -67,7 +67,7 @@ class SerialTest:
 
     def __init__(self, basis: Floats) -> None:
         self._noise = noise = noise_spectra(basis.shape[-1])
-        self._cosines = scipy.fft.dct(basis, norm="ortho")
+        self._cosines = cosine_transform(basis)
         self._grams = _band_grams(self._cosines, noise.edges)
         flat = self._grams.reshape(*self._grams.shape[:2], -1)
         leverage, overlap = np.einsum("dbcc->db", self._grams), flat @ flat.swapaxes(1, 2)
@@ -88,7 +88,7 @@ class SerialTest:
         """Give each band's share (cell, band) of the power of residuals, which are overwritten."""
         edges = self._noise.edges
         unpadded = residuals[:, : edges[-1]]
-        cosines = scipy.fft.dct(unpadded, norm="ortho", overwrite_x=True)
+        cosines = cosine_transform(unpadded, overwrite=True)
         shares = np.empty((len(cosines), len(edges) - 1))
         in_place = np.may_share_memory(cosines, residuals)
         _band_shares(residuals if in_place else np.ascontiguousarray(cosines), edges, shares)
@@ -140,12 +140,10 @@ class SerialTest:
         each = inverse_on(self._covariances(rows @ self._cosines), used)
         mean = (weights * precision) @ each.reshape(n_designs, N_MODELS, -1)
         mean = mean.reshape(n_designs, -1, size, size)
-        side_by_side = each.swapaxes(1, 2).reshape(n_designs, size, -1)
         covariance = inverse_on(mean, used)
-        relative = covariance.reshape(n_designs, -1, size) @ side_by_side
-        relative = relative.reshape(n_designs, -1, size, N_MODELS, size)
-        traces = np.einsum("dcagb,dcbga->dcg", relative, relative)
-        dispersion = np.vecdot(weights * precision**2, traces) / used.sum(axis=-1)
+        dispersion = weighted_square_traces(covariance, each, weights * precision**2) / used.sum(
+            axis=-1
+        )
         df, count = self.degrees_of_freedom(dispersion[..., None]), used.sum(axis=-1, keepdims=True)
         # The contrasts are judged together, by their mean variance.
         variance = np.einsum("dcaa->dc", covariance)[..., None] / (count * (self.total_df + 2))

@@ -1,18 +1,37 @@
 """P-values, critical values and the false discovery rate."""
 
+import functools
+
 import numpy as np
+from numpy.polynomial import Chebyshev
 from scipy import special
 
 from climreg.core.arrays import Booleans, Floats
 from climreg.core.student import t_pvalue
 
+_MANY, _LEAST_DF = 1000, 3
+
 
 def t_critical(df: Floats, level: float) -> Floats:
     """Give the number of standard errors on either side of an interval."""
-    # Classical degrees of freedom take few values, and the inverse is slow.
-    distinct, places = np.unique(df, return_inverse=True)
-    critical: Floats = np.asarray(-special.stdtrit(distinct, (1 - level) / 2), np.float64)
-    return critical[places.ravel()].reshape(np.shape(df))
+    df = np.asarray(df, np.float64)
+    if df.size < _MANY or (df == df.flat[0]).all():
+        exact = -special.stdtrit(df if df.size < _MANY else df.flat[:1], (1 - level) / 2)
+        return np.array(np.broadcast_to(exact, df.shape))
+    # The inverse is slow, and its logarithm is a smooth function of 1 / df.
+    few = df < _LEAST_DF
+    critical: Floats = np.exp(_log_critical(level)(1 / np.where(few, _LEAST_DF, df)))
+    critical[few] = -special.stdtrit(df[few], (1 - level) / 2)
+    return critical
+
+
+@functools.lru_cache
+def _log_critical(level: float) -> Chebyshev:
+    return Chebyshev.interpolate(
+        lambda inverse: np.log(-special.stdtrit(1 / inverse, (1 - level) / 2)),
+        20,
+        (0, 1 / _LEAST_DF),
+    )
 
 
 def discoveries(pvalues: Floats, alpha: float) -> Booleans:

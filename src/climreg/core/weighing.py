@@ -18,7 +18,7 @@ _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 # In bits. Smaller weights change nothing.
 _LEAST_LOG_WEIGHT = -150.0
-# Makes every log weight positive. Their bits then sort as they do, and integers have a fast maximum.
+# Makes log weights positive. Their bits then sort as they do, and integers have a fast maximum.
 _LIFT = 2.0**20
 
 

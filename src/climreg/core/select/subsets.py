@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.fft
 
 from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core.cosines import cosine_transform
 from climreg.core.least_squares import Design, Factor
 from climreg.core.noise import N_MODELS, noise_spectra
 from climreg.core.select import search as kernels
@@ -85,9 +85,7 @@ class SubsetSearch:
             )
             self.test, spectra = serial.SerialTest(self.noise_basis), noise_spectra(n)
             overall = spectra.integrate((np.arange(n) > 0) / (n - 1))
-            self.inflation = (
-                spectra.integrate(np.square(scipy.fft.dct(reduced.unit, norm="ortho"))) / overall
-            )
+            self.inflation = spectra.integrate(np.square(cosine_transform(reduced.unit))) / overall
             self.inflation = self.inflation.reshape(n_designs, n_columns, N_MODELS).swapaxes(1, 2)
 
     def choose(self, series: Floats) -> dict[str, AnyArray]:
