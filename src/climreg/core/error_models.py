@@ -67,8 +67,8 @@ class Serial(Classical):
         return {"band_power": (most_bands(self.design.n_rows),)}
 
     def room(self) -> Room:
-        """Make room for the noise models."""
-        return serial.room(self.design.n_rows)
+        """Make room for each design's noise models. A cell's are passed over only once."""
+        return serial.room(self.design.n_rows)._replace(per_cell=0)
 
     def prepare(self, factor: Factor) -> tuple[serial.SerialTest, serial.Contrasts] | None:
         """Find each term's variance under each noise model."""

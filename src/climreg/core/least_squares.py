@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, aligned_empty
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Spread, aligned_empty, in_turn
 from climreg.core.cells import Cells
 from climreg.core.compile import helper, kernel
 from climreg.core.coverage import Batch
@@ -137,7 +137,7 @@ class Factor:
         return self.basis[..., : self.counts[0]]
 
     @classmethod
-    def of(cls, design: Design, batch: Batch) -> Self:
+    def of(cls, design: Design, batch: Batch, spread: Spread = in_turn) -> Self:
         """Factorise the design once, or once for each cell where their rows or columns differ."""
         n_designs = len(batch.cells) if design.fields else len(batch.rows)
         n_columns = len(design.columns)
@@ -158,8 +158,12 @@ class Factor:
                 factor.basis[:, column] if is_field[column] else design.columns[column][batch.rows]
             )
             factor.basis[:, column], is_field[column] = ranked(design, batch, given), True
+        shared = np.flatnonzero(~is_field)
+        # Much of a tall design's time goes into first touching its memory, which threads can share.
+        parts = list(shared[:, None]) if factor.basis[0].size > _CACHED_VALUES else [shared]
+        spread(lambda part: _load(design.columns, part, batch.rows, factor.basis), parts)
         _factorise(
-            design.columns, is_field, design.precision, design.root_weights,
+            design.precision, design.root_weights,
             batch.rows, batch.counts, factor.root_weights, design.n_cycle * design.indicators,
             design.n_cycle if design.intercept else -1,
             factor.basis, factor.estimator, factor.kept, factor.rounding, factor.condition,
@@ -332,13 +336,20 @@ def _restore_intercept(
         estimator[intercept, place] += mean
 
 
+@kernel("(f8[:, ::1], i8[::1], i8[:, ::1], f8[:, :, ::1])")
+def _load(columns: Floats, wanted: Integers, rows: Integers, bases: Floats) -> None:
+    for design in range(len(bases)):
+        pattern = min(design, len(rows) - 1)
+        for column in wanted:
+            for place in range(bases.shape[2]):
+                bases[design, column, place] = columns[column, np.uint64(rows[pattern, place])]
+
+
 @kernel(
-    "(f8[:, ::1], b1[::1], f8[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
+    "(f8[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
     " f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[::1])"
 )
 def _factorise(
-    columns: Floats,
-    is_field: Booleans,
     precision: Floats,
     all_root_weights: Floats,
     rows: Integers,
@@ -352,7 +363,7 @@ def _factorise(
     rounding: Floats,
     condition: Floats,
 ) -> None:
-    n_columns = len(columns)
+    n_columns = bases.shape[1]
     loadings, (origins, squares) = np.empty((2, n_columns + 1)), np.empty((2, n_columns))
     tall = bases[0].size > _CACHED_VALUES
     early = np.zeros((n_columns * tall, n_columns + 1))
@@ -365,9 +376,6 @@ def _factorise(
         basis, estimator = bases[design], estimators[design]
         for column in range(n_columns):
             series = basis[column]
-            if not is_field[column]:
-                for place in range(len(series)):
-                    series[place] = columns[column, np.uint64(rows[pattern, place])]
             # A shift by one of its own values is exact for a constant, unlike one by the mean.
             origins[column] = series[0] if 0 <= intercept < column else 0.0
             raw, squares[column] = _shift_and_weigh(series, root_weights[pattern], origins[column])

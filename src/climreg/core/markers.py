@@ -67,7 +67,9 @@ def without_markers(series: AnyArray) -> tuple[AnyArray, int]:
     """Blank the markers in `series` (..., time) and count them. Only then is a copy made."""
     if series.dtype.kind not in "iuf" or not series.size:
         return series, 0
-    low, high = np.fmin.reduce(series, axis=-1), np.fmax.reduce(series, axis=-1)
+    low, high = series.min(axis=-1), series.max(axis=-1)
+    if np.isnan(low).any():  # these skip gaps, and are slower
+        low, high = np.fmin.reduce(series, axis=-1), np.fmax.reduce(series, axis=-1)
     suspect = may_hold_markers(np.atleast_1d(low), np.atleast_1d(high)).reshape(np.shape(low))
     if not suspect.any():
         return series, 0

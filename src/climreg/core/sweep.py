@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from climreg.core.arrays import Integers, Spread
+from climreg.core.arrays import Integers, Spread, in_turn
 from climreg.core.coverage import Batch, Coverage, Group, group_cells
 from climreg.core.least_squares import Design, Factor
 
@@ -41,7 +41,7 @@ def sweep(
 
     def make_ready(group: Group, part: Integers) -> Ready[Prepared]:
         batch = group.batch(coverage, part)
-        factor = Factor.of(design, batch)
+        factor = Factor.of(design, batch, spread if len(cells) == 1 else in_turn)
         with np.errstate(all="ignore"):
             return batch, factor, prepare(factor)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.arrays import Booleans, Floats, Integers, in_turn
 from climreg.core.cells import Cells
 from climreg.core.least_squares import Design, stored_precision
 from climreg.errors import ClimregError, OptionError, listing
@@ -19,8 +19,10 @@ from climreg.labelled.grids import find_axis
 from climreg.labelled.inputs import Samples
 from climreg.labelled.recipe import INTERCEPT, TREND, Clock, Part, Recipe, Term
 from climreg.labelled.source import Source
+from climreg.labelled.threads import over_threads
 from climreg.labelled.time import TimeAxis
 
+_MANY_ROWS = 100_000
 YEARS_PER = {"day": 1 / 365.25, "month": 1 / 12, "year": 1.0, "decade": 10.0, "century": 100.0}
 
 
@@ -154,11 +156,17 @@ def evaluate(recipe: Recipe, columns: Columns, rows: Integers) -> tuple[Floats, 
         assert axis is not None
         values[:n_cycle] = recipe.cycle.columns(axis.at(rows))
     kept = slice(None) if len(rows) == len(columns.timeline.order) else rows
+    shared = {}
     for place, term in enumerate(recipe.terms, n_cycle):
         if any(map(columns.is_field, term.parts)):
             fields[place] = columns.field(term, recipe.clock, rows)
         else:
-            values[place] = columns.shared(term, recipe.clock)[kept]
+            shared[place] = term
+
+    def fill(place: int) -> None:
+        values[place] = columns.shared(shared[place], recipe.clock)[kept]
+
+    (over_threads if len(rows) > _MANY_ROWS else in_turn)(fill, shared)
     return values, fields
 
 
