@@ -100,7 +100,7 @@ class _Scratch:
 
 
 def _spilled(slabs: Sequence[Any], starts: list[int], dtype: Any, boxes: list[Box]) -> Any:
-    spill, scratch = Spill(starts[-1], dtype, boxes), _Scratch()
+    spill, scratch = Spill(starts, dtype, boxes), _Scratch()
     # Partials hide the dataclasses from Dask, which would take them apart.
     write, read = (
         dask.delayed(functools.partial(each, spill, scratch)) for each in (_write, _read)
@@ -109,7 +109,7 @@ def _spilled(slabs: Sequence[Any], starts: list[int], dtype: Any, boxes: list[Bo
         [write(first, slab) for first, slab in zip(starts, slabs, strict=False)]
     )
     blocks = [
-        da.from_delayed(read(place, written), (spill.n_rows, *box_sizes(box).values()), dtype)
+        da.from_delayed(read(place, written), (starts[-1], *box_sizes(box).values()), dtype)
         for place, box in enumerate(boxes)
     ]
     return _arranged(blocks, boxes)

@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -52,6 +52,13 @@ def scratch_errors() -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise _no_room(str(error.strerror)) from error
+
+
+def spare_the_cache(file: IO[bytes], n_bytes: int) -> None:
+    """Keep a scratch file out of the page cache, if it would fill much of the memory."""
+    if hasattr(os, "posix_fadvise") and 4 * n_bytes > os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
+        for advice in (os.POSIX_FADV_RANDOM, os.POSIX_FADV_DONTNEED):
+            os.posix_fadvise(file.fileno(), 0, 0, advice)
 
 
 def on_disk(shape: tuple[int, ...], dtype: Any) -> AnyArray:

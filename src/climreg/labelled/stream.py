@@ -1,5 +1,6 @@
 """Fields that are read from their files a block of cells at a time."""
 
+import itertools
 import math
 import tempfile
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -21,7 +22,6 @@ from climreg.labelled.watch import Meter
 
 Item = TypeVar("Item")
 _SMALL = 64 * 2**20
-_SLAB_BYTES = 30 * 2**20
 
 
 def is_streamed(source: Source) -> bool:
@@ -63,17 +63,20 @@ def over_blocks(
 
 
 def slabs(variable: xr.Variable, rows: Integers) -> Iterator[tuple[int, AnyArray]]:
-    """Read rising `rows` a slab at a time, each with its place among them.
+    """Read rising `rows` a slab at a time, each with its place among them."""
+    for first, stop in itertools.pairwise(_slab_starts(variable, rows)):
+        run = rows[first:stop]
+        values = variable[run[0] : run[-1] + 1].to_numpy()
+        yield first, values if len(values) == len(run) else values[run - run[0]]
 
-    Slabs end where the file's chunks do, so that none is unpacked for two.
-    """
+
+def _slab_starts(variable: xr.Variable, rows: Integers) -> list[int]:
+    """Slabs end where the file's chunks do, so that none is unpacked for two."""
     depth = stored_chunks(variable)[variable.dims[0]] if is_stored(variable) else 1
     row_bytes = max(1, variable.nbytes // len(variable))
-    length = depth * max(1, min(_SLAB_BYTES, most_bytes()) // (depth * row_bytes))
+    length = depth * max(1, most_bytes() // 2 // (depth * row_bytes))
     cuts = 1 + np.flatnonzero((np.diff(rows // length) > 0) | (np.diff(rows // depth) > 1))
-    for first, run in zip([0, *cuts], np.split(rows, cuts), strict=True):
-        values = variable[run[0] : run[-1] + 1].to_numpy()
-        yield int(first), values if len(values) == len(run) else values[run - run[0]]
+    return [0, *cuts.tolist(), len(rows)]
 
 
 def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
@@ -130,7 +133,7 @@ def _reader(
         loaded = Source(xr.Variable(variable.dims, held), {dim: picks}, source.screen)
         return lambda place: loaded.isel(boxes[place])
     own = [{each: box[each] for each in cells} for box in boxes]
-    spill = Spill(len(wanted), variable.dtype, own)
+    spill = Spill(_slab_starts(variable, wanted), variable.dtype, own)
     memory.check_scratch(spill.n_bytes)
     file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with closing(ahead(slabs(variable, wanted))) as coming:

@@ -84,35 +84,40 @@ def box_sizes(box: Box) -> dict[Hashable, int]:
 
 @dataclass(frozen=True)
 class Spill:
-    """A file that takes slabs of rows, and gives blocks of whole series, each in one piece."""
+    """A file that takes slabs of rows, and gives blocks of whole series.
 
-    n_rows: int
+    Slabs lie one after another, so that writing is sequential. Within each, a block lies together.
+    `starts` holds the first row of each slab, and last the number of rows.
+    """
+
+    starts: list[int]
     dtype: Any
     blocks: list[Box]
 
     @property
     def n_bytes(self) -> int:
         """The size of the file."""
-        return self.n_rows * self._row_starts[-1]
+        return self.starts[-1] * self._row_starts[-1]
 
     def write(self, file: IO[bytes], first_row: int, slab: AnyArray) -> None:
-        """Put a slab (row, ...) of the tile in its places."""
+        """Put a slab (row, ...) of the tile in its place."""
         with memory.scratch_errors():
-            for box, (start, stop) in zip(
-                self.blocks, itertools.pairwise(self._row_starts), strict=True
-            ):
-                file.seek(self.n_rows * start + first_row * (stop - start))
+            file.seek(first_row * self._row_starts[-1])
+            for box in self.blocks:
                 file.write(
                     np.ascontiguousarray(slab[(slice(None), *box.values())], self.dtype).data
                 )
             file.flush()
+        memory.spare_the_cache(file, self.n_bytes)
 
     def read(self, file: Any, block: int) -> AnyArray:
         """Give a block as (row, ...)."""
-        values = np.empty((self.n_rows, *box_sizes(self.blocks[block]).values()), self.dtype)
-        file.seek(self.n_rows * self._row_starts[block])
-        if file.readinto(values.data) != values.nbytes:
-            raise OSError("a scratch file was cut short")
+        values = np.empty((self.starts[-1], *box_sizes(self.blocks[block]).values()), self.dtype)
+        for first, stop in itertools.pairwise(self.starts):
+            file.seek(first * self._row_starts[-1] + (stop - first) * self._row_starts[block])
+            if file.readinto(values[first:stop].data) != values[first:stop].nbytes:
+                raise OSError("a scratch file was cut short")
+        memory.spare_the_cache(file, self.n_bytes)
         return values
 
     @cached_property
