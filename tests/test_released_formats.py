@@ -27,6 +27,7 @@ MADE = {
     "diagnostics": lambda: cr.trend(Y).diagnostics(),
     "selection": lambda: cr.select(Y, X),
     "pool": lambda: cr.select(Y[:, 1, 1], pool=POOL, method="lasso"),
+    "hindcast": lambda: cr.hindcast(Y, X, validation="blocks", leave_out=1, gap=0, replicates=0),
 }
 USES = {
     "fit": [lambda fit: fit.predict(X), lambda fit: fit.anova(), lambda fit: fit.residuals(Y)],
@@ -34,6 +35,7 @@ USES = {
     "diagnostics": [],
     "selection": [lambda choice: choice.path(2), lambda choice: choice.predict(X)],
     "pool": [lambda choice: choice.on_pool(), lambda choice: choice.predict(POOL)],
+    "hindcast": [lambda verified: verified.forecast(X)],
 }
 
 

@@ -61,6 +61,9 @@ def everything(y):
     return [
         fit.dataset,
         fit.anova(),
+        fit.fitted(),
+        fit.residuals(),
+        fit.predict(),
         fit.predict(INDEX[:2]),
         fit.diagnostics().dataset,
         cr.regress("log(y) ~ lag(y, 1):index", {"y": y, "index": INDEX}).dataset,
@@ -160,6 +163,20 @@ def test_memory_stays_far_below_the_size_of_the_file(little_memory, monkeypatch,
 
     assert peak < y.nbytes / 3
     assert fit.nobs.min() == 2000
+
+
+def test_results_along_time_take_no_memory_of_their_size(little_memory, large, tmp_path):
+    fit = cr.trend(written(large, tmp_path / "tas.nc", "contiguous"))
+    fit.save(tmp_path / "fit.nc")
+
+    for make in [fit.fitted, fit.residuals, fit.predict, cr.load(tmp_path / "fit.nc").predict]:
+        make()
+        tracemalloc.start()
+        made = make()
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+
+        assert held < made.nbytes / 4
 
 
 def test_a_result_that_went_to_disk_saves_whole(large, little_memory, tmp_path):

@@ -8,13 +8,13 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import climreg as cr
-from climreg.core import sen
+from climreg.core import slopes
 from samples import monthly, red_noise, yearly
 
 
 @pytest.mark.parametrize("listed", [True, False])
 def test_each_cell_equals_scipy(rng, monkeypatch, listed):
-    monkeypatch.setattr(sen, "_MOST_LISTED", sen._MOST_LISTED * listed)
+    monkeypatch.setattr(slopes, "MOST_LISTED", slopes.MOST_LISTED * listed)
     y = (rng.standard_t(2, (41, 6)) + np.arange(41)[:, None] * [0, 0, 0.1, 0.1, -1, 0]).round(0)
     y[:, 2:][rng.random((41, 4)) < 0.15] = np.nan
 
@@ -81,3 +81,32 @@ def test_a_cell_is_the_same_alone_lazily_and_after_loading(field, tmp_path):
     assert_allclose(fit.predict()["mean"][:, 3], fit.fitted()[:, 3])
     with pytest.raises(cr.ClimregError, match="no anova"):
         fit.anova()
+
+
+LONG = {
+    "noise": lambda rng, n: rng.normal(size=n),
+    "a steep fall": lambda rng, n: 1e6 - np.arange(n) + rng.normal(size=n),
+    "wild outliers": lambda rng, n: rng.standard_cauchy(n) ** 3,
+    "rounded": lambda rng, n: np.round(rng.normal(size=n) + np.arange(n) / n),
+    "mostly dry": lambda rng, n: np.maximum(0, rng.normal(size=n) + np.arange(n) / n - 0.4),
+    "a line": lambda _, n: 0.1 * np.arange(n),
+    "stairs": lambda _, n: np.arange(n) // 7 * 1.0,
+    "constant": lambda _, n: np.full(n, 3.3),
+}
+
+
+@pytest.mark.parametrize("n_groups", [1, 3])
+@pytest.mark.parametrize("shape", LONG)
+def test_counted_slopes_are_those_of_the_sorted_list(rng, shape, n_groups):
+    times = np.sort(rng.choice(1500, 1200, replace=False))
+    values, groups = LONG[shape](rng, 1500)[times], times % n_groups
+    first, second = np.nonzero(np.triu(groups[:, None] == groups, 1))
+    listed = np.sort((values[second] - values[first]) / (times[second] - times[first]))
+    edges = np.searchsorted(listed, [-1e-99, 1e-99])[:, None] + [-1, 0]
+    places = np.r_[0, len(listed) - 1, rng.integers(len(listed), size=30), edges.ravel()]
+    places = places.clip(0, len(listed) - 1)
+
+    counted = slopes.Slopes(times[None] * 1.0, values[None], groups[None])
+
+    assert counted.count[0] == len(listed) > slopes.MOST_LISTED
+    np.testing.assert_allclose(counted.ordered(places[None])[0], listed[places], rtol=1e-12)

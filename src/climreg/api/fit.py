@@ -291,12 +291,11 @@ class Fit(Result):
 
     def fitted(self) -> xr.DataArray:
         """Give the model's values, cycle included, in time order; NaN where a row was not used."""
-        return self._along_samples(self._fit_state.fitted(self.dataset), "fitted")
+        return self._along_samples(None, "fitted")
 
     def residuals(self, y: Predictand | None = None) -> xr.DataArray:
         """Give y less the fitted values. A loaded field needs `y` again."""
-        observed = self._observed(y).picked()
-        return self._along_samples(-self._fit_state.fitted(self.dataset) + observed, "residuals")
+        return self._along_samples(self._observed(y), "residuals")
 
     def _least_squares(self, method: str) -> FitState:
         if "method" in self.dataset.attrs:
@@ -357,11 +356,9 @@ class Fit(Result):
                 raise ClimregError("This y is not the one that was fitted. Pass the same data.")
         return observed
 
-    def _along_samples(self, values: xr.Variable, name: str) -> xr.DataArray:
+    def _along_samples(self, y: Source | None, name: str) -> xr.DataArray:
         model, dim = self._fit_state.model, self._fit_state.dim
-        if not model.used.all():
-            nearest = np.maximum(np.cumsum(model.used) - 1, 0)
-            values = values.isel({dim: nearest}).where(xr.Variable(dim, model.used))
+        values = self._fit_state.along_rows(self.dataset, y)
         coords: dict[Hashable, Any] = dict(self.status.coords)
         if model.labels is not None:
             coords[dim] = model.labels.rename(dim)

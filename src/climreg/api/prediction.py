@@ -19,6 +19,8 @@ from climreg.labelled.new_rows import design_at
 from climreg.labelled.rows import Rows
 from climreg.labelled.state import FitState
 
+_STATISTICS = 7
+
 
 def new_weights(weights: ArrayLike, n_rows: int) -> Floats:
     """Give the weights of new rows as a column."""
@@ -66,7 +68,7 @@ def predict(
             "extrapolated": found["extrapolated"] == 1,
         }
 
-    found = state.revisit(dataset, job, list(fields.values()))
+    found = state.revisit(dataset, job, list(fields.values()), _STATISTICS * columns.shape[1])
     units, share = dataset.attrs["predictand_units"], f"{100 * level:g}%"
     own = {
         "mean_lower": described(f"lower {share} bound for the mean", units),

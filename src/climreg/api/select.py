@@ -18,6 +18,7 @@ from climreg.errors import check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
 from climreg.labelled.state import FitState
+from climreg.labelled.stream import is_streamed
 from climreg.labelled.time import Period
 
 
@@ -134,7 +135,7 @@ def select(
         "cycle_coef": (("climreg_cycle_column", *grid.dims), found["coef"][: recipe.cycle.size]),
         "n_markers": (grid.dims, found["n_markers"]),
     }
-    state = FitState(model, predictand.dim, xr.Dataset(kept))
+    state = FitState(model, predictand.dim, xr.Dataset(kept), not is_streamed(candidates.y))
     path = {
         name.removeprefix("path_"): each for name, each in found.items() if name.startswith("path_")
     }

@@ -69,7 +69,8 @@ def predict(
     }
     kept["cycle_coef"] = state.cells["cycle_coef"].variable
     sources = [*fields.values(), *(model.fields[place] for place in places)]
-    found = over_cells(compute, sources, dataset["status"].sizes, kept)
+    made = state.bytes_made(4 * columns.shape[1])
+    found = over_cells(compute, sources, dataset["status"].sizes, kept, made)
     own = {"extrapolated": described("a chosen predictor is outside its range")}
     return labelled_prediction(state, dataset, rows, found, level, own)
 

@@ -18,6 +18,7 @@ from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
 from climreg.labelled.model import Model
 from climreg.labelled.source import Source
 from climreg.labelled.state import CELL_STATE, FitState
+from climreg.labelled.stream import is_streamed
 
 
 def solve(
@@ -46,7 +47,7 @@ def solve(
     coords = {"term": model.recipe.names, "units": ("term", [term.units for term in terms])}
     dataset = labelled_result(y, variables, coords, settings)
     cells = {n: ((*dims, *grid.dims), results[n]) for n, dims in CELL_STATE.items() if n in results}
-    state = FitState(model, y.dim, xr.Dataset(cells))
+    state = FitState(model, y.dim, xr.Dataset(cells), not is_streamed(source))
     lazy = dataset["status"].chunks is not None
     return (dataset if lazy else with_cell_notes(dataset, state)), state
 

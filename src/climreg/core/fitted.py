@@ -13,13 +13,16 @@ from typing import Any
 import numpy as np
 
 from climreg.core import serial
-from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
+from climreg.core.arrays import AnyArray, Booleans, Floats, Spread, spans
+from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
 from climreg.core.error_models import unpack_covariance
 from climreg.core.least_squares import Design, Factor
 from climreg.core.linalg import diagonal, inverse_on, nonzero
 from climreg.core.status import UNFITTED, Status
 from climreg.core.sweep import Room, sweep
+
+_BATCH_VALUES = 200_000
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,26 @@ class Fitted:
         cells = np.flatnonzero((self.kept["status"] & UNFITTED == 0) & (count > 0))
         sweep(self.design, self.coverage, cells, self._prepare, visit, room=room, spread=spread)
         return results
+
+    def along_rows(self, used: Booleans, y: Cells | None = None, *, spread: Spread) -> Floats:
+        """Give X b, or `y` less that, as (row, cell). The design has the rows that are `used`."""
+        kept, design = self.kept, self.design
+        values = np.full((len(used), len(kept["status"])), np.nan)
+
+        def work(span: slice) -> None:
+            coef = np.vstack([kept["cycle_coef"][:, span], np.nan_to_num(kept["coef"][:, span])])
+            total = design.columns.T @ coef
+            with np.errstate(invalid="ignore"):
+                for column, field in design.fields.items():
+                    total += coef[column] * field.gather(span).T
+                total = total if y is None else y.gather(span).T - total
+            has = np.unpackbits(kept["present"][:, span], 0, design.n_rows, "little").view(np.bool_)
+            values[used, span] = np.where(
+                has & (kept["status"][span] & UNFITTED == 0), total, np.nan
+            )
+
+        spread(work, spans(values.shape[1], max(16, _BATCH_VALUES // design.n_rows)))
+        return values
 
     def _prepare(self, factor: Factor) -> serial.SerialTest | None:
         tested = self.errors == "serial" and factor.counts[0] >= serial.MIN_VALUES

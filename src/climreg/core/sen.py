@@ -10,19 +10,16 @@ from scipy import special
 from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn
 from climreg.core.cells import Cells
-from climreg.core.compile import kernel
 from climreg.core.fitted import Fitted, Visit
 from climreg.core.least_squares import Design
 from climreg.core.ranks import ranks_within
 from climreg.core.regression import CELL_STATISTICS, Options, fit_cells
+from climreg.core.slopes import MOST_LISTED, Slopes
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue
 
 # Sen's interval at 95% is what measures the slope's standard error.
 _Z95 = float(special.ndtri(0.975))
-# Beyond this many pairs, counting them by sorting beats listing them, and needs no memory.
-_MOST_LISTED = 1 << 22
-_BISECTIONS = 64
 
 
 def fit_sen(
@@ -36,7 +33,7 @@ def fit_sen(
     n_levels = design.n_cycle * design.indicators
     shapes = dict.fromkeys(("slope", "intercept", "stderr", "skew", "tvalue", "df", "pvalue"), ())
     sizes = design.columns[:n_levels].sum(axis=1) if n_levels else np.array([design.n_rows])
-    space = min(_MOST_LISTED, int(sizes @ (sizes - 1)) // 2) + 8 * design.n_rows
+    space = min(MOST_LISTED, int(sizes @ (sizes - 1)) // 2) + 8 * design.n_rows
     found = Fitted(design, options.errors, results).revisit(
         lambda visit: _fit_batch(visit, y),
         {**shapes, "levels": (n_levels,)},
@@ -65,7 +62,7 @@ def _fit_batch(visit: Visit, y: Cells) -> dict[str, Floats]:
         cycle = design.columns[: design.n_cycle].take(rows, axis=1).swapaxes(0, 1)
         values = values - (visit.of("cycle_coef") @ cycle).reshape(values.shape)
     ranked, variance = ranks_within(values, groups)
-    slopes = _Slopes(times, values, groups)
+    slopes = Slopes(times, values, groups)
     reach = _Z95 * np.sqrt(variance)
     places = [(slopes.count - 1) // 2, slopes.count // 2]
     places += [np.round((slopes.count - reach) / 2) - 1, np.round((slopes.count + reach) / 2)]
@@ -128,97 +125,3 @@ def _medians(values: Floats, groups: Integers, n_groups: int) -> Floats:
     ]
     below, above = (np.take_along_axis(ordered, each, axis=1) for each in middles)
     return np.where(sizes > 0, (below + above) / 2, np.nan)
-
-
-class _Slopes:
-    """The slopes between each cell's pairs of rows that share a group."""
-
-    def __init__(self, times: Floats, values: Floats, groups: Integers) -> None:
-        order = np.lexsort((times, groups), axis=1)
-        self._times: AnyArray
-        self._values: AnyArray
-        self._groups: AnyArray
-        self._times, self._values, self._groups = (
-            np.ascontiguousarray(
-                np.take_along_axis(np.broadcast_to(each, values.shape), order, axis=1)
-            )
-            for each in (times, values, groups)
-        )
-        self.count = self._below(np.negative(self._times))
-
-    def score(self) -> Floats:
-        """Give Kendall's S: the pairs that rise less those that fall."""
-        return self._below(-self._values) - self._below(self._values)
-
-    def ordered(self, places: AnyArray) -> Floats:
-        """Give the slopes at `places` (cell, place), counted from the least."""
-        places = np.clip(np.nan_to_num(places), 0, np.maximum(self.count - 1, 0)[:, None]).astype(
-            np.int64
-        )
-        if self.count.max() > _MOST_LISTED:
-            return np.stack([self._bisect(place) for place in places.T], axis=1)
-        slopes = np.full((len(places), max(1, int(self.count.max()))), np.nan)
-        _list_slopes(self._times, self._values, self._groups, slopes)
-        slopes.sort(axis=1)
-        return np.take_along_axis(slopes, places, axis=1)
-
-    def _below(self, values: AnyArray) -> Floats:
-        counts = np.empty(len(values))
-        _count_falls(np.ascontiguousarray(values), self._groups, counts)
-        return counts
-
-    def _bisect(self, place: Integers) -> Floats:
-        """A pair's slope is below b where y - b t falls from its first row to its second."""
-        steps = np.abs(np.diff(self._times))
-        high = 2 * np.ptp(self._values, axis=1) / steps.min(axis=1, where=steps > 0, initial=np.inf)
-        low, centred = -high, self._values - np.median(self._values, axis=1, keepdims=True)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            passed = self._below(centred - middle[:, None] * self._times) > place
-            low, high = np.where(passed, low, middle), np.where(passed, middle, high)
-        # Ties make slopes of exactly zero, which rounding must not turn into a trend.
-        zero = (self._below(centred) <= place) & (place < self.count - self._below(-centred))
-        return np.where(zero, 0, low)
-
-
-@kernel("(f8[:, ::1], f8[:, ::1], i8[:, ::1], f8[:, ::1])")
-def _list_slopes(times: Floats, values: Floats, groups: Integers, slopes: Floats) -> None:
-    for cell in range(len(values)):
-        found, start = 0, 0
-        for row in range(values.shape[1]):
-            start = start if groups[cell, row] == groups[cell, start] else row
-            out, ours, when = slopes[cell, found:], values[cell, start:row], times[cell, start:row]
-            for earlier in range(row - start):
-                out[earlier] = (values[cell, row] - ours[earlier]) / (
-                    times[cell, row] - when[earlier]
-                )
-            found += row - start
-
-
-@kernel("(f8[:, ::1], i8[:, ::1], f8[::1])")
-def _count_falls(values: Floats, groups: Integers, counts: Floats) -> None:
-    """Count the pairs of one group in which the later value is less, by merge sort."""
-    n_rows = values.shape[1]
-    runs = np.empty((2, n_rows))
-    for cell in range(len(values)):
-        falls, start = 0, 0
-        for end in range(1, n_rows + 1):
-            runs[0, end - 1] = values[cell, end - 1]
-            if end < n_rows and groups[cell, end] == groups[cell, start]:
-                continue
-            width, side = 1, 0
-            while width < end - start:
-                for first in range(start, end, 2 * width):
-                    middle, last = min(first + width, end), min(first + 2 * width, end)
-                    left, right = first, middle
-                    for place in range(first, last):
-                        if left == middle or (
-                            right < last and runs[side, right] < runs[side, left]
-                        ):
-                            runs[1 - side, place], right = runs[side, right], right + 1
-                            falls += middle - left
-                        else:
-                            runs[1 - side, place], left = runs[side, left], left + 1
-                width, side = 2 * width, 1 - side
-            start = end
-        counts[cell] = falls

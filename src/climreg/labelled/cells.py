@@ -1,5 +1,6 @@
 """The one place that decides how a field is split into cells: in memory, from files, or by Dask."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import xarray as xr
 from climreg.core.arrays import AnyArray, Floats, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.markers import without_markers
-from climreg.labelled import stream
+from climreg.labelled import memory, stream
 from climreg.labelled.source import Compute, Source, compute_block
 from climreg.labelled.threads import over_threads
 
@@ -21,11 +22,13 @@ def over_cells(
     sources: Sequence[Source],
     sizes: Mapping[Hashable, int],
     kept: Mapping[str, xr.Variable] | None = None,
+    made: int = 0,
 ) -> dict[str, Any]:
     """Run `compute`, whose results end in an axis of cells, and give those the grid's shape.
 
     `kept` are earlier results on the same grid, which it receives with one axis of cells. If any
-    input is a Dask array, so are the results.
+    input is a Dask array, so are the results. `made` is the bytes of a cell's results, where those
+    may outgrow the memory even if no source does.
     """
     kept = kept or {}
     if any(each.lazy for each in sources) or any(each.chunks is not None for each in kept.values()):
@@ -33,8 +36,9 @@ def over_cells(
 
         return over_chunks(compute, sources, sizes, kept)
     arrays = {name: each.to_numpy() for name, each in kept.items()}
-    if sizes and any(map(stream.is_streamed, sources)):
-        return stream.over_blocks(compute, sources, sizes, arrays)
+    too_large = made * math.prod(sizes.values()) > memory.budget()
+    if sizes and (too_large or any(map(stream.is_streamed, sources))):
+        return stream.over_blocks(compute, sources, sizes, arrays, made)
     cells = [each.view(sizes) for each in sources]
     return compute_block(compute, cells, arrays, tuple(sizes.values()), over_threads)
 

@@ -13,7 +13,6 @@ import xarray as xr
 from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted
-from climreg.core.status import UNFITTED
 from climreg.labelled.cells import materialised, over_cells
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import labelled_result
@@ -39,11 +38,15 @@ _EPOCH = "microseconds since 1970-01-01"
 
 @dataclass(frozen=True)
 class FitState:
-    """The design, and for each cell those of `CELL_STATE` that its model of the errors needs."""
+    """The design, and for each cell those of `CELL_STATE` that its model of the errors needs.
+
+    `in_memory` tells that y was held whole, so that there is room for results of its size.
+    """
 
     model: Model
     dim: Hashable
     cells: xr.Dataset
+    in_memory: bool = False
 
     def compute_with(self, dataset: xr.Dataset) -> tuple[xr.Dataset, Self]:
         """Compute the statistics and the state in one pass over the data."""
@@ -92,8 +95,12 @@ class FitState:
         dataset: xr.Dataset,
         job: Callable[[Fitted, Sequence[Cells], Spread], Mapping[str, AnyArray]],
         sources: Sequence[Source] = (),
+        n_values: int = 0,
     ) -> dict[str, Any]:
-        """Run a job of the core on the fitted cells, and on the cells of further `sources`."""
+        """Run a job of the core on the fitted cells, and on the cells of further `sources`.
+
+        `n_values` is the size of a cell's results, where it may be large.
+        """
         design_of, n_fields = self.model.designer(), len(self.model.fields)
         # A Theil-Sen trend keeps no covariance, and its sigma2 of NaN leaves every interval blank.
         errors = "classical" if "method" in dataset.attrs else dataset.attrs["errors"]
@@ -105,27 +112,24 @@ class FitState:
 
         kept = {name: dataset.variables[name] for name in _KEPT_STATISTICS if name in dataset}
         kept |= {str(name): each for name, each in self.cells.variables.items()}
+        sources = [*self.model.fields.values(), *sources]
         return over_cells(
-            compute, [*self.model.fields.values(), *sources], dataset["status"].sizes, kept
+            compute, sources, dataset["status"].sizes, kept, self.bytes_made(n_values)
         )
 
-    def fitted(self, dataset: xr.Dataset) -> xr.Variable:
-        """Give X b at the rows used, as (row, ...), with NaN in each cell's gaps."""
-        coef = xr.Variable.concat(
-            [
-                xr.Variable(("climreg_column", *part.dims[1:]), part.data)
-                for part in (self.cells["cycle_coef"], dataset["coef"].fillna(0))
-            ],
-            "climreg_column",
-        )
-        columns = xr.DataArray(self.model.columns, dims=("climreg_column", self.dim))
-        total = xr.dot(columns, xr.DataArray(coef), dim="climreg_column", optimize=True).variable
-        for place, source in self.model.fields.items():
-            total = total + coef[place] * source.picked()
-        fitted: xr.Variable = total.where(
-            self.present() & (dataset["status"].variable & UNFITTED == 0)
-        )
-        return fitted.transpose(self.dim, *dataset["status"].dims)
+    def along_rows(self, dataset: xr.Dataset, y: Source | None = None) -> xr.Variable:
+        """Give X b, or `y` less that, as (row, ...). Rows and gaps that were not used are NaN."""
+        used = self.model.used
+
+        def job(fitted: Fitted, cells: Sequence[Cells], spread: Spread) -> dict[str, AnyArray]:
+            return {"values": fitted.along_rows(used, *cells, spread=spread)}
+
+        found = self.revisit(dataset, job, [y] if y else [], len(used))
+        return xr.Variable((self.dim, *dataset["status"].dims), found["values"])
+
+    def bytes_made(self, n_values: int) -> int:
+        """Give `over_cells` its `made`, for results of so many doubles a cell."""
+        return 0 if self.in_memory else 8 * n_values
 
     def present(self) -> xr.Variable:
         """Tell, as (row, ...), which of the rows used each cell has."""

@@ -38,6 +38,7 @@ def over_blocks(
     sources: Sequence[Source],
     sizes: Mapping[Hashable, int],
     kept: Mapping[str, AnyArray],
+    made: int,
 ) -> dict[str, AnyArray]:
     """Do what `over_cells` describes, reading the next block while one is computed."""
     sources = [each.between_its_rows() for each in sources]
@@ -48,8 +49,8 @@ def over_blocks(
         dim: min(size, max((each.get(dim, 1) for each in chunks), default=1))
         for dim, size in sizes.items()
     }
-    series_bytes = sum(len(each) * each.dtype.itemsize for each in streamed)
-    tiling, n_cells = Tiling.of(sizes, chunk, max(1, series_bytes)), math.prod(sizes.values())
+    series_bytes = max(1, made, sum(len(each) * each.dtype.itemsize for each in streamed))
+    tiling, n_cells = Tiling.of(sizes, chunk, series_bytes), math.prod(sizes.values())
     results = _Results(tuple(sizes.values()))
     with memory.trimmed(), Meter("Working", n_cells * series_bytes * (1 + tiling.spills)) as meter:
         blocks = _blocks(sources, tiling, meter)
