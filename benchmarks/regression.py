@@ -73,7 +73,7 @@ def maps() -> Iterator[Race]:
         ("6 terms", indices, np.hstack([line, indices])),
     ]:
         for name, peer, target in [
-            ("NumPy by hand", by_hand, 4),
+            ("NumPy by hand", by_hand, 5 if x is None else 4),
             ("NumPy, tuned", tuned_by_hand, 2),
         ]:
             yield Race(
@@ -95,8 +95,16 @@ def maps() -> Iterator[Race]:
         "xskillscore",
         lambda: [cr.trend(y, cycle=False)["trend"]],
         effective,
-        target=6,
+        target=10,
         atol=1e-6,
+        **size,
+    )
+    yield Race(
+        "trend map, default test",
+        "NumPy by hand, classical",
+        lambda: [cr.trend(y, cycle=False).coef],
+        lambda: by_hand(y.values, line)[:1],
+        target=2,
         **size,
     )
     yield Race(
@@ -137,6 +145,7 @@ def gappy_maps() -> Iterator[Race]:
         "xskillscore, classical",
         lambda: [cr.trend(y, cycle=False)["trend"]],
         lambda: skipping()[:1],
+        target=1,
         atol=1e-5,
         input_bytes=y.nbytes,
     )
@@ -154,6 +163,7 @@ def tables() -> Iterator[Race]:
         "statsmodels",
         lambda: _tested(cr.regress(y, x)),
         lambda: tested(sm.OLS(y, sm.add_constant(x)).fit()),
+        target=4,
     )
     small = pd.DataFrame(rng.normal(size=(100, 6)), columns=list("yabcde"))
     yield Race(
@@ -161,4 +171,5 @@ def tables() -> Iterator[Race]:
         "statsmodels formula",
         lambda: _tested(cr.regress(small["y"], small[list("abcde")])),
         lambda: tested(smf.ols("y ~ a + b + c + d + e", small).fit()),
+        target=2,
     )

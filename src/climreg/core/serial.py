@@ -80,9 +80,9 @@ class SerialTest:
         # Expected residual power (design, band, model); a unit is added where a band is unused.
         np.einsum("dbb->db", overlap)[...] += widths - 2 * leverage + ~used
         expected = (overlap.reshape(-1, len(widths)) @ noise.band_means).reshape(*used.shape, -1)
-        log_prior = noise.log_prior - 0.5 * self._band_df @ np.log(expected)
-        self._priors = log_prior[:, 0], self.total_df[:, 0, 0].copy()
-        self._inverse_power = np.reciprocal(expected, out=expected)
+        log_prior = np.tile(noise.log_prior, (len(basis), 1))
+        weighing.charge_and_invert(self._band_df, expected, log_prior)
+        self._priors, self._inverse_power = (log_prior, self.total_df[:, 0, 0].copy()), expected
 
     def band_power(self, residuals: Floats) -> Floats:
         """Give each band's share (cell, band) of the power of residuals, which are overwritten."""

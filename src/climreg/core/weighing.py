@@ -59,6 +59,18 @@ def _weigh(log_prior: Floats, total_df: float, weights: Floats, misfit: Floats) 
     return total
 
 
+@kernel("(f8[:, :, ::1], f8[:, :, ::1], f8[:, ::1])")
+def charge_and_invert(band_df: Floats, expected: Floats, log_prior: Floats) -> None:
+    """Charge the priors for each `expected` power (design, band, model), and invert that."""
+    for design in range(expected.shape[0]):
+        prior = log_prior[design]
+        for band in range(expected.shape[1]):
+            power, charge = expected[design, band], math.log(2) / 2 * band_df[design, 0, band]
+            for model in range(len(prior)):
+                logarithm, power[model] = _log2_and_inverse(power[model])
+                prior[model] -= charge * logarithm
+
+
 @kernel("(f8[:, ::1], f8[::1], f8[:, :, ::1], f8[:, :, ::1])")
 def weigh(log_prior: Floats, total_df: Floats, misfit: Floats, weights: Floats) -> None:
     """Fill in `weights` (design, cell, model), which sum to one, and invert `misfit`."""
