@@ -93,7 +93,8 @@ def _heading(table: xr.Dataset, more: Sequence[tuple[str, object]]) -> str:
         ("Held fixed", settings.get("given")),
         (
             "Lag",
-            settings.get("leads") and f"x leads by {settings['leads']} x {settings['lag_step']}",
+            settings.get("leads")
+            and f"x leads by {text.lasting(settings['leads'], settings.get('lag_step'))}",
         ),
         (
             "Lags",

@@ -78,7 +78,7 @@ def verdicts(checks: xr.Dataset) -> dict[str, str]:
             by_chance = 2 * checks.attrs["alpha"] * made
             found[name] = (
                 f"In doubt in {text.percent(failed / made)} of the cells."
-                + f" There: {doubt}" * (failed > by_chance)
+                + f" {doubt}" * (failed > by_chance)
             )
         else:
             found[name] = doubt if failed else fine

@@ -61,6 +61,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def lasting(steps: float, step: str | None) -> str:
+    """Write 3 steps of "6 hours" as "18 hours"."""
+    length, unit = (step or "1 step").split()
+    count = steps * float(length)
+    return f"{count:g} {unit.removesuffix('s')}{'s' * (abs(count) != 1)}"
+
+
 def with_units(name: str, units: str) -> str:
     """Add units to a name, unless it seems to carry them."""
     return name + f" ({units})" * bool(units and not name.endswith((")", "]")))

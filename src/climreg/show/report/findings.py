@@ -86,10 +86,9 @@ def of_correlations(table: xr.Dataset, subjects: Sequence[str]) -> list[str]:
             continue
         lag = ""
         if "lag" in own.data_vars:
-            steps, step = float(own["lag"]), table.attrs.get("lag_step", "one step")
-            lag = (
-                f", where the {'second' if steps > 0 else 'first'} leads by {abs(steps):g} x {step}"
-            )
+            steps, step = float(own["lag"]), table.attrs.get("lag_step")
+            leader = "second" if steps > 0 else "first"
+            lag = f", where the {leader} leads by {text.lasting(abs(steps), step)}"
             lag = " at its best lag" + (lag if steps else ", which is zero")
         found.append(f"The correlation of {subjects[place]}{period} is {r:z.2f}{lag}{_test(own)}")
     return found

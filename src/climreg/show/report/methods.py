@@ -65,14 +65,14 @@ def of_correlation(table: xr.Dataset) -> str:
     )
     model = f"We computed the {settings['method'].capitalize()} correlation of {subject}"
     model += f", with {settings['given']} held fixed." if "given" in settings else "."
-    step = settings.get("lag_step", "one step")
+    step = settings.get("lag_step", "1 step")
     if "lag" in table.dims:
         model += (
             f" Lags ran from {int(table['lag'].min())} to {int(table['lag'].max())} in steps of "
             f"{step}, and are positive where the predictor leads."
         )
     elif settings.get("leads"):
-        model += f" The predictor leads by {settings['leads']} x {step}."
+        model += f" The predictor leads by {text.lasting(settings['leads'], step)}."
     if "lag" in table.dims or "searched" in settings:
         model += " The p-value of the strongest lag allows for the search."
     else:
