@@ -84,14 +84,23 @@ def then_signal(write):
     def wrapped(*args, **options):
         write(*args, **options)
         os.kill(os.getpid(), signal.{name})
-        time.sleep(9)
+        time.sleep(1)
     return wrapped
 for method in ("to_netcdf", "to_zarr", "to_csv"):
     owner = pandas.DataFrame if method == "to_csv" else xarray.Dataset
     setattr(owner, method, then_signal(getattr(owner, method)))
 """
-        for name in ("SIGINT", "SIGTERM", "SIGKILL")
+        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGKILL")
     },
+    "SIGINT while a lock is taken": """
+locks = xarray.backends.locks.CombinedLock
+def acquire(lock, *args, take=locks.acquire, to_send=[signal.SIGINT]):
+    take(lock, *args)
+    if to_send and sys._getframe(2).f_code.co_name == "__setitem__":
+        os.kill(os.getpid(), to_send.pop())
+        time.sleep(0.5)
+locks.acquire = acquire
+""",
 }
 
 
@@ -104,6 +113,8 @@ for method in ("to_netcdf", "to_zarr", "to_csv"):
         ("full disk", "csv"),
         ("SIGINT", "zarr"),
         ("SIGTERM", "csv"),
+        ("SIGHUP", "nc"),
+        ("SIGINT while a lock is taken", "nc"),
         ("SIGKILL", "nc"),
         ("SIGKILL", "zarr"),
     ],
@@ -116,14 +127,18 @@ def test_a_failed_write_leaves_the_earlier_result(command, field, tmp_path, faul
     target = tmp_path / f"fit.{suffix}"
     command("trend", "tas.nc", "-o", target)
     before = contents()
-    script = f"""import os, resource, signal, time, pandas, xarray
+    script = f"""import os, resource, signal, sys, time, pandas, xarray
 from climreg.cli.main import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 {FAULTS[fault]}
 main(["trend", "tas.nc", "--period", "1993:", "-o", "{target.name}"])"""
 
     process = start(script, tmp_path)
-    said = process.communicate()[1]
+    try:
+        said = process.communicate(timeout=90)[1]
+    finally:
+        process.kill()
 
     assert contents() == before
     assert "Traceback" not in said
@@ -144,3 +159,12 @@ def test_a_store_is_replaced_only_if_all_of_it_is_ours(command, field, tmp_path)
     shutil.move("tas.nc", "fit.zarr")
     assert command("trend", "fit.zarr/tas.nc", "-o", "fit.zarr").exit_code == 1
     assert (tmp_path / "fit.zarr/tas.nc").exists()
+
+
+def test_nothing_is_written_inside_an_input_store(command, field, tmp_path):
+    field.to_zarr("tas.zarr", zarr_format=2)
+
+    done = command("trend", "tas.zarr", "-o", "tas.zarr/fit.nc")
+
+    assert "inside the input tas.zarr" in done.stderr
+    assert not (tmp_path / "tas.zarr/fit.nc").exists()

@@ -168,8 +168,15 @@ def test_memory_stays_far_below_the_size_of_the_file(little_memory, monkeypatch,
 def test_results_along_time_take_no_memory_of_their_size(little_memory, large, tmp_path):
     fit = cr.trend(written(large, tmp_path / "tas.nc", "contiguous"))
     fit.save(tmp_path / "fit.nc")
+    loaded, small = cr.load(tmp_path / "fit.nc"), large[:, :9].copy()
 
-    for make in [fit.fitted, fit.residuals, fit.predict, cr.load(tmp_path / "fit.nc").predict]:
+    for make in [
+        fit.fitted,
+        fit.residuals,
+        fit.predict,
+        loaded.predict,
+        lambda: cr.hindcast(small, INDEX, **QUICK).dataset,
+    ]:
         make()
         tracemalloc.start()
         made = make()
@@ -195,6 +202,15 @@ def test_too_little_scratch_space_is_refused_at_once(large, little_memory, tmp_p
 
     with pytest.raises(cr.ClimregError, match="Set TMPDIR"):
         cr.trend(y)
+
+
+@pytest.mark.parametrize("chunks", [None, {}], ids=["streamed", "dask"])
+def test_a_mistyped_scratch_folder_is_refused(large, little_memory, tmp_path, monkeypatch, chunks):
+    written(large, tmp_path / "tas.nc", "a time step to a chunk")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+
+    with pytest.raises(cr.ClimregError, match="absent, which is not a folder"):
+        cr.trend(cr.read(tmp_path / "tas.nc", chunks=chunks))
 
 
 @pytest.mark.parametrize(

@@ -88,8 +88,12 @@ class Candidates:
         title: str,
         time_limit: float | None = None,
         more: Sequence[Source] = (),
+        made: int = 0,
     ) -> dict[str, Any]:
-        """Run a job on the cells of y and of `more`. A long one shows its progress as `title`."""
+        """Run a job on the cells of y and of `more`, with `made` as in `over_cells`.
+
+        A long one shows its progress as `title`.
+        """
         model, n_fields = self.model, len(self.model.fields)
         if self.pool:
             precision = np.append(
@@ -108,7 +112,7 @@ class Candidates:
             )
 
         sizes = dict(list(self.y.variable.sizes.items())[1:])
-        return over_cells(compute, [self.y, *model.fields.values(), *more], sizes)
+        return over_cells(compute, [self.y, *model.fields.values(), *more], sizes, made=made)
 
     def select(
         self, job: Selecting, settings: Settings, time_limit: float | None, repeats: int = 1

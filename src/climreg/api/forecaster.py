@@ -25,6 +25,8 @@ from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 
 CATEGORY_COORDS = {"category": ["below", "normal", "above"], "tercile": ["lower", "upper"]}
+# The ten doubles that are issued for each row and cell.
+_BYTES_A_ROW = 80
 Variables = dict[str, tuple[tuple[str, ...], Any, dict[str, Any]]]
 
 
@@ -74,7 +76,7 @@ class Forecaster:
         ) -> Mapping[str, AnyArray]:
             return hindcast_cells(y, design, plan, spread, progress, n_reported)
 
-        return candidates.run(job, "Validating")
+        return candidates.run(job, "Validating", made=_BYTES_A_ROW * len(plan.seasons))
 
     def forecast(
         self,
@@ -111,7 +113,9 @@ class Forecaster:
                 n_reported,
             )
 
-        return candidates.run(job, "Forecasting", more=list(fields.values()))
+        return candidates.run(
+            job, "Forecasting", more=list(fields.values()), made=_BYTES_A_ROW * len(seasons)
+        )
 
     def pool_coef(self) -> AnyArray:
         """Give the coefficients (kept cell of the pool, ...) from all years."""

@@ -1,17 +1,19 @@
 """A hindcast's scores and curves over its whole area."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from climreg.api.result import cell_weights
-from climreg.core.arrays import AnyArray, Floats
+from climreg.core.arrays import AnyArray, Floats, spans
 from climreg.core.hindcast.scores import outcomes
 from climreg.core.significance import discoveries
 from climreg.labelled.metadata import described
 
 _ROC_STEPS = 100
+_BATCH_VALUES = 200_000
 
 
 def area_scores(dataset: xr.Dataset) -> xr.Dataset:
@@ -57,14 +59,8 @@ def area_scores(dataset: xr.Dataset) -> xr.Dataset:
 
 def reliability_curve(dataset: xr.Dataset, bins: int) -> xr.Dataset:
     """Give, for each category and bin of probability, what was forecast and what happened."""
-    sums = np.array(
-        [
-            [
-                _binned(probability, bins, each)
-                for each in (weight, weight * probability, weight * event, None)
-            ]
-            for probability, event, weight in _events(dataset)
-        ]
+    sums = _binned(
+        dataset, bins, lambda chance, event, weight: [weight, weight * chance, weight * event, None]
     )
     total, dims = np.where(sums[:, 0] > 0, sums[:, 0], np.nan), ("category", "bin")
     variables = {
@@ -79,12 +75,7 @@ def reliability_curve(dataset: xr.Dataset, bins: int) -> xr.Dataset:
 
 def roc_curve(dataset: xr.Dataset) -> xr.Dataset:
     """Give the rates of hits and false alarms, for a warning issued at each probability."""
-    sums = np.array(
-        [
-            [_binned(probability, _ROC_STEPS, weight * each) for each in (event, ~event)]
-            for probability, event, weight in _events(dataset)
-        ]
-    )
+    sums = _binned(dataset, _ROC_STEPS, lambda _, event, weight: [weight * event, weight * ~event])
     warned = np.pad(sums[..., ::-1].cumsum(axis=-1), [(0, 0), (0, 0), (1, 0)])
     rates, dims = (
         warned / np.where(warned[..., -1:] > 0, warned[..., -1:], np.nan),
@@ -100,15 +91,28 @@ def roc_curve(dataset: xr.Dataset) -> xr.Dataset:
     )
 
 
-def _events(dataset: xr.Dataset) -> Iterator[tuple[Floats, AnyArray, Floats]]:
-    """Give each category's probabilities, whether it happened, and the cells' weights."""
-    observed, probability = dataset["observed"].to_numpy(), dataset["probability"].to_numpy()
-    happened = outcomes(observed, dataset["threshold"].to_numpy())
-    known = ~np.isnan(observed + probability[:, 0] + dataset["rpss"].to_numpy())
-    weight = np.broadcast_to(cell_weights(dataset["status"])[0], known.shape)[known]
-    for category in range(probability.shape[1]):
-        yield probability[:, category][known], happened[:, category][known], weight
+def _binned(
+    dataset: xr.Dataset, bins: int, amounts: Callable[[Floats, AnyArray, Floats], list[Any]]
+) -> Floats:
+    """Sum amounts as (category, amount, bin), by each forecast's probability.
 
+    `amounts` gets the probabilities, whether the category happened, and the cells' weights.
+    """
+    observed, probability, threshold, rpss = (
+        dataset[name].to_numpy() for name in ("observed", "probability", "threshold", "rpss")
+    )
+    weights = cell_weights(dataset["status"])[0]
 
-def _binned(probability: Floats, bins: int, weights: Floats | None) -> AnyArray:
-    return np.bincount(np.minimum(probability * bins, bins - 1).astype(np.int64), weights, bins)
+    def of_rows(span: slice) -> Floats:
+        happened, sums = outcomes(observed[span], threshold[span]), []
+        known = ~np.isnan(observed[span] + probability[span, 0] + rpss)
+        weight = np.broadcast_to(weights, known.shape)[known]
+        for category in range(probability.shape[1]):
+            chance, event = probability[span, category][known], happened[:, category][known]
+            places = np.minimum(chance * bins, bins - 1).astype(np.int64)
+            sums.append(
+                [np.bincount(places, each, bins) for each in amounts(chance, event, weight)]
+            )
+        return np.array(sums, np.float64)
+
+    return np.asarray(sum(map(of_rows, spans(len(observed), max(1, _BATCH_VALUES // rpss.size)))))

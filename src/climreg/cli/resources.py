@@ -1,6 +1,7 @@
 """The memory and the cluster that a command may use."""
 
 import gc
+import logging
 import os
 import signal
 import threading
@@ -48,12 +49,24 @@ def _setting(name: str, value: str) -> Iterator[None]:
 
 @contextmanager
 def _tidy_termination() -> Iterator[None]:
-    """Treat a batch system's SIGTERM as Ctrl-C, so that drafts are removed."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Treat a batch system's SIGTERM and a lost terminal as Ctrl-C, so that drafts are removed."""
+    # One that is ignored, as under nohup, stays so.
+    fatal = [
+        each
+        for each in signal.Signals
+        if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) == signal.SIG_DFL
+    ]
+    for each in fatal:
+        signal.signal(each, signal.default_int_handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for each in fatal:
+            signal.signal(each, signal.SIG_DFL)
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager
@@ -73,8 +86,10 @@ def _client(address: str | None, workers: int | None) -> Iterator[None]:
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
-                silence_logs="ERROR",
+                silence_logs="CRITICAL",
             )
+            # A terminal sends Ctrl-C to the workers too, but it is for this process to stop them.
+            client.run(_ignore_interrupts)
         else:
             client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, RuntimeError, ValueError) as error:
@@ -82,6 +97,8 @@ def _client(address: str | None, workers: int | None) -> Iterator[None]:
             f"No Dask scheduler answers at {address or 'this machine'} ({error}). Check the "
             "address, as in tcp://HOST:8786."
         ) from error
+    # On Ctrl-C, each result that was awaited would log a traceback.
+    logging.getLogger("asyncio").disabled = True
     with client:
         if not workers and not client.nthreads():
             click.echo(f"Waiting for workers to join {address}.", err=True)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,9 +41,12 @@ def check_target(
         require_zarr()
     if not path.parent.is_dir():
         raise ClimregError(f"There is no folder {path.parent} to write {path.name} in. Create it.")
+    present = [Path(each).resolve() for each in inputs if each and Path(each).exists()]
+    if stores := set(present) & set(path.resolve().parents):
+        raise OptionError(f"{path} lies inside the input {stores.pop().name}. Write it elsewhere.")
     if not path.exists():
         return
-    if any(each and Path(each).exists() and path.samefile(each) for each in inputs):
+    if any(map(path.samefile, present)):
         raise OptionError(f"{path} is one of the inputs. Write the result under another name.")
     if (path.is_dir() or suffix in (".nc", ".zarr")) and (
         path.is_dir() != (suffix == ".zarr") or not _is_ours(path)
@@ -63,13 +67,19 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
     """Write NetCDF or Zarr."""
     # CF allows no missing values in a coordinate variable.
     encoding = {name: {"_FillValue": None} for name in dataset.indexes}
-    with replacing(path) as draft, memory.trimmed():
+    dataset = dataset.compute()
+
+    def write(draft: Path) -> None:
         if path.suffix.lower() == ".nc":
             dataset.to_netcdf(draft, engine="netcdf4", encoding=encoding)
             return
         # Version 2 is the one that specifies strings and consolidated metadata.
         with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
-            dataset.compute().to_zarr(draft, mode="w-", zarr_format=2)
+            dataset.to_zarr(draft, mode="w-", zarr_format=2)
+
+    # On another thread, since Ctrl-C in these writers leaves a lock held or Zarr's threads at work.
+    with replacing(path) as draft, memory.trimmed(), ThreadPoolExecutor(1) as writer:
+        writer.submit(write, draft).result()
 
 
 def write_values(values: xr.Dataset, path: Path) -> None:

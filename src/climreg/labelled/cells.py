@@ -36,7 +36,7 @@ def over_cells(
 
         return over_chunks(compute, sources, sizes, kept)
     arrays = {name: each.to_numpy() for name, each in kept.items()}
-    too_large = made * math.prod(sizes.values()) > memory.budget()
+    too_large = made * math.prod(sizes.values()) > memory.room_for_results()
     if sizes and (too_large or any(map(stream.is_streamed, sources))):
         return stream.over_blocks(compute, sources, sizes, arrays, made)
     cells = [each.view(sizes) for each in sources]

@@ -76,6 +76,7 @@ def whole_series(array: Any) -> Any:
         return array
     if tile_bytes < memory.budget() // 2 or _has_client():
         return array.rechunk((-1, *tiling.block.values()))
+    memory.check_scratch(array.nbytes)
     tiles = array.rechunk(
         (
             max(array.chunksize[0], int(most_bytes() // 4 * len(array) // tile_bytes)),

@@ -11,6 +11,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -37,8 +38,21 @@ def budget() -> int:
     return int(size)
 
 
+def room_for_results() -> int:
+    """Give the part of the budget that results may take, beyond which they go to disk."""
+    return budget() // 3
+
+
 def check_scratch(n_bytes: int) -> None:
     """Refuse at once what the scratch folder has no room for."""
+    # tempfile would pass over it in silence, and might fill the memory through a tmpfs.
+    if (asked := os.environ.get("TMPDIR")) and not (
+        Path(asked).is_dir() and os.access(asked, os.W_OK)
+    ):
+        raise ClimregError(
+            f"TMPDIR is {asked}, which is not a folder that scratch files can be written in. "
+            "Create it, or set another."
+        )
     if (free := shutil.disk_usage(tempfile.gettempdir()).free) < n_bytes:
         raise _no_room(f"it needs {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free")
 

@@ -150,7 +150,7 @@ class _Results:
     """The blocks' results, put together. Large ones go to disk, and a constant takes no room."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self._shape, self._room = shape, memory.budget() // 3
+        self._shape, self._room = shape, memory.room_for_results()
         self.arrays: dict[str, AnyArray] = {}
 
     def add(self, box: Box, found: Mapping[str, AnyArray]) -> None:
