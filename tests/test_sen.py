@@ -98,7 +98,7 @@ LONG = {
 @pytest.mark.parametrize("n_groups", [1, 3])
 @pytest.mark.parametrize("shape", LONG)
 def test_counted_slopes_are_those_of_the_sorted_list(rng, shape, n_groups):
-    times = np.sort(rng.choice(1500, 1200, replace=False))
+    times = np.sort(rng.choice(1500, 1300, replace=False))
     values, groups = LONG[shape](rng, 1500)[times], times % n_groups
     first, second = np.nonzero(np.triu(groups[:, None] == groups, 1))
     listed = np.sort((values[second] - values[first]) / (times[second] - times[first]))

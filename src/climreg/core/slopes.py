@@ -11,7 +11,7 @@ from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.compile import kernel
 
 # Beyond this many pairs, counting is the faster.
-MOST_LISTED = 1 << 17
+MOST_LISTED = 1 << 18
 # The pairs that a bracket may hold, for each row.
 _BRACKETED = 8
 # After the first few, every second probe halves a bracket, so that ties cannot stall it.
