@@ -60,9 +60,10 @@ def report(race: Race) -> str:
         race.check(our_result, their_result)
     for mine, other in () if race.check else zip(our_result, their_result, strict=True):
         np.testing.assert_allclose(mine, other, rtol=race.rtol, atol=race.atol, err_msg=race.job)
-    target = f"{race.target:g}x" if race.target else ""
+    target = f"{race.target:.3g}x" if race.target else ""
     memory = f"{peak_memory(race.ours) / race.input_bytes:.0%}" if race.input_bytes else ""
-    times = f"{ours:.3g} s | {race.peer} | {theirs:.3g} s | {theirs / ours:.3g}x"
+    ratio = float(f"{theirs / ours:.3g}")
+    times = f"{ours:.3g} s | {race.peer} | {theirs:.3g} s | {ratio:,g}x"
     return f"| {race.job} | {times} | {target} | {memory} |"
 
 

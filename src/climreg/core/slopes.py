@@ -40,8 +40,9 @@ class Slopes:
 
     def ordered(self, places: AnyArray) -> Floats:
         """Give the slopes at `places` (cell, place), counted from the least."""
-        last = np.maximum(self.count - 1, 0)[:, None]
-        places = np.clip(np.nan_to_num(places), 0, last).astype(np.int64)
+        places = (
+            np.nan_to_num(places).clip(0, np.maximum(self.count - 1, 0)[:, None]).astype(np.int64)
+        )
         if self.count.max() > MOST_LISTED:
             tallies = np.stack([self._falling, self.count - self._rising, self.count], axis=1)
             searches = map(_Search, self._times, self._values, self._groups, tallies)
@@ -50,7 +51,13 @@ class Slopes:
             )
         slopes = np.full((len(places), max(1, int(self.count.max()))), np.nan)
         _list_slopes(self._times, self._values, self._groups, slopes)
-        slopes.sort(axis=1)
+        first, last = 0, slopes.shape[1]
+        # Only the stretch that holds the places need be sorted, but ties make it slow to find.
+        if (self.count - self._falling - self._rising).max() < self._values.shape[1]:
+            first, last = places.min(), places.max()
+            slopes.partition(first)
+            slopes[:, first:].partition(last - first)
+        slopes[:, first:last].sort()
         return np.take_along_axis(slopes, places, axis=1)
 
 
