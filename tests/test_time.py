@@ -48,6 +48,35 @@ def test_t2_a_year_is_the_calendars_own(calendar, days):
     assert_allclose(cr.trend(y, per="year")["trend"], 1, rtol=1e-10)
 
 
+@pytest.mark.parametrize(
+    ("calendar", "start", "step", "days"),
+    [
+        ("360_day", "2000", "D", 1),
+        ("360_day", "2000", "MS", 30),
+        ("360_day", "2000", "YS", 360),
+        ("noleap", "2000", "5D", 5),
+        ("all_leap", "2001", "6h", 0.25),
+        ("standard", "2000", "D", 1),
+        ("standard", "2001", "D", 1),
+    ],
+)
+def test_a_day_is_the_calendars_own(calendar, start, step, days, tmp_path):
+    time = xr.date_range(start, periods=120, freq=step, calendar=calendar)
+    y = xr.DataArray(days * np.arange(120.0), {"time": time})
+
+    fit = cr.trend(y[:100], per="day", cycle=False)
+    fit.save(tmp_path / "fit.nc")
+
+    assert_allclose(fit["trend"], 1, rtol=1e-9)
+    assert_allclose(cr.load(tmp_path / "fit.nc").predict(time[100:])["mean"], y[100:])
+
+
+def test_leap_years_do_not_bend_a_slope_per_day():
+    y = pd.Series(np.arange(3650.0), pd.date_range("2000", periods=3650))
+
+    assert_allclose(cr.trend(y, per="day", cycle=False)["trend"], 1, rtol=1e-10)
+
+
 @pytest.mark.parametrize("cftime", [False, True])
 def test_daily_time_is_the_elapsed_fraction_of_the_year(cftime):
     dates = pd.date_range("1899-01-01", "1905-12-31")

@@ -252,4 +252,6 @@ def _clock(axis: TimeAxis, per: str) -> Clock:
             if counted in YEARS_PER
             else (1, "time_unit" if counted == "step" and axis.stride != 1 else axis.number_units)
         )
+    elif per == "day":
+        span = 1 / axis.days_per_year
     return Clock(axis.unit, axis.stride, origin, span, per)

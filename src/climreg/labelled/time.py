@@ -120,6 +120,14 @@ class TimeAxis:
         return self.dates.year + self.dates.year_fraction
 
     @property
+    def days_per_year(self) -> float:
+        """The length of a year in the rows' calendar: the slope of elapsed days on `times`."""
+        if self.unit in ("day", "second") and np.ptp(self.times):
+            (spread, shared), _ = np.cov(self.times, self.dates.elapsed / DAY)
+            return float(shared / spread)
+        return _YEAR_LENGTH.get(getattr(self.labels, "calendar", ""), 365.25)
+
+    @property
     def steps(self) -> Integers:
         """Count each row's time in whole time steps."""
         if self.unit in ("day", "second"):
