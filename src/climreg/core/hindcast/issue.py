@@ -70,7 +70,7 @@ def issue(
     }
     if not plan.inner_folds:
         return found
-    found |= _distribution(block, scaled, plan, learn, trains, target, linear, bounded)
+    found |= _distribution(block, scaled, plan, learn, trains, target, linear, usual, bounded)
     # Near zero, the law of a root can lie wholly above the prediction.
     return found | {"lower": np.minimum(found["lower"], found["predicted"])}
 
@@ -83,11 +83,15 @@ def _distribution(
     trains: Booleans,
     target: Target,
     linear: Floats,
+    usual: Floats,
     bounded: Booleans,
 ) -> dict[str, AnyArray]:
-    """Validate the model and climatology within the rows `trains`, for each season's law."""
+    """Validate the model and climatology within the rows `trains`, for each season's law.
+
+    `usual` holds the coefficients of the climatology, on the data's scale.
+    """
     base, new_base = climatology(block.design), climatology(target.design)
-    mean = least_squares(scaled.against(base), trains)["coef"]
+    mean = usual if scaled is block else least_squares(scaled.against(base), trains)["coef"]
     centres = linear, predicted_at(mean, new_base)
     inner = (
         held_out(scaled, learn, trains, plan.inner_folds),
@@ -96,7 +100,6 @@ def _distribution(
     # Days of one month differ in their mean, which their terciles follow.
     levels, drift = block.values, np.zeros((len(linear), 1, 1))
     if base.n_cycle and not base.indicators:
-        usual = least_squares(block.against(base), trains)["coef"]
         levels, drift = levels - predicted_at(usual, base), predicted_at(usual, new_base)[:, None]
     shape = (len(linear), 2, block.n_cells)
     found = {name: np.empty(linear.shape) for name in ("lower", "upper")}
