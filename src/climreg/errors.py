@@ -12,6 +12,10 @@ class OptionError(ClimregError):
     """The call is wrong, whatever the data hold."""
 
 
+class NoCommonTimeError(ClimregError):
+    """A predictor has none of the times that it is to be paired with."""
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Join names for a message, cutting a long list short."""
     shown = [str(item) for item in islice(items, most + 1)]

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from climreg.core.arrays import Integers
-from climreg.errors import ClimregError, listing
+from climreg.errors import ClimregError, NoCommonTimeError, listing
 from climreg.labelled.grids import match_grid
 from climreg.labelled.inputs import Samples, numeric
 from climreg.labelled.rows import Rows
@@ -202,7 +202,7 @@ def _pair_periods(ours: TimeAxis, theirs: TimeAxis, name: str, lag: int) -> Inte
     theirs.refuse_repeats(name)
     found = pd.Index(theirs.keys_after(lag)).get_indexer(pd.Index(ours.keys))
     if (found < 0).all():
-        raise ClimregError(
+        raise NoCommonTimeError(
             f"y and {name} have no time in common{f' at lag {lag}' if lag else ''}: y runs from "
             f"{ours.span()} and {name} from {theirs.span()}. Check their dates, and any period "
             "or lag."

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from climreg.core.arrays import Floats
-from climreg.errors import ClimregError, OptionError, listing
+from climreg.errors import ClimregError, NoCommonTimeError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
 from climreg.labelled.columns import Columns
@@ -92,13 +92,9 @@ def _refuse_unreached(columns: Columns, part: Part, *, named: bool) -> None:
     """Say, with no word of y, why a predictor has none of the new rows, whose times are `named`."""
     try:
         columns.positions(part)
-    except ClimregError as error:
-        if "no time in common" not in str(error):
-            raise
-        rows, lag = (
-            columns.predictors[str(part.variable)].rows,
-            f" at lag {part.lag}" * bool(part.lag),
-        )
+    except NoCommonTimeError as error:
+        rows = columns.predictors[str(part.variable)].rows
+        lag = f" at lag {part.lag}" * bool(part.lag)
         if not named:
             remedy = "The new rows are x's own times. Name those to predict with at= (--at)."
         elif rows.timed and rows.axis:
