@@ -48,8 +48,13 @@ class Candidates:
     @property
     def predictors(self) -> list[str]:
         """The names of the variables of x."""
-        plain = self.pool.names if self.pool and self.pool.kept.attrs["plain"] else []
+        plain = self.pool.names if self.pool and self.pool.plain else []
         return self.model.recipe.variables + plain
+
+    @property
+    def field_pool(self) -> Pool | None:
+        """The pool, if it is a field, whose cells make a map."""
+        return self.pool if self.pool and not self.pool.plain else None
 
     @property
     def parts(self) -> list[Part]:

@@ -132,7 +132,7 @@ class Correlation(Result):
         ).assign_attrs(described("p-value, allowing for the search"))
         best["lag"] = lag.variable.transpose(*best["r"].dims).copy(deep=False)
         best["lag"].attrs = described("time steps by which x leads")
-        origin = self.origin._replace(call=self.origin.call and f"{self.origin.call}.best_lag()")
+        origin = self.origin.then("best_lag")
         return type(self)(best.reset_coords("lag") if "lag" in best.coords else best, origin)
 
     def minimum_useful(self, predictand: str, first: str) -> xr.Dataset:

@@ -62,6 +62,10 @@ class Diagnostics(Result):
         """Say in plain words what each check found."""
         return diagnostics_text.verdicts(self.compute().dataset)
 
+    def _shares_in_doubt(self) -> xr.DataArray:
+        """Give, for each check, the share of the checked cells that fail it."""
+        return self.failed.sum(self.status.dims) / max(1, int(self.lag1.count()))
+
     def _summary(self, *, notes: bool) -> Text:
         return diagnostics_text.summary(self.dataset)
 

@@ -252,9 +252,7 @@ class Fit(Result):
         checks = diagnose(
             self._least_squares("diagnostics"), self.dataset, self._verified(y), per_row=per_row
         )
-        checks.origin = self.origin._replace(
-            call=self.origin.call and f"{self.origin.call}.diagnostics()"
-        )
+        checks.origin = self.origin.then("diagnostics")
         return checks
 
     def compare_errors(self, y: Predictand | None = None) -> xr.Dataset:

@@ -138,9 +138,9 @@ def hindcast(
     model, recipe = candidates.model, candidates.model.recipe
     if method == "pcr" and candidates.pool:
         posed = replace(posed, n_forced=len(recipe.terms))
-    plan, recorded, notes = scheme.plan(posed, how)
+    plan, settings, notes = scheme.plan(posed, how)
     lead, late = lead_times(predictand, posed.problem.predictors, candidates.parts, recipe.clock)
-    attrs = posed.attrs | recorded | {"forced": posed.n_forced}
+    attrs = posed.attrs | settings | {"forced": posed.n_forced}
     attrs |= {key: each for key, each in {"lead": lead, "late": " ".join(late)}.items() if each}
     attrs["notes"] = "\n".join(dict.fromkeys(posed.notes + notes))
 

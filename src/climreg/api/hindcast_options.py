@@ -177,7 +177,7 @@ class Validation:
     ) -> Settings:
         if how.name != "pcr":
             return settings
-        pool, room = posed.candidates.pool, min(settings.starts[-1], fewest - posed.n_fixed - 1)
+        room = min(settings.starts[-1], fewest - posed.n_fixed - 1)
         if self.components and self.components > room:
             raise ClimregError(
                 f"components={self.components} is more than the {room} that the predictors and the "
@@ -190,7 +190,7 @@ class Validation:
             settings,
             max_size=int(most),
             criterion="objective" if self.components else "cv",
-            scaled=pool is None or bool(pool.kept.attrs["plain"]),
+            scaled=posed.candidates.field_pool is None,
         )
 
     def _transform(self, posed: Posed) -> str:

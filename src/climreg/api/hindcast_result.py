@@ -12,11 +12,10 @@ from climreg.api import verification
 from climreg.api.forecaster import CATEGORY_COORDS, Forecaster, issued_variables
 from climreg.api.hindcast_options import seasons_of
 from climreg.api.prediction import new_weights, row_labels
-from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result, cell_weights
+from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result
 from climreg.api.select_options import check_count
 from climreg.api.selection_prediction import new_design
 from climreg.core.hindcast.scores import N_BINS
-from climreg.core.status import UNFITTED
 from climreg.errors import OptionError
 from climreg.io import output
 from climreg.labelled.inputs import Predictand, Predictors
@@ -181,11 +180,11 @@ class Hindcast(Result):
         return np.isin(new_keys, old_keys)
 
     def _summary(self, *, notes: bool) -> Text:
-        weights, by_area = cell_weights(self.status)
+        weights, by_area = self._fitted_weights()
         return hindcast_text.describe(
             self.dataset,
             self.area_scores(),
-            weights * (self.status.to_numpy() & UNFITTED == 0),
+            weights,
             self._flag_counts(),
             self.notes * notes,
             by_area=by_area,

@@ -21,7 +21,6 @@ from climreg.api.hindcast_result import Hindcast
 from climreg.api.plot import kinds_of
 from climreg.api.result import Result, cell_weights, map_digest
 from climreg.api.selection import Selection
-from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io import output
 from climreg.show import hindcast_text, text
@@ -274,8 +273,7 @@ def _correlation(draft: _Draft, corr: Correlation) -> None:
 
 
 def _selection(draft: _Draft, choice: Selection) -> None:
-    settings, (weights, by_area) = choice.dataset.attrs, cell_weights(choice.status)
-    fitted = weights * (choice.status.to_numpy() & UNFITTED == 0)
+    settings, (fitted, by_area) = choice.dataset.attrs, choice._fitted_weights()
     draft.findings = findings.of_selection(choice.dataset, fitted, "area" if by_area else "cells")
     draft.draw(choice, "map", "pool", "subsets", "path")
     shares = None
@@ -313,18 +311,15 @@ def _hindcast(draft: _Draft, check: Hindcast, forecast: xr.Dataset | None) -> No
         "roc",
     )
     draft.checks = checks.of_hindcast(dataset.attrs, area)
-    pool = check._forecaster.candidates.pool
-    names = [
-        *check.predictors,
-        *([str(pool.part.variable)] if pool and not pool.kept.attrs["plain"] else []),
-    ]
+    pool = check._forecaster.candidates.field_pool
+    names = check.predictors + ([str(pool.part.variable)] if pool else [])
     draft.methods = methods.of_hindcast(
         dataset, names + ["a linear trend"] * ("trend_origin" in dataset.attrs)
     )
 
 
 def _diagnostics(draft: _Draft, found: Diagnostics) -> None:
-    shares = found.failed.sum(found.status.dims) / max(1, int(found.lag1.count()))
+    shares = found._shares_in_doubt()
     doubted = shares["check"].to_numpy()[shares.to_numpy() > 2 * found.dataset.attrs["alpha"]]
     draft.findings = [
         f"These assumptions are in doubt: {listing(doubted)}."

@@ -13,7 +13,7 @@ import xarray as xr
 
 from climreg.core.arrays import Floats
 from climreg.core.significance import discoveries, median
-from climreg.core.status import MEANINGS
+from climreg.core.status import MEANINGS, UNFITTED
 from climreg.errors import check_choice, check_fraction
 from climreg.io import output, saved
 from climreg.labelled.grids import cell_areas
@@ -40,6 +40,10 @@ class Origin(NamedTuple):
         """Note the files read."""
         paths = tuple(paths)
         return cls("", ", ".join(dict.fromkeys(Path(each).name for each in paths)), paths)
+
+    def then(self, method: str) -> Self:
+        """Give the origin of what a method makes of the result."""
+        return self._replace(call=self.call and f"{self.call}.{method}()")
 
 
 UNKNOWN = Origin()
@@ -139,6 +143,11 @@ class Result(ABC):
         coef = self.dataset["coef"].sel(term=term)
         attrs = described(f"{term} of {self.dataset.attrs['predictand']}", coef["units"].item())
         return coef.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)
+
+    def _fitted_weights(self) -> tuple[Floats, bool]:
+        """Give `cell_weights`, with zero where a cell has no fit."""
+        weights, by_area = cell_weights(self.status)
+        return weights * (self.status.to_numpy() & UNFITTED == 0), by_area
 
     def _level(self, level: float | None) -> float:
         level = self.dataset.attrs["level"] if level is None else level

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from climreg.api.candidates import Candidates, Selecting
-from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result, cell_weights
+from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result
 from climreg.api.select_options import check_count, check_duration
 from climreg.api.selection_prediction import predict
 from climreg.core.arrays import AnyArray, Spread
@@ -22,7 +22,6 @@ from climreg.core.select.resampling import draw_rows, held_out_variance, stabili
 from climreg.core.select.selection import path_cells
 from climreg.core.select.settings import PENALISED, Progress, Settings
 from climreg.core.select.subsets import expected_seconds
-from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.cells import materialised
 from climreg.labelled.inputs import Predictand, Predictors
@@ -268,11 +267,10 @@ class Selection(Result):
         return self._fit_state.on_grid(self.dataset, variables, {**coords, **terms})
 
     def _summary(self, *, notes: bool) -> Text:
-        weights, by_area = cell_weights(self.status)
-        fitted = self.status.to_numpy() & UNFITTED == 0
+        weights, by_area = self._fitted_weights()
         return selection_text.describe(
             self.dataset,
-            weights * fitted,
+            weights,
             self._flag_counts(),
             self.notes * notes,
             by_area=by_area,

@@ -104,7 +104,7 @@ def _design_of(
     recipe, more = state.model.recipe, {}
     if pool is None and new_pool is not None:
         raise OptionError("This model was made without pool=. Pass the new predictors as x.")
-    if pool and pool.kept.attrs["plain"] and not isinstance(x, np.ndarray):
+    if pool and pool.plain and not isinstance(x, np.ndarray):
         # The columns of a wide table are found by name, as any predictors are.
         own = tuple(Term(name, (Part(name),), name) for name in pool.names)
         recipe, pool = replace(recipe, terms=recipe.terms + own), None

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from climreg.api.correlate import correlate
+from climreg.api.correlation import OWN_DIMS
 from climreg.api.fit import Fit
 from climreg.api.hindcast import hindcast
 from climreg.api.hindcast_result import Hindcast, by_column
@@ -149,7 +150,7 @@ def correlation(
         options["period"] = versus
         other = correlate(y, x or None, **options).compute()
         tests["versus"] = f"Difference from the period {versus}", found.compare(other)
-    cells = [dim for dim in found.r.dims if dim not in ("lag", "predictor", "variable", "other")]
+    cells = [dim for dim in found.r.dims if dim not in OWN_DIMS]
     extras = [
         Extra(key, tabulate(title, test, cells), test) for key, (title, test) in tests.items()
     ]

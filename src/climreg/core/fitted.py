@@ -19,6 +19,7 @@ from climreg.core.coverage import Batch, Coverage
 from climreg.core.error_models import unpack_covariance
 from climreg.core.least_squares import Design, Factor
 from climreg.core.linalg import diagonal, inverse_on, nonzero
+from climreg.core.refit import predicted_at
 from climreg.core.status import UNFITTED, Status
 from climreg.core.sweep import Room, sweep
 
@@ -80,10 +81,8 @@ class Fitted:
 
         def work(span: slice) -> None:
             coef = np.vstack([kept["cycle_coef"][:, span], np.nan_to_num(kept["coef"][:, span])])
-            total = design.columns.T @ coef
             with np.errstate(invalid="ignore"):
-                for column, field in design.fields.items():
-                    total += coef[column] * field.gather(span).T
+                total = predicted_at(coef, design.at_cells(span))
                 total = total if y is None else y.gather(span).T - total
             has = np.unpackbits(kept["present"][:, span], 0, design.n_rows, "little").view(np.bool_)
             values[used, span] = np.where(

@@ -53,7 +53,7 @@ def joint_tests(
 
     shapes = dict.fromkeys(("fvalue", "df_num", "df", "sum_sq"), (len(hypotheses),))
     space = _joint_space(fitted, max(len(each.matrix) for each in hypotheses))
-    found = fitted.revisit(work, {**shapes, "rss": (), "free": ()}, spread, **space)
+    found = fitted.revisit(work, {**shapes, "rss": (), "free": ()}, spread, per_design=space)
     pvalue = special.fdtrc(found["df_num"], found["df"], found["fvalue"])
     return found | {"pvalue": np.asarray(pvalue, np.float64)}
 
@@ -72,7 +72,7 @@ def covariance_of(fitted: Fitted, matrix: Floats, spread: Spread) -> dict[str, F
         return {"covariance": np.where(whole[..., None, None], covariance, np.nan), "df": df}
 
     shapes = {"covariance": (size, size), "df": ()}
-    return fitted.revisit(work, shapes, spread, **_joint_space(fitted, size))
+    return fitted.revisit(work, shapes, spread, per_design=_joint_space(fitted, size))
 
 
 def variance_interval(fitted: Fitted, level: float, spread: Spread) -> dict[str, Floats]:
@@ -178,8 +178,8 @@ def _shapley(triangle: Floats, explained: Floats, groups: Sequence[Sequence[int]
     return shares
 
 
-def _joint_space(fitted: Fitted, size: int) -> dict[str, int]:
-    return {"per_design": 3 * N_MODELS * size**2 * (fitted.errors == "serial")}
+def _joint_space(fitted: Fitted, size: int) -> int:
+    return 3 * N_MODELS * size**2 if fitted.errors == "serial" else 0
 
 
 def _test(visit: Visit, hypothesis: Hypothesis) -> dict[str, Floats]:

@@ -84,7 +84,7 @@ class Design:
             steps=self.steps[rows],
         )
 
-    def at_cells(self, cells: Integers) -> Self:
+    def at_cells(self, cells: Integers | slice) -> Self:
         """Keep some cells."""
         fields = {
             column: replace(field, cell_offsets=field.cell_offsets[cells])

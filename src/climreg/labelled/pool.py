@@ -64,6 +64,11 @@ class Pool:
     columns: Floats
     precision: float
 
+    @property
+    def plain(self) -> bool:
+        """Whether the cells are the columns of x, rather than those of a field."""
+        return bool(self.kept.attrs["plain"])
+
     @classmethod
     def of(
         cls, pool: Samples, part: Part, rows: Integers, *, plain: bool
@@ -94,7 +99,7 @@ class Pool:
     def names(self) -> list[str]:
         """Such as "sst[lat=5, lon=190]"."""
         kept, places = self.kept, np.nonzero(self.kept.to_numpy())
-        if kept.attrs["plain"]:
+        if self.plain:
             if kept.attrs["bare"]:
                 return [f"x{k}" for k in range(1, kept.size + 1)]
             return list(kept[kept.dims[0]].to_numpy().tolist())

@@ -114,7 +114,7 @@ def score_columns(table: xr.Dataset, area: xr.Dataset) -> dict[str, list[str]]:
     units, level = table.attrs["predictand_units"], f"{100 * table.attrs['level']:g}%"
     rows = {
         "r": ("correlation, r", "0 or less"),
-        "rmse": ("RMSE" + f" ({units})" * bool(units), ""),
+        "rmse": (text.with_units("RMSE", units), ""),
         "msss": ("mean squared skill score, MSSS", "0 or less"),
         "rpss": ("ranked probability skill score, RPSS", "0 or less"),
         "roc_area_below": ("ROC area, below normal", "0.5 or less"),

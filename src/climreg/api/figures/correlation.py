@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,12 @@ def kinds(corr: Correlation) -> dict[str, Callable[[Correlation, Asked], None]]:
 
 def _cell(corr: Correlation, asked: Asked) -> dict[Hashable, int]:
     return asked.one_cell(corr.r.isel({dim: 0 for dim in OWN_DIMS if dim in corr.r.dims}))
+
+
+def _marks(corr: Correlation, asked: Asked) -> dict[str, Any]:
+    """Give the significant values, which a figure of one series marks even without stippling."""
+    always = replace(asked, stipple=asked.stipple or "fdr")
+    return always.marks(corr.significant, corr.pvalue, corr.dataset.attrs["alpha"])
 
 
 def _map(corr: Correlation, asked: Asked) -> None:
@@ -60,13 +67,10 @@ def _map(corr: Correlation, asked: Asked) -> None:
         label = f"{settings['method'].capitalize()} correlation" + " at the best lag" * (
             "searched" in settings
         )
-        values = (
-            corr.dataset[asked.variable or "r"].isel(at) if asked.variable in (None, "r") else None
-        )
-        if values is None:
-            layers.append(replace(asked.plain_layer(corr.dataset.isel(at)), title=title))
+        if asked.variable in (None, "r"):
+            layers.append(Layer(r.isel(at), title, label, colours, reach=1, **marks))
         else:
-            layers.append(Layer(values, title, label, colours, reach=1, **marks))
+            layers.append(replace(asked.plain_layer(corr.dataset.isel(at)), title=title))
     if (
         "lag" in corr.dataset.data_vars
         and len(layers) == 1 < asked.most_panels
@@ -88,9 +92,7 @@ def _map(corr: Correlation, asked: Asked) -> None:
 
 def _lags(corr: Correlation, asked: Asked) -> None:
     settings, at = corr.dataset.attrs, _cell(corr, asked)
-    stipple = replace(asked, stipple=asked.stipple or "fdr").marks(
-        corr.significant, corr.pvalue, settings["alpha"]
-    )
+    stipple = _marks(corr, asked)
     table = corr._table().assign(marks=stipple["marks"]).isel(at).sortby("lag")
     table = (
         table if "predictor" in table.dims else table.expand_dims(predictor=[settings["predictor"]])
@@ -133,9 +135,7 @@ def _coefficients(corr: Correlation, asked: Asked) -> None:
 
 def _matrix(corr: Correlation, asked: Asked) -> None:
     at, settings = _cell(corr, asked), corr.dataset.attrs
-    stipple = replace(asked, stipple=asked.stipple or "fdr").marks(
-        corr.significant, corr.pvalue, settings["alpha"]
-    )
+    stipple = _marks(corr, asked)
     series.matrix(
         asked.canvas,
         f"{settings['method'].capitalize()} correlations{place(corr.r, at)}{period(settings)}",

@@ -166,12 +166,10 @@ def _contributions(whole: Fit, asked: Asked) -> None:
     largest = sorted(parts, key=lambda name: -np.nanvar(parts[name]))[:_MOST_PARTS]
     names = asked.chosen_terms(list(parts), [name for name in parts if name in largest])
     shown = {name: parts[name] - np.nanmean(parts[name]) for name in names}
-    if not asked.terms and len(
-        others := [each for name, each in parts.items() if name not in shown]
-    ):
-        shown[f"the other {len(others)}"] = np.sum(others, axis=0) - np.nanmean(
-            np.sum(others, axis=0)
-        )
+    others = [each for name, each in parts.items() if name not in shown]
+    if others and not asked.terms:
+        total = np.sum(others, axis=0)
+        shown[f"the other {len(others)}"] = total - np.nanmean(total)
     if fit.holds_y and (asked.canvas.room or np.inf) > len(shown):
         shown["residuals"] = fit.residuals().to_numpy()
     if not shown:
@@ -234,7 +232,7 @@ def _checks(checks: Diagnostics, asked: Asked) -> None:
     dataset = checks.dataset
     if not checks.status.ndim and "leverage" in dataset:
         return _residuals(dataset, asked, Axis(dataset["leverage"].to_numpy(), "leverage"))
-    shares = dataset["failed"].sum(checks.status.dims) / max(1, int(dataset["lag1"].count()))
+    shares = checks._shares_in_doubt()
     title = f"Assumptions in doubt, {dataset.attrs['predictand']}"
     return choices.shares(
         asked.canvas,

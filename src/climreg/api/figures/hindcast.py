@@ -6,7 +6,7 @@ from dataclasses import replace
 import xarray as xr
 
 from climreg.api.figures.request import Asked, period, place, refuse_blank, time_axis, y_label
-from climreg.api.figures.selection import has_grid, pool_layer
+from climreg.api.figures.selection import pool_layer
 from climreg.api.hindcast_result import Hindcast
 from climreg.core.hindcast.scores import outcomes
 from climreg.show import text
@@ -32,7 +32,7 @@ def kinds(check: Hindcast) -> dict[str, Callable[[Hindcast, Asked], None]]:
     if "probability" in check.dataset:
         found |= {"reliability": _reliability, "roc": _roc}
         found["terciles"] = lambda each, asked: _terciles(each.dataset, asked)
-    return found | ({"pool": _pool} if has_grid(check._forecaster.candidates.pool) else {})
+    return found | ({"pool": _pool} if check._forecaster.candidates.field_pool else {})
 
 
 def forecast_kinds(issued: xr.Dataset) -> dict[str, Callable[[xr.Dataset, Asked], None]]:

@@ -24,17 +24,12 @@ def kinds(choice: Selection) -> dict[str, Callable[[Selection, Asked], None]]:
     found: dict[str, Callable[[Selection, Asked], None]] = {}
     if choice.status.size > 1:
         found["map"] = _map
-    if has_grid(choice._candidates.pool):
+    if choice._candidates.field_pool:
         found["pool"] = _pool
     found |= (
         {"path": _path} if choice.dataset.attrs["method"] in PENALISED else {"subsets": _subsets}
     )
     return found | {"coefficients": _coefficients, "stability": _stability}
-
-
-def has_grid(pool: Any) -> bool:
-    """Tell whether a pool's cells are worth a map."""
-    return pool is not None and not pool.kept.attrs["plain"]
 
 
 def pool_layer(coef: xr.DataArray, settings: Any, ending: str) -> Layer:

@@ -40,7 +40,7 @@ def of_series(table: xr.Dataset, terms: Sequence[str], recipe: Recipe) -> list[s
 
 def others(count: int, noun: str) -> str:
     """Point to what the finding leaves out."""
-    return f"The tables hold {count:,} more {noun}{'s' * (count > 1)}."
+    return f"The tables hold {text.counted(count, f'more {noun}')}."
 
 
 def of_maps(

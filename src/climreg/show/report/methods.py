@@ -5,14 +5,15 @@ from typing import Any
 
 import xarray as xr
 
+from climreg.core.noise import N_MODELS
 from climreg.errors import listing
 from climreg.show import hindcast_text, selection_text, text
 
 _ERRORS = {
     "serial": (
         "Standard errors, degrees of freedom and p-values allow for serial correlation: the "
-        "sandwich variance was averaged over 209 stationary noise models, each weighted by its "
-        "fit to the spectrum of the residuals."
+        f"sandwich variance was averaged over {N_MODELS} stationary noise models, each weighted by "
+        "its fit to the spectrum of the residuals."
     ),
     "classical": "Tests take the errors as independent and of equal variance.",
     "neff": (
