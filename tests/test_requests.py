@@ -51,3 +51,13 @@ GRID = xr.DataArray(np.ones((40, 3)), dims=("member", "lat"))
 def test_the_message_names_the_cause(call, message):
     with pytest.raises(cr.ClimregError, match=message):
         call()
+
+
+def test_a_predictor_that_reaches_no_new_row_is_named_without_y(rng):
+    y, soi = (yearly(rng.normal(size=30)) for _ in range(2))
+    fit = cr.regress(y, {"soi": soi}, lags={"soi": 1})
+
+    with pytest.raises(cr.ClimregError, match=r"^soi at lag 1 predicts none .* x's own times"):
+        fit.predict({"soi": soi[-1:]})
+    with pytest.raises(cr.ClimregError, match=r"^soi at lag 1 predicts none .* 1950 to 1979"):
+        fit.predict({"soi": soi}, at=2050)
