@@ -13,7 +13,7 @@ from climreg.api.regress import model_settings
 from climreg.api.request import Request
 from climreg.core.arrays import AnyArray, Floats, Spread, in_turn
 from climreg.core.cells import Cells
-from climreg.core.least_squares import Design
+from climreg.core.design import Design
 from climreg.core.select.settings import Progress, Settings
 from climreg.errors import OptionError, check_choice, listing
 from climreg.labelled import units

@@ -14,10 +14,10 @@ from climreg.api.candidates import Candidates
 from climreg.api.result import cell_weights
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread
 from climreg.core.cells import Cells
+from climreg.core.design import Design
 from climreg.core.hindcast.issue import Target
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.validation import coef_cells, forecast_cells, hindcast_cells
-from climreg.core.least_squares import Design
 from climreg.core.select.settings import Progress, Settings
 from climreg.labelled.metadata import described
 from climreg.labelled.pool import Pool

@@ -17,7 +17,7 @@ from climreg.api.select_options import check_count, check_duration
 from climreg.api.selection_prediction import predict
 from climreg.core.arrays import AnyArray, Spread
 from climreg.core.cells import Cells
-from climreg.core.least_squares import Design
+from climreg.core.design import Design
 from climreg.core.select.resampling import draw_rows, held_out_variance, stability_cells
 from climreg.core.select.selection import path_cells
 from climreg.core.select.settings import PENALISED, Progress, Settings

@@ -9,7 +9,8 @@ from scipy import special
 from climreg.core.arrays import AnyArray, Booleans, Floats, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
-from climreg.core.least_squares import Design, Factor, Solutions, stored_precision
+from climreg.core.design import Design, stored_precision
+from climreg.core.least_squares import Factor, Solutions
 from climreg.core.regression import Options, Regression, cell_flags, surveyed
 from climreg.core.serial import Contrasts, SerialTest
 from climreg.core.status import UNFITTED, Status

@@ -11,8 +11,9 @@ from scipy import special
 from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Spread
 from climreg.core.cells import Cells
+from climreg.core.design import stored_precision
 from climreg.core.fitted import Fitted, Visit
-from climreg.core.least_squares import Solutions, stored_precision
+from climreg.core.least_squares import Solutions
 from climreg.core.linalg import nonzero
 from climreg.core.noise import N_MODELS
 from climreg.core.student import t_pvalue

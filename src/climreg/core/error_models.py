@@ -8,7 +8,8 @@ from climreg.core import gls, serial
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.cells import scatter
 from climreg.core.coverage import Batch
-from climreg.core.least_squares import Design, Factor, Solutions
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor, Solutions
 from climreg.core.noise import most_bands
 from climreg.core.status import Status
 from climreg.core.sweep import Room

@@ -16,8 +16,9 @@ from climreg.core import serial
 from climreg.core.arrays import AnyArray, Booleans, Floats, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
+from climreg.core.design import Design
 from climreg.core.error_models import unpack_covariance
-from climreg.core.least_squares import Design, Factor
+from climreg.core.least_squares import Factor
 from climreg.core.linalg import diagonal, inverse_on, nonzero
 from climreg.core.refit import predicted_at
 from climreg.core.status import UNFITTED, Status

@@ -11,7 +11,8 @@ from climreg.core.arrays import Floats
 from climreg.core.cells import Cells
 from climreg.core.compile import exact_helper, kernel
 from climreg.core.coverage import Batch
-from climreg.core.least_squares import Design, Factor
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor
 
 # About a variance inflation of 1,000. Below it, refinement would gain no digit that matters.
 _ILL_CONDITIONED = 30.0

@@ -10,7 +10,8 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, Group
-from climreg.core.least_squares import Design, Factor, Solutions
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor, Solutions
 from climreg.core.sweep import Room, sweep
 
 # Doubles in a block's y and coefficients: enough cells to repay each fit's work on the design.

@@ -9,8 +9,9 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, survey
+from climreg.core.design import Design, stored_precision
 from climreg.core.error_models import ERROR_MODELS
-from climreg.core.least_squares import Design, Factor, Solutions, ranked, stored_precision
+from climreg.core.least_squares import Factor, Solutions, ranked
 from climreg.core.refine import refine
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue

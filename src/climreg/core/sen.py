@@ -10,8 +10,8 @@ from scipy import special
 from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn
 from climreg.core.cells import Cells
+from climreg.core.design import Design
 from climreg.core.fitted import Fitted, Visit
-from climreg.core.least_squares import Design
 from climreg.core.ranks import ranks_within
 from climreg.core.regression import CELL_STATISTICS, Options, fit_cells
 from climreg.core.slopes import MOST_LISTED, Slopes

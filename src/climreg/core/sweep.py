@@ -8,7 +8,8 @@ import numpy as np
 
 from climreg.core.arrays import Integers, Spread, in_turn
 from climreg.core.coverage import Batch, Coverage, Group, group_cells
-from climreg.core.least_squares import Design, Factor
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor
 
 Prepared = TypeVar("Prepared")
 Ready = tuple[Batch, Factor, Prepared]

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
-from climreg.core.least_squares import stored_precision
+from climreg.core.design import stored_precision
 from climreg.core.markers import without_markers
 from climreg.errors import ClimregError, listing
 from climreg.labelled import units

@@ -9,7 +9,7 @@ import pandas as pd
 
 from climreg.core.arrays import Booleans, Floats, Integers, in_turn
 from climreg.core.cells import Cells
-from climreg.core.least_squares import Design, stored_precision
+from climreg.core.design import Design, stored_precision
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline

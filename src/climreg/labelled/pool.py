@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.arrays import Booleans, Floats, Integers
-from climreg.core.least_squares import stored_precision
+from climreg.core.design import stored_precision
 from climreg.core.markers import without_markers
 from climreg.errors import ClimregError
 from climreg.labelled.align import on_grid

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
+from climreg.core.design import Design
 from climreg.core.hindcast import law
 from climreg.core.hindcast.plan import Plan, climatology
-from climreg.core.least_squares import Design
 from climreg.core.refit import Block, Learner, held_out, least_squares, predicted_at
 from climreg.core.significance import t_critical
 

@@ -14,10 +14,11 @@ from climreg.core import serial
 from climreg.core.arrays import Floats, Integers, Spread, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
+from climreg.core.design import Design
 from climreg.core.hindcast.folds import Fold
 from climreg.core.hindcast.plan import Plan, climatology, with_trend
 from climreg.core.hindcast.scores import correlation, mean
-from climreg.core.least_squares import Design, Factor, Solutions
+from climreg.core.least_squares import Factor, Solutions
 from climreg.core.markers import without_markers
 from climreg.core.noise import N_MODELS, RED_LAG1, RED_MODELS, noise_spectra
 from climreg.core.refit import Block, block_size, operators, predicted_at

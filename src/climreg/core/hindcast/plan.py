@@ -7,8 +7,9 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, in_turn
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
+from climreg.core.design import Design
 from climreg.core.hindcast.folds import Fold
-from climreg.core.least_squares import Design, Factor
+from climreg.core.least_squares import Factor
 from climreg.core.refit import Block, Learner, least_squares
 from climreg.core.select.reduced import Reduced, leading
 from climreg.core.select.resampling import selector

@@ -3,7 +3,7 @@
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Booleans, Floats
-from climreg.core.least_squares import Design
+from climreg.core.design import Design
 from climreg.core.ranks import ranks
 from climreg.core.refit import Block, least_squares, predicted_at
 

@@ -8,11 +8,11 @@ import numpy as np
 from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread
 from climreg.core.cells import Cells
+from climreg.core.design import Design
 from climreg.core.hindcast import null, scores
 from climreg.core.hindcast.folds import Fold
 from climreg.core.hindcast.issue import Target, issue, on_model_scale
 from climreg.core.hindcast.plan import Plan, climatology, with_trend
-from climreg.core.least_squares import Design
 from climreg.core.refit import Block, blocks, least_squares, predicted_at
 from climreg.core.regression import surveyed
 from climreg.core.select.resampling import outside_range

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from climreg.core.arrays import Floats, Integers
-from climreg.core.least_squares import Design, Factor
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor
 
 
 def leading(design: Design, count: int) -> Design:

@@ -6,7 +6,7 @@ import numpy as np
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Spread, in_turn
 from climreg.core.cells import Cells
-from climreg.core.least_squares import Design
+from climreg.core.design import Design
 from climreg.core.refit import Block, Learner, blocks, held_out
 from climreg.core.regression import surveyed
 from climreg.core.select.selection import select_cells

@@ -8,7 +8,8 @@ from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
-from climreg.core.least_squares import Design, Factor, Solutions, stored_precision
+from climreg.core.design import Design, stored_precision
+from climreg.core.least_squares import Factor, Solutions
 from climreg.core.regression import cell_flags, surveyed
 from climreg.core.select.penalised import PenalisedFit
 from climreg.core.select.reduced import Reduced, leading

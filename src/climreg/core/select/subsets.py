@@ -8,7 +8,8 @@ import numpy as np
 from climreg.core import serial
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.cosines import cosine_transform
-from climreg.core.least_squares import Design, Factor
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor
 from climreg.core.noise import N_MODELS, noise_spectra
 from climreg.core.select import search as kernels
 from climreg.core.select.reduced import Reduced, fold_edges
