@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import sys
 from typing import Any
 
 import click
@@ -64,9 +63,6 @@ for _command in (
 
 def start() -> None:
     """Run as a program, without work that only a long-lived process gains from."""
-    # xarray would spend a tenth of a second importing Dask, to learn that no array is Dask's.
-    if not any(word.startswith(("--scheduler", "--workers")) for word in sys.argv):
-        sys.modules["dask"] = None  # type: ignore[assignment]
     # Imports make no garbage, and nor need the exit collect any. `resources` turns it back on.
     gc.disable()
     atexit.register(gc.freeze)
