@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench calibration pins
+.PHONY: demo test test-newest lint bench calibration pins
 
 demo: $(READY)
 	$(BIN)/climreg demo
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+# The wheel, on the newest Python and libraries. Needs micromamba.
+test-newest:
+	bash .ci/newest
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -31,7 +31,7 @@ def test_a_trend_map_of_era5_is_read_by_xarray_and_load(shared, command):
     saved = xr.load_dataset("trend.nc")["trend"]
     source = xr.load_dataset(shared / "fields/ERA5_monthly_surface.nc")["t2m"]
     expected = 10 * np.polyfit(source.time.dt.year, source.values.reshape(65, -1), 1)[0]
-    assert saved.attrs["units"] == "K decade-1"
+    assert saved.attrs["units"] == "K (10 year)-1"
     assert_allclose(saved.values.ravel(), expected, atol=1e-9)
     assert_allclose(cr.load("trend.nc")["trend"], saved)
 

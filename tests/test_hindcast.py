@@ -360,7 +360,9 @@ def test_rainfall_is_never_forecast_below_zero(rng, x):
             & (each["predicted"] <= each["upper"])
         ).all()
         assert each["probability"].min() >= 0
-        np.testing.assert_allclose(each["probability"].sum("category"), 1)
+        tied = each["threshold"][:, 0] == each["threshold"][:, 1]
+        total = each["probability"].sum("category", skipna=False)
+        np.testing.assert_allclose(total, np.where(tied, np.nan, 1))
 
 
 def test_skill_from_a_trend_is_shown_apart(rng):

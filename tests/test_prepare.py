@@ -172,7 +172,7 @@ def test_a_winter_stamped_in_december_is_not_paired_with_the_wrong_one(rng):
         cr.seasons(x.resample(time="QS-DEC").mean(), "Dec")
 
 
-def test_changing_coverage_is_noted_and_anomalies_are_the_remedy(command, rng):
+def test_changing_coverage_makes_no_trend(command, rng):
     values = np.array([[0.0, 0], [30, 30]]) + rng.normal(0, 0.01, (40, 2, 2))
     values[:20, 1, 1] = np.nan
     grid = {"year": 1950 + np.arange(40), "lat": [-10, 10], "lon": [0, 10]}
@@ -182,7 +182,8 @@ def test_changing_coverage_is_noted_and_anomalies_are_the_remedy(command, rng):
         command("trend", "t.nc", "--area-mean", "--json", *more) for more in ([], ["--anomalies"])
     )
 
-    assert "from 3 to 4 cells" in plain.stderr
+    assert "each cell's" in plain.stderr
+    assert abs(json.loads(plain.stdout)["terms"]["trend"]["coef"]) < 0.01
     assert abs(json.loads(mended.stdout)["terms"]["trend"]["coef"]) < 0.01
 
 

@@ -72,7 +72,7 @@ def test_a_file_has_one_variable_for_each_term_and_statistic(field, tmp_path):
 
     saved = xr.load_dataset(tmp_path / "fit.nc")
     assert saved["trend"].dims == ("lat", "lon")
-    assert saved["trend_stderr"].attrs["units"] == "K decade-1"
+    assert saved["trend_stderr"].attrs["units"] == "K (10 year)-1"
     np.testing.assert_array_equal(saved["trend_pvalue"], fit.pvalue[1])
     np.testing.assert_array_equal(saved["trend_significant"], fit.significant())
 

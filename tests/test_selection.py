@@ -106,8 +106,7 @@ def test_s3_units_change_nothing(rng, method):
     scaled = cr.select(1e-6 * y, (x + 300) * scales, method=method, time=True)
 
     assert {"x1", "x2"} <= set(plain.chosen) == set(scaled.chosen)
-    if method != "elastic-net":  # its two penalties differ in units, as the objective says
-        assert_allclose(scaled.coef[1:] * scales * 1e6, plain.coef[1:], rtol=1e-7)
+    assert_allclose(scaled.coef[1:] * scales * 1e6, plain.coef[1:], rtol=1e-7)
 
 
 def test_s5_folds_are_contiguous_so_unrelated_red_series_show_no_skill(rng):

@@ -202,7 +202,8 @@ def test_whole_paths_meet_their_optimality_conditions(method, l1, n, p, rho):
     path = cr.select(y, x, method=method).path()
     unit, penalty = (x - x.mean(axis=0)) / x.std(axis=0), path["penalty"].values[:, None]
     coef = path["coef"].values * x.std(axis=0)
-    gradient = (y - y.mean() - coef @ unit.T) @ unit / n - penalty * (1 - l1) * coef
+    ridge = penalty * (1 - l1) / (y.std() if method == "elastic-net" else 1)  # as in glmnet
+    gradient = (y - y.mean() - coef @ unit.T) @ unit / n - ridge * coef
     slack = np.where(
         coef == 0, np.abs(gradient) - penalty * l1, np.abs(gradient - penalty * l1 * np.sign(coef))
     )

@@ -390,7 +390,6 @@ def test_options_overrule_what_is_inferred(file):
             "mixes up months 1 and 10",
         ),
         ("a b c\n1 2 3\n14 5\n6 70 8\n100 2 3\n", "line 3 has 2 values"),
-        ("name,1950,1951,1952,1953,1954\nOslo,1,2,3,4,5\n", "Transpose"),
         (f"year {MONTH_HEADS[36:]} {MONTH_HEADS[:35]}\n1950 {TWELVE}\n", "run from Oct"),
     ],
 )

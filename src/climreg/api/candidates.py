@@ -21,7 +21,7 @@ from climreg.labelled.align import Timeline
 from climreg.labelled.cells import over_cells
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.model import YEARS_PER, Model, checked_lags
-from climreg.labelled.pool import Pool, cleaned
+from climreg.labelled.pool import Pool, Pools, as_pools, cleaned
 from climreg.labelled.recipe import Part, Term
 from climreg.labelled.source import Source
 from climreg.labelled.watch import watched
@@ -34,58 +34,67 @@ _MANY_COLUMNS = 100
 
 @dataclass(frozen=True)
 class Candidates:
-    """Y at the rows used, and the design: forced terms, other terms, then a pool's cells."""
+    """Y at the rows used, and the design: forced terms, other terms, then each pool's cells."""
 
     y: Source
     model: Model
-    pool: Pool | None
+    pools: tuple[Pool, ...]
 
     @property
     def names(self) -> list[str]:
         """The names of the terms."""
-        return self.model.recipe.names + (self.pool.names if self.pool else [])
+        return self.model.recipe.names + [name for pool in self.pools for name in pool.names]
 
     @property
     def predictors(self) -> list[str]:
         """The names of the variables of x."""
-        plain = self.pool.names if self.pool and self.pool.plain else []
+        plain = [name for pool in self.pools if pool.plain for name in pool.names]
         return self.model.recipe.variables + plain
 
     @property
-    def field_pool(self) -> Pool | None:
-        """The pool, if it is a field, whose cells make a map."""
-        return self.pool if self.pool and not self.pool.plain else None
+    def field_pools(self) -> list[Pool]:
+        """The pools that are fields, whose cells make maps."""
+        return [pool for pool in self.pools if not pool.plain]
+
+    def pool_named(self, name: str | None) -> tuple[Pool, slice]:
+        """Give a pool, which needs no name if it is the only one, and its place among the terms."""
+        names = [str(pool.part.variable) for pool in self.pools]
+        if not names:
+            raise OptionError("This result was made without pool=, so there is no grid to map.")
+        if name not in names and (name is not None or len(names) > 1):
+            raise OptionError(f"The pools are {listing(names)}. Name one of them with pool=.")
+        place = 0 if name is None else names.index(name)
+        start = len(self.model.recipe.terms) + sum(len(pool.columns) for pool in self.pools[:place])
+        return self.pools[place], slice(start, start + len(self.pools[place].columns))
 
     @property
     def parts(self) -> list[Part]:
-        """The variables of the terms, each at its lag, and the pool."""
+        """The variables of the terms, each at its lag, and the pools."""
         own = [part for term in self.model.recipe.terms for part in term.parts]
-        return own + ([self.pool.part] if self.pool else [])
+        return own + [pool.part for pool in self.pools]
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "Candidates":
         """Keep some cells of y."""
         return replace(self, y=self.y.isel(cells), model=self.model.isel(cells))
 
     def columns(self) -> Floats:
-        """Give the shared columns (column, used row), a pool's included."""
+        """Give the shared columns (column, used row), the pools' included."""
         own = self.model.columns
-        return np.vstack([own, self.pool.columns]) if self.pool else own
+        return np.vstack([own, *(pool.columns for pool in self.pools)]) if self.pools else own
 
     def units(self, y_units: str) -> list[str]:
         """Give the units of each term's coefficient."""
-        own = [term.units for term in self.model.recipe.terms]
-        if self.pool is None:
-            return own
-        return own + [units.ratio(y_units, self.pool.kept.attrs["units"])] * len(self.pool.columns)
+        found = [term.units for term in self.model.recipe.terms]
+        for pool in self.pools:
+            found += [units.ratio(y_units, pool.kept.attrs["units"])] * len(pool.columns)
+        return found
 
     def starts(self, n_forced: int) -> tuple[int, ...]:
         """Give the candidate at which each group starts, and last their number."""
         terms = self.model.recipe.terms[n_forced:]
         own = [k for k, term in enumerate(terms) if not k or term.group != terms[k - 1].group]
-        return (
-            *own,
-            *range(len(terms), len(terms) + (len(self.pool.columns) if self.pool else 0) + 1),
-        )
+        n_cells = sum(len(pool.columns) for pool in self.pools)
+        return (*own, *range(len(terms), len(terms) + n_cells + 1))
 
     def run(
         self,
@@ -100,10 +109,9 @@ class Candidates:
         A long one shows its progress as `title`.
         """
         model, n_fields = self.model, len(self.model.fields)
-        if self.pool:
-            precision = np.append(
-                model.precision, np.full(len(self.pool.columns), self.pool.precision)
-            )
+        if self.pools:
+            more_precision = [np.full(len(pool.columns), pool.precision) for pool in self.pools]
+            precision = np.concatenate([model.precision, *more_precision])
             model = replace(model, columns=self.columns(), precision=precision)
         design_of = model.designer()
 
@@ -167,7 +175,7 @@ class Posed:
 def pose_candidates(
     y: Predictand | str,
     x: Predictors | None,
-    pool: Predictand | None,
+    pool: Pools | None,
     asked: Request,
     *,
     keep: str | Iterable[str] | None,
@@ -185,15 +193,18 @@ def pose_candidates(
         raise OptionError(
             "With intercept=False, a pool needs some other term. Set trend=, or give x."
         )
-    (model, timeline, notes), cells = problem.build(per, pooled), None
-    if pooled:
-        given = problem.predictors[str(pooled.variable)]
-        rows = timeline.pair(given, pooled.lag)[model.used]
-        cells, lost = Pool.of(given, pooled, rows, plain=plain)
+    n_forced = sum(is_forced(term, keep) for term in problem.terms)
+    model, timeline, notes = problem.build(per, pooled, n_forced)
+    pools = []
+    for part in pooled:
+        given = problem.predictors[str(part.variable)]
+        rows = timeline.pair(given, part.lag)[model.used]
+        cells, lost = Pool.of(given, part, rows, plain=plain)
+        pools.append(cells)
         notes += lost
-    candidates = Candidates(asked.source(problem.y, timeline, model), model, cells)
+    candidates = Candidates(asked.source(problem.y, timeline, model), model, tuple(pools))
     _, attrs = problem.asked.settings(problem.y, timeline, model, problem.variables)
-    attrs |= model_settings(model, *[pooled] if pooled else [])
+    attrs |= model_settings(model, *pooled)
     forced = [term for term in model.recipe.terms if is_forced(term, keep)]
     n_kept = sum(not is_forced(term, ()) for term in forced)
     return Posed(problem, timeline, candidates, len(forced), n_kept, attrs, notes)
@@ -202,37 +213,34 @@ def pose_candidates(
 def _read(
     y: Predictand | str,
     x: Predictors | None,
-    pool: Predictand | None,
+    pool: Pools | None,
     asked: Request,
     *,
     keep: Sequence[str],
     dim: Hashable | None,
     lags: Any,
     **terms: bool,
-) -> tuple[Problem, Part | None, bool]:
-    """Give the problem, the pool's part, and whether that stands for x."""
-    given, plain = None, False
-    if pool is not None:
-        own_dim = dim if dim in getattr(pool, "dims", ()) else None
-        given = cleaned(as_predictand(pool, own_dim, "pool"), screen=asked.screen)
-    elif (
-        x is not None
+) -> tuple[Problem, list[Part], bool]:
+    """Give the problem, the pools' parts, and whether a pool stands for x."""
+    given, plain = as_pools(pool, dim, screen=asked.screen), False
+    if (
+        not given
+        and x is not None
         and not isinstance(x, Mapping)
         and _is_wide_matrix(x)
         and terms["intercept"]
         and not (keep or lags or isinstance(y, str))
     ):
         matrix = cleaned(as_predictand(x, None, "x"), screen=asked.screen)
-        if np.isfinite(
-            matrix.array.to_numpy().sum()
-        ):  # with a gap, x loses a row and a pool a cell
-            given, plain, x = matrix, True, None
-    lag = [0]
-    if given and isinstance(lags, Mapping) and given.name in lags:
-        lag = checked_lags({given.name: lags[given.name]}, [given.name])[given.name]
-        lags = {name: each for name, each in lags.items() if name != given.name} or None
-        if len(lag) != 1:
-            raise OptionError(f"A pool takes one lag, not {listing(lag)}.")
+        # With a gap, x loses a row and a pool a cell.
+        if np.isfinite(matrix.array.to_numpy().sum()):
+            given, plain, x = {matrix.name: matrix}, True, None
+    leads: dict[str, list[int]] = {}
+    if given and isinstance(lags, Mapping):
+        leads = checked_lags({name: lags[name] for name in given if name in lags}, list(given))
+        lags = {name: each for name, each in lags.items() if name not in given} or None
+    if several := [lag for lag in leads.values() if len(lag) != 1]:
+        raise OptionError(f"A pool takes one lag, not {listing(several[0])}.")
     problem = pose(y, x, asked, dim=dim, lags=lags, **terms)
     problem = replace(problem, terms=_forced_first(problem.terms, keep))
     for each in problem.predictors.values():
@@ -241,15 +249,10 @@ def _read(
                 f"{each.name} is a field, and y is one series. To choose among its cells, pass it "
                 "as pool= (--pool); or average it over a region."
             )
-    if given is None:
-        return problem, None, plain
-    if given.name in problem.predictors:
-        raise OptionError(f"The pool and a predictor are both named {given.name!r}. Rename one.")
-    return (
-        replace(problem, predictors={**problem.predictors, given.name: given}),
-        Part(given.name, lag[0]),
-        plain,
-    )
+    if taken := [name for name in given if name in problem.predictors]:
+        raise OptionError(f"A pool and a predictor are both named {taken[0]!r}. Rename one.")
+    parts = [Part(name, leads.get(name, [0])[0]) for name in given]
+    return replace(problem, predictors={**problem.predictors, **given}), parts, plain
 
 
 def is_forced(term: Term, keep: Sequence[str]) -> bool:

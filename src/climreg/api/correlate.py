@@ -1,5 +1,6 @@
 """Correlation: Pearson, Spearman and partial, at one lag or many."""
 
+import functools
 import operator
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -25,15 +26,16 @@ from climreg.labelled.inputs import (
     Predictand,
     Predictors,
     Samples,
+    as_pandas,
     as_predictand,
     as_predictors,
 )
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
-from climreg.labelled.model import Model, build_model, terms_from_options
+from climreg.labelled.model import Model, build_model, check_lag_count, terms_from_options
+from climreg.labelled.notes import Notes, marker_note
+from climreg.labelled.periods import Period
 from climreg.labelled.recipe import Part, Term
-from climreg.labelled.screening import marker_note
 from climreg.labelled.source import Source
-from climreg.labelled.time import Period
 
 _DESCRIPTIONS = {
     "r": described("correlation coefficient"),
@@ -61,6 +63,7 @@ def correlate(
     time: bool | None = None,
     period: Period | None = None,
     min_count: int | None = None,
+    coverage: float | None = None,
     screen: bool = True,
     alpha: float = 0.05,
     level: float = 0.95,
@@ -82,7 +85,7 @@ def correlate(
         Variables to hold fixed, for a partial correlation.
     trend
         Hold a linear trend fixed too.
-    dim, cycle, weights, errors, time, period, min_count, screen, alpha, level
+    dim, cycle, weights, errors, time, period, min_count, coverage, screen, alpha, level
         As for `regress`, except that `errors` cannot be "gls".
 
     Examples
@@ -93,11 +96,14 @@ def correlate(
     check_choice("method", method, ["pearson", "spearman"])
     if errors == "gls":
         raise OptionError("errors='gls' changes the estimate, so it gives no r. Use regress.")
-    asked = request.Request(errors, time, cycle, period, min_count, screen, alpha, level, weights)
+    asked = request.Request(
+        errors, time, cycle, period, min_count, screen, alpha, level, weights, coverage
+    )
     check_choice("trend", trend, [True, False])
     steps = _checked_lags(lags)
     if x is None and lags is not None:
         raise OptionError("A table of pairs has no lags. Pass y and x.")
+    y = as_pandas(y)
     if isinstance(given, str) and isinstance(y, pd.DataFrame | xr.Dataset) and given in y:
         given, y = (
             y[given],
@@ -112,8 +118,9 @@ def correlate(
     )
     if not candidates:
         raise OptionError("x holds no variable to correlate with.")
+    counted = Notes()
     parts = [
-        _correlate(predictand, each, held, steps, asked, trend, method)
+        _correlate(predictand, each, held, steps, asked, trend, method, counted)
         for each in candidates.values()
     ]
     dataset = parts[0] if len(parts) == 1 and x is not None else _together(parts, list(candidates))
@@ -124,10 +131,11 @@ def correlate(
     if x is None:
         dataset = _as_pairs(dataset, predictand.array.dims[1])
     variables = [predictand, *candidates.values(), *held.values()]
-    return Correlation(dataset, Origin.of(file for each in variables for file in each.files))
+    return Correlation(dataset, Origin.of(variables, counted.pending))
 
 
 def _checked_lags(lags: object) -> list[int]:
+    check_lag_count(lags)
     try:
         given = (
             lags if isinstance(lags, Iterable) and not isinstance(lags, Mapping) else [lags or 0]
@@ -179,6 +187,7 @@ def _correlate(
     asked: request.Request,
     trend: bool,
     method: str,
+    counted: Notes,
 ) -> xr.Dataset:
     if x.name in held:
         raise OptionError(f"{x.name!r} is both correlated and held fixed. Rename one, or drop it.")
@@ -211,6 +220,7 @@ def _correlate(
         weights=asked.weight_samples,
         also={x.name: np.asarray(reach.any(axis=0))},
     )
+    model = asked.with_coverage(model, y, timeline)
     rows = np.flatnonzero(model.used)
     if not reach[:, rows].any(axis=1).all():
         raise ClimregError(f"y and {x.name} have no time in common at some lags. Use shorter ones.")
@@ -224,8 +234,8 @@ def _correlate(
     found = over_cells(
         compute, [asked.source(y, timeline, model), *model.fields.values(), *fields], y.grid.sizes
     )
-    if isinstance(found["n_markers"], np.ndarray):
-        columns.notes += marker_note(y.name, int(found["n_markers"].sum()))
+    counted.counted(functools.partial(marker_note, y.name), found["n_markers"])
+    columns.notes += counted.lines
     settings |= {
         "method": method,
         "predictor": x.name,

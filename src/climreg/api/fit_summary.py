@@ -37,6 +37,11 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
     notes: list[str] = []
     if (variables["status"].to_numpy() & Status.RANK_DEFICIENT).any():
         notes += _aliasing_notes(dataset, state)
+    if (variables["status"].to_numpy() & Status.MOSTLY_TIED).any():
+        notes.append(
+            "Where half of the values are the same, as dry days are, the median slope says nothing "
+            "of the trend, and none is given. Use least squares, or seasonal totals (--season)."
+        )
     if "method" in dataset.attrs and (variables["stderr"].to_numpy() == 0).any():
         notes.append(
             "Where most pairs of values tie, the median slope and its interval collapse to one "

@@ -20,7 +20,7 @@ from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.validation import coef_cells, forecast_cells, hindcast_cells
 from climreg.core.select.settings import Progress, Settings
 from climreg.labelled.metadata import described
-from climreg.labelled.pool import Pool
+from climreg.labelled.pool import Pool, pools_from_dataset, pools_to_dataset
 from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 
@@ -118,7 +118,7 @@ class Forecaster:
         )
 
     def pool_coef(self) -> AnyArray:
-        """Give the coefficients (kept cell of the pool, ...) from all years."""
+        """Give the coefficients (kept cell of each pool in turn, ...) from all years."""
         candidates, plan = self._working
 
         def job(
@@ -134,16 +134,18 @@ class Forecaster:
         header = dataclasses.asdict(replace(self.plan, folds=[]))
         state = xr.Dataset({"seasons": ("climreg_used_row", header.pop("seasons"))})
         state.attrs["hindcast"] = json.dumps(header)
-        pool = self.candidates.pool
-        return xr.merge([state, pool.to_dataset()], combine_attrs="no_conflicts") if pool else state
+        return xr.merge(
+            [state, pools_to_dataset(self.candidates.pools)], combine_attrs="no_conflicts"
+        )
 
     @classmethod
     def from_dataset(cls, state: xr.Dataset, fit_state: FitState, observed: xr.DataArray) -> Self:
         """Undo `to_dataset`."""
         header = json.loads(state.attrs["hindcast"])
         header["settings"] = header["settings"] and Settings.from_dict(header["settings"])
-        pool = Pool.from_dataset(state) if "pool" in state.attrs else None
-        candidates = Candidates(Source(observed.variable), fit_state.model, pool)
+        candidates = Candidates(
+            Source(observed.variable), fit_state.model, pools_from_dataset(state)
+        )
         return cls(candidates, Plan(**header, seasons=state["seasons"].to_numpy()))
 
     @property
@@ -152,23 +154,35 @@ class Forecaster:
 
     @cached_property
     def _rotation(self) -> Floats:
-        """A map from the pool's cells to at most one column for each row.
+        """A map from the pools' cells to at most one column for each row.
 
-        It weighs by area and then only rotates, which changes no fold's components.
+        It weighs by area and then only rotates, which changes no fold's components. Several pools
+        may differ in units, so each is first brought to the same total variance.
         """
-        pool = self.candidates.pool
-        assert pool is not None
-        areas = cell_weights(pool.kept)[0][pool.kept.to_numpy()]
-        roots = np.sqrt(areas / areas.mean())[:, None]
-        return np.asarray(roots * np.linalg.qr(roots * pool.columns)[0])
+        pools = self.candidates.pools
+        roots = np.concatenate([_root_weights(pool, equal=len(pools) > 1) for pool in pools])[
+            :, None
+        ]
+        return np.asarray(roots * np.linalg.qr(roots * self._pool_columns)[0])
+
+    @property
+    def _pool_columns(self) -> Floats:
+        return self.candidates.columns()[len(self.candidates.model.columns) :]
 
     @cached_property
     def _working(self) -> tuple[Candidates, Plan]:
-        pool, settings = self.candidates.pool, self.plan.settings
-        if not (self.compresses and pool and settings):
+        pools, settings = self.candidates.pools, self.plan.settings
+        if not (self.compresses and pools and settings):
             return self.candidates, self.plan
-        columns = self._rotation.T @ pool.columns
+        columns = self._rotation.T @ self._pool_columns
+        precision = max(pool.precision for pool in pools)
+        rotated = replace(pools[0], columns=columns, precision=precision)
         settings = replace(settings, starts=tuple(range(len(columns) + 1)))
-        return replace(self.candidates, pool=replace(pool, columns=columns)), replace(
-            self.plan, settings=settings
-        )
+        return replace(self.candidates, pools=(rotated,)), replace(self.plan, settings=settings)
+
+
+def _root_weights(pool: Pool, *, equal: bool) -> Floats:
+    """Give the root of each cell's relative area; with `equal`, for a total variance of one."""
+    areas = cell_weights(pool.kept)[0][pool.kept.to_numpy()]
+    total = areas @ pool.columns.var(axis=1) if equal else areas.mean()
+    return np.asarray(np.sqrt(areas / (total or 1)))

@@ -21,8 +21,9 @@ from climreg.errors import ClimregError, check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.lead import lead_times
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
+from climreg.labelled.periods import Period
+from climreg.labelled.pool import Pools
 from climreg.labelled.state import FitState
-from climreg.labelled.time import Period
 
 _SCORES = {
     "r": "correlation of predicted with observed",
@@ -47,7 +48,7 @@ def hindcast(
     y: Predictand | str,
     x: Predictors | None = None,
     *,
-    pool: Predictand | None = None,
+    pool: Pools | None = None,
     method: str = "ols",
     validation: str = "window",
     leave_out: int = USUAL_WINDOW,
@@ -78,6 +79,7 @@ def hindcast(
     period: Period | None = None,
     per: str = "decade",
     min_count: int | None = None,
+    coverage: float | None = None,
     screen: bool = True,
     alpha: float = 0.05,
     level: float = 0.95,
@@ -123,7 +125,7 @@ def hindcast(
     True
     """
     check_choice("method", method, ["ols", *METHODS, "pcr"])
-    asked = Request(errors, time, cycle, period, min_count, screen, alpha, level, weights)
+    asked = Request(errors, time, cycle, period, min_count, screen, alpha, level, weights, coverage)
     how = Method(
         method, criterion, max_terms, penalty, l1_ratio, folds, rule, f_enter, f_leave, None
     )
@@ -136,7 +138,7 @@ def hindcast(
     )
     candidates, predictand = posed.candidates, posed.problem.y
     model, recipe = candidates.model, candidates.model.recipe
-    if method == "pcr" and candidates.pool:
+    if method == "pcr" and candidates.pools:
         posed = replace(posed, n_forced=len(recipe.terms))
     plan, settings, notes = scheme.plan(posed, how)
     lead, late = lead_times(predictand, posed.problem.predictors, candidates.parts, recipe.clock)

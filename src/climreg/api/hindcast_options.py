@@ -1,6 +1,5 @@
 """Checking how a hindcast is asked for, and turning that into the core's plan."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +24,6 @@ _MOST_REPLICATES = 100_000
 _MOST_COMPONENTS = 10
 _BLOCK_GAP = 2
 USUAL_WINDOW = 5
-_TEMPERATURE = re.compile(r"temp|^(t(min|max|mean|avg|as|2m)|sst)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -93,6 +91,10 @@ class Validation:
         folds, attrs = self._folds(axis, rows)
         folds = without_echoes(folds, axis.steps if axis else rows, _own_lags(posed))
         fewest = min(int(fold.trains.sum()) for fold in folds)
+        if how.folds > max(5, fewest):
+            raise OptionError(
+                f"folds={how.folds} is more than the {fewest} rows of a fold. Lower it."
+            )
         shortlist, inner_folds = self._shortlist(posed, how), how.folds * bool(self.intervals)
         settings, notes = None, list[str]()
         if how.name == "ols":
@@ -190,14 +192,14 @@ class Validation:
             settings,
             max_size=int(most),
             criterion="objective" if self.components else "cv",
-            scaled=posed.candidates.field_pool is None,
+            scaled=not posed.candidates.field_pools,
         )
 
     def _transform(self, posed: Posed) -> str:
         y = posed.problem.y
         # These have no bound at zero, even where a record happens to stay above it.
         unbounded = (
-            (units.is_temperature(y.units) if y.units else _TEMPERATURE.search(y.name))
+            (units.is_temperature(y.units) if y.units else units.TEMPERATURE.search(y.name))
             or "anomalies" in y.steps
             or "log" in posed.problem.response
         )

@@ -18,8 +18,9 @@ from climreg.api.selection_prediction import new_design
 from climreg.core.hindcast.scores import N_BINS
 from climreg.errors import OptionError
 from climreg.io import output
-from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
+from climreg.labelled.pool import Pools
 from climreg.labelled.rows import Rows, rows_of_index
 from climreg.labelled.state import FitState
 from climreg.show import hindcast_text
@@ -77,7 +78,7 @@ class Hindcast(Result):
         x: Predictors | None = None,
         level: float | None = None,
         *,
-        pool: Predictand | None = None,
+        pool: Pools | None = None,
         at: Any = None,
         weights: ArrayLike = 1.0,
     ) -> xr.Dataset:
@@ -99,7 +100,7 @@ class Hindcast(Result):
         if self._forecaster.compresses:
             wanted = xr.DataArray(np.ones(len(candidates.names), np.bool_))
         rows, columns, fields = new_design(
-            state, candidates.pool, self.dataset, wanted, x, pool, at
+            state, candidates.pools, self.dataset, wanted, x, pool, at
         )
         found = self._forecaster.forecast(
             columns,
@@ -138,20 +139,16 @@ class Hindcast(Result):
         """Give `hit_rate` and `false_alarm_rate` by category, for each probability of `warning`."""
         return verification.roc_curve(self._with_probabilities())
 
-    def on_pool(self) -> xr.DataArray:
-        """Put the coefficients from all years on the grid of the pool."""
-        pool, status = self._forecaster.candidates.pool, self.status
-        if pool is None:
-            raise OptionError("This hindcast was made without pool=, so there is no grid to map.")
-        units = self._forecaster.candidates.units(self.dataset.attrs["predictand_units"])[-1]
-        attrs = described(
-            "coefficient", units * (self.dataset.attrs["transform"] in ("auto", "none"))
-        )
-        return pool.on_grid(
-            xr.DataArray(
-                self._forecaster.pool_coef(), status.coords, ("term", *status.dims), "coef", attrs
-            )
-        )
+    def on_pool(self, *, pool: str | None = None) -> xr.DataArray:
+        """Put the coefficients from all years on the grid of the pool, or of that named."""
+        candidates, settings = self._forecaster.candidates, self.dataset.attrs
+        cells, places = candidates.pool_named(pool)
+        units = candidates.units(settings["predictand_units"])[places.start]
+        attrs = described("coefficient", units * (settings["transform"] in ("auto", "none")))
+        first = places.start - len(candidates.model.recipe.terms)
+        coef = self._forecaster.pool_coef()[first : first + len(cells.columns)]
+        dims = ("term", *self.status.dims)
+        return cells.on_grid(xr.DataArray(coef, self.status.coords, dims, "coef", attrs))
 
     def to_frame(self) -> pd.DataFrame:
         """Give a table with a row for each time and cell. A cell's scores repeat in its rows."""
@@ -172,9 +169,7 @@ class Hindcast(Result):
             return np.zeros(rows.size, np.bool_)
         old = rows_of_index(model.labels[model.used]).axis
         assert old is not None
-        new_keys, old_keys = (
-            each.with_step(clock.unit, clock.stride).keys for each in (rows.axis, old)
-        )
+        new_keys, old_keys = (each.with_step(clock.step).keys for each in (rows.axis, old))
         if not self.lazy:
             old_keys = old_keys[self.observed.notnull().any(self.status.dims).to_numpy()]
         return np.isin(new_keys, old_keys)

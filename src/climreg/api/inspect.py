@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import spans
 from climreg.labelled.grids import axis_of
-from climreg.labelled.rows import rows_of_array, sample_dimension
+from climreg.labelled.inputs import Samples
+from climreg.labelled.notes import Notes
+from climreg.labelled.rows import Rows, rows_of_array, sample_dimension
+from climreg.labelled.stored import with_first
 from climreg.labelled.time import TimeAxis
-
-_SLAB_VALUES = 1 << 22
+from climreg.labelled.totals import screened_totals
 
 
 def inspect(dataset: xr.Dataset) -> dict[str, Any]:
-    """Describe a dataset as `read_dataset` gave it, reading each value once."""
-    variables = {str(name): _variable(each) for name, each in dataset.data_vars.items()}
+    """Describe a dataset as `read_dataset` gave it, less the markers that a fit would drop."""
+    counted = Notes()
+    variables = {str(name): _variable(each, counted) for name, each in dataset.data_vars.items()}
     notes = [
         note
         for each in dataset.data_vars.values()
@@ -35,7 +37,7 @@ def inspect(dataset: xr.Dataset) -> dict[str, Any]:
         "dimensions": {str(name): _extent(dataset[name]) for name in others},
         "variables": variables,
         "skipped": dataset.attrs.get("climreg_skipped", "").splitlines(),
-        "notes": list(dict.fromkeys(notes)),
+        "notes": list(dict.fromkeys(notes + counted.lines)),
     }
 
 
@@ -56,7 +58,7 @@ def _extent(coordinate: xr.DataArray) -> dict[str, Any]:
     return {"size": coordinate.size, "ends": ends, "kind": axis_of(coordinate)}
 
 
-def _variable(data: xr.DataArray) -> dict[str, Any]:
+def _variable(data: xr.DataArray, notes: Notes) -> dict[str, Any]:
     dim = sample_dimension(data)
     facts: dict[str, Any] = {
         "columns": data.attrs.get("climreg_columns"),
@@ -72,33 +74,28 @@ def _variable(data: xr.DataArray) -> dict[str, Any]:
             if data.ndim
             else "constant"
         }
-    facts |= _statistics(data, dim or data.dims[0])
+    facts |= _statistics(data, dim or data.dims[0], notes)
     present, axis = facts.pop("present"), None if dim is None else rows_of_array(data, dim).axis
     if axis is not None and present.any():
         facts["span"] = axis.at(np.flatnonzero(present)).span()
     return facts | {"kind": "number"}
 
 
-def _statistics(data: xr.DataArray, dim: Hashable) -> dict[str, Any]:
-    size, count, total, low, high = data.sizes[dim], 0, 0.0, np.nan, np.nan
-    present = np.zeros(size, np.bool_)
-    for span in spans(size, max(1, _SLAB_VALUES * size // data.size)):
-        values = data.variable.isel({dim: span}).transpose(dim, ...).to_numpy()
-        known = ~np.isnan(values)
-        present[span] = known.reshape(len(known), -1).any(axis=1)
-        count += int(np.count_nonzero(known))
-        with np.errstate(invalid="ignore"):
-            total += values.sum(dtype=np.float64, where=known)
-        low, high = (
-            np.fmin(low, np.fmin.reduce(values, None)),
-            np.fmax(high, np.fmax.reduce(values, None)),
-        )
-    mean = total / count if count else np.nan
+def _statistics(data: xr.DataArray, dim: Hashable, notes: Notes) -> dict[str, Any]:
+    data = data if data.dims[0] == dim else with_first(data, dim)
+    samples = Samples(str(data.name), data, Rows(len(data)))
+    weights = xr.Variable((), 1.0).set_dims(samples.grid.sizes)
+    _, totals = screened_totals(samples, weights, notes)
+    assert totals is not None
+    count = int(totals.counts.sum())
+    low, high, _, _ = totals.extremes
+    with np.errstate(invalid="ignore"):
+        total = np.sum(totals.means * totals.counts, where=totals.counts > 0)
     return {
-        "present": present,
+        "present": totals.counts > 0,
         "valid": count,
         "missing": data.size - count,
-        "min": low,
-        "mean": mean,
-        "max": high,
+        "min": low.min() if count else np.nan,
+        "mean": total / count if count else np.nan,
+        "max": high.max() if count else np.nan,
     }

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -102,13 +103,18 @@ def plot(
     if variable and (kind or usual[0]) != "map":
         raise OptionError("variable= goes with the map of a field. Leave it out.")
     with styled():
-        drawers[kind or usual[0]](result.compute(), asked)
+        result = result.compute()
+        drawers[kind or usual[0]](result, replace(asked, status=_status(result)))
         if title is not None:
             canvas.first.set_title(canvas.wrapped(str(title), 0.85))
     if target:
         with output.replacing(target) as draft:
             canvas.figure.savefig(draft, dpi=_DPI)
     return canvas.figure
+
+
+def _status(result: Result | xr.Dataset) -> xr.DataArray | None:
+    return result.status if isinstance(result, Result) else None
 
 
 def kinds_of(result: object) -> Mapping[str, Callable[[Any, Asked], None]]:

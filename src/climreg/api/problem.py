@@ -1,6 +1,6 @@
 """A predictand, predictors and terms, from keyword options or from a formula."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from climreg.api.request import Request
@@ -13,6 +13,7 @@ from climreg.labelled.inputs import (
     Predictand,
     Predictors,
     Samples,
+    as_pandas,
     as_predictand,
     as_predictors,
     numeric,
@@ -41,20 +42,23 @@ class Problem:
     @property
     def origin(self) -> Origin:
         """The files that they were read from."""
-        return Origin.of(file for each in self.variables for file in each.files)
+        return Origin.of(self.variables)
 
-    def build(self, per: str, pooled: Part | None = None) -> tuple[Model, Timeline, list[str]]:
+    def build(
+        self, per: str, pooled: Sequence[Part] = (), n_forced: int | None = None
+    ) -> tuple[Model, Timeline, list[str]]:
         """Line the data up and make the design. Also gives the notes made on the way.
 
-        The rows are also to have the `pooled` predictor, which no term uses.
+        The rows are also to have the `pooled` predictors, which no term uses. `n_forced` is as in
+        `build_model`.
         """
         asked = self.asked
-        parts = [part for term in self.terms for part in term.parts] + [pooled] * bool(pooled)
-        in_time = any(part and (part.lag or part.variable is None) for part in parts)
+        parts = [part for term in self.terms for part in term.parts] + list(pooled)
+        in_time = any(part.lag or part.variable is None for part in parts)
         timeline = asked.timeline(self.y, self.predictors.values(), needs_time=in_time)
         notes = [note for each in self.variables for note in each.notes]
         columns = Columns(self.y, self.predictors, timeline, asked.screen, notes)
-        also = {str(pooled.variable): pool_rows(columns, pooled)} if pooled else {}
+        also = {str(part.variable): pool_rows(columns, part) for part in pooled}
         model = build_model(
             columns,
             self.terms,
@@ -62,6 +66,7 @@ class Problem:
             per=per,
             weights=asked.weight_samples,
             also=also,
+            n_forced=n_forced,
         )
         prepared = {
             name: (each.steps, each.file_name)
@@ -70,7 +75,7 @@ class Problem:
         }
         units = {name: each.units for name, each in self.predictors.items() if each.units}
         recipe = replace(model.recipe, response=self.response, prepared=prepared, units=units)
-        return replace(model, recipe=recipe), timeline, notes
+        return asked.with_coverage(replace(model, recipe=recipe), self.y, timeline), timeline, notes
 
 
 def pose(
@@ -104,6 +109,7 @@ def pose(
 
 
 def _from_formula(text: str, data: Predictors, dim: Hashable | None, asked: Request) -> Problem:
+    data = as_pandas(data)
     variables = as_predictors(data, None, dim, keep_time=False)
     times = row_variables(data, variables)
     weighing = asked.weights if isinstance(asked.weights, str) else None

@@ -16,8 +16,8 @@ from climreg.labelled.inputs import (
     Samples,
 )
 from climreg.labelled.model import YEARS_PER, Model, terms_from_options
+from climreg.labelled.periods import Period
 from climreg.labelled.recipe import TREND, Part, Term
-from climreg.labelled.time import Period
 
 
 @recorded
@@ -38,6 +38,7 @@ def regress(
     period: Period | None = None,
     per: str = "decade",
     min_count: int | None = None,
+    coverage: float | None = None,
     screen: bool = True,
     alpha: float = 0.05,
     level: float = 0.95,
@@ -79,9 +80,12 @@ def regress(
     period
         The part of y to use, such as (1979, 2010) or "1979-06:". Lags reach outside it.
     per
-        "decade", "year", "century", "month" or "day".
+        "decade", "year", "century", "millennium", "month" or "day".
     min_count
         The fewest values that a cell needs. By default, one more than the model has terms.
+    coverage
+        The share of the period that a cell needs to count in a map, with a value in the first and
+        the last tenth. Others are fitted, but flagged. By default 0.7 on a grid, and 0 for none.
     screen
         Take undeclared markers such as -999 or 1e20 as missing where they cannot be data.
     alpha, level
@@ -93,7 +97,7 @@ def regress(
     >>> round(float(fit["dose"]), 2)
     1.99
     """
-    asked = Request(errors, time, cycle, period, min_count, screen, alpha, level, weights)
+    asked = Request(errors, time, cycle, period, min_count, screen, alpha, level, weights, coverage)
     check_choice("per", per, YEARS_PER)
     if bandwidth is not None and (
         errors != "hac" or not isinstance(bandwidth, int) or bandwidth < 0
@@ -125,7 +129,7 @@ def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options:
     y
         A series, a table of stations or a field.
     per
-        The slope's unit of time: "decade", "year", "century", "month" or "day".
+        The slope's unit of time: "decade", "year", "century", "millennium", "month" or "day".
     method
         "ols", or "sen" for the median of the slopes between pairs, which outliers hardly move.
     **options

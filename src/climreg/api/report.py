@@ -144,7 +144,8 @@ def _rows(result: Result) -> list[text.Part]:
 
 
 def _call(result: Result) -> str:
-    settings, (call, files, _) = result.dataset.attrs, result.origin
+    settings = result.dataset.attrs
+    call, files = result.origin.call, result.origin.files
     if not call.startswith("cr."):
         return call
     known = [
@@ -311,8 +312,8 @@ def _hindcast(draft: _Draft, check: Hindcast, forecast: xr.Dataset | None) -> No
         "roc",
     )
     draft.checks = checks.of_hindcast(dataset.attrs, area)
-    pool = check._forecaster.candidates.field_pool
-    names = check.predictors + ([str(pool.part.variable)] if pool else [])
+    pools = check._forecaster.candidates.field_pools
+    names = check.predictors + [str(pool.part.variable) for pool in pools]
     draft.methods = methods.of_hindcast(
         dataset, names + ["a linear trend"] * ("trend_origin" in dataset.attrs)
     )

@@ -1,7 +1,7 @@
 """The options that every model shares: checking them, and recording what they led to."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from climreg.core.error_models import ERROR_MODELS
 from climreg.errors import OptionError, check_choice, check_fraction
 from climreg.labelled.align import Timeline
+from climreg.labelled.areas import is_grid
 from climreg.labelled.inputs import Predictand, Samples, as_predictand
 from climreg.labelled.model import Model
+from climreg.labelled.periods import Period
 from climreg.labelled.source import Source
-from climreg.labelled.time import Period
 
+_USUAL_COVERAGE = 0.7
 _ALONG_TIME = ("serial", "neff", "hac", "gls")
 
 
@@ -30,6 +32,7 @@ class Request:
     alpha: float
     level: float
     weights: Predictand | None
+    coverage: float | None = None
 
     def __post_init__(self) -> None:
         check_choice("errors", self.errors, ["auto", *ERROR_MODELS])
@@ -41,6 +44,12 @@ class Request:
             isinstance(self.min_count, int | np.integer) and self.min_count > 0
         ):
             raise OptionError(f"min_count={self.min_count!r} is not a whole number above zero.")
+        if self.coverage is not None and not (
+            isinstance(self.coverage, int | float | np.number) and 0 <= self.coverage <= 1
+        ):
+            raise OptionError(
+                f"coverage={self.coverage!r} is not a share from 0 to 1, such as 0.7."
+            )
         if self.time is False and self.errors in _ALONG_TIME:
             raise OptionError(
                 f"time=False declares the rows independent. Drop it, or errors={self.errors!r}."
@@ -60,6 +69,14 @@ class Request:
         """Find the rows of y to use."""
         needs_time = needs_time or self.cycle is True or self.errors in _ALONG_TIME
         return Timeline.of(y, predictors, needs_time=needs_time, time=self.time, period=self.period)
+
+    def with_coverage(self, model: Model, y: Samples, timeline: Timeline) -> Model:
+        """Give a model the share of its period that a cell needs. By default, a grid's do."""
+        least = self.coverage
+        if least is None:
+            is_map = y.array.ndim > 1 and timeline.axis is not None and is_grid(y.grid)
+            least = _USUAL_COVERAGE * is_map
+        return replace(model, least_coverage=float(least))
 
     def source(self, y: Samples, timeline: Timeline, model: Model) -> Source:
         """Give y at the rows used."""
@@ -82,6 +99,7 @@ class Request:
         optional = {
             "cycle": model.recipe.cycle.size and model.recipe.cycle.describe(),
             "min_count": self.min_count,
+            "least_coverage": model.least_coverage,
             "prepared": ". ".join(
                 f"{', '.join(names)}: {steps}" for steps, names in prepared.items() if steps
             ),

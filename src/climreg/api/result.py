@@ -3,7 +3,7 @@
 import html
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from climreg.core.arrays import Floats
+from climreg.core.arrays import AnyArray, Floats
 from climreg.core.significance import discoveries, median
-from climreg.core.status import MEANINGS, UNFITTED
+from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import check_choice, check_fraction
 from climreg.io import output, saved
-from climreg.labelled.grids import cell_areas
+from climreg.labelled.areas import cell_areas
+from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import described
+from climreg.labelled.notes import PENDING, computed, known_lines, pending_of
 from climreg.show import markup
-from climreg.show.text import Text
+from climreg.show.text import Text, counted
 
 # A saved file gives up to this many terms variables of their own.
 MOST_NAMED = 100
@@ -28,18 +30,22 @@ MOST_NAMED = 100
 class Origin(NamedTuple):
     """The call that made a result, and the names of the files that it read.
 
-    Their `paths` are known only until the result is saved.
+    Their `paths` are known only until the result is saved. `pending` holds the notes of lazy
+    inputs, as `labelled.notes` describes.
     """
 
     call: str = ""
     files: str = ""
     paths: tuple[str, ...] = ()
+    pending: tuple[tuple[str, Any], ...] = ()
 
     @classmethod
-    def of(cls, paths: Iterable[str]) -> Self:
-        """Note the files read."""
-        paths = tuple(paths)
-        return cls("", ", ".join(dict.fromkeys(Path(each).name for each in paths)), paths)
+    def of(cls, variables: Sequence[Samples], pending: Mapping[str, Any] | None = None) -> Self:
+        """Note the files that some variables were read from."""
+        paths = tuple(dict.fromkeys(path for each in variables for path in each.files))
+        notes = [item for each in variables for item in pending_of(each.array).items()]
+        names = ", ".join(dict.fromkeys(Path(each).name for each in paths))
+        return cls("", names, paths, (*notes, *(pending or {}).items()))
 
     def then(self, method: str) -> Self:
         """Give the origin of what a method makes of the result."""
@@ -54,7 +60,10 @@ class Result(ABC):
 
     def __init__(self, dataset: xr.Dataset, origin: Origin = UNKNOWN) -> None:
         self.dataset = dataset
-        self.origin = origin
+        self.origin = origin._replace(pending=())
+        if origin.pending:
+            dataset.encoding = {PENDING: dict(origin.pending)}
+            self.dataset = dataset if self.lazy else computed(dataset)
 
     def __getattr__(self, name: str) -> xr.DataArray:
         if name != "dataset" and not name.startswith("_") and name in self.dataset.data_vars:
@@ -86,11 +95,11 @@ class Result(ABC):
     @property
     def notes(self) -> list[str]:
         """What was assumed, dropped or left out on the way."""
-        return str(self.dataset.attrs.get("notes", "")).splitlines()
+        return known_lines(self.dataset.attrs.get("notes", ""), ()) + self._coverage_note()
 
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""
-        return type(self)(self.dataset.compute(), self.origin) if self.lazy else self
+        return type(self)(computed(self.dataset), self.origin) if self.lazy else self
 
     def summary(self, *, notes: bool = True) -> str:
         """Describe the result in words and tables."""
@@ -107,14 +116,15 @@ class Result(ABC):
         header = {"result": type(self).__name__, "settings": settings, "notes": result.notes}
         return output.plain(header | output.nested(result._table()))  # type: ignore[no-any-return]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the result, whole or not at all.
 
         `.nc` and `.zarr` hold everything, and `climreg.load` opens them. `.csv` and `.xlsx` hold
-        the table of `to_frame`.
+        the table of `to_frame`. An earlier result is replaced; any other data file only with
+        `overwrite`, and an input never.
         """
         target = Path(path).expanduser()
-        output.check_target(target, self.origin.paths)
+        output.check_target(target, self.origin.paths, overwrite=overwrite)
         result = self.compute()
         if output.holds_table(target):
             output.write_table(result.to_frame(), target)
@@ -125,6 +135,27 @@ class Result(ABC):
 
     @abstractmethod
     def _summary(self, *, notes: bool) -> Text: ...
+
+    def _coverage_note(self) -> list[str]:
+        if self.lazy or not (
+            count := int(np.count_nonzero(self._any_flags() & Status.PARTIAL_RECORD))
+        ):
+            return []
+        least = self.dataset.attrs["least_coverage"]
+        short = f"under {least:.0%} of the time steps, or none in the first or last tenth"
+        if _counts(self.status.variable).all():
+            return [f"Every cell has {short}, so the map is of parts of the period."]
+        return [
+            f"The map, its means and its false discovery rate leave out {counted(count, 'cell')} "
+            f"with {short}. To count them, choose a period that they cover, or lower coverage= "
+            "(--coverage)."
+        ]
+
+    def _any_flags(self) -> AnyArray:
+        """Give each cell's flags, at any lag and for any predictor."""
+        status = self.dataset["status"]
+        own = status.get_axis_num([dim for dim in ("predictor", "lag") if dim in status.dims])
+        return np.asarray(np.bitwise_or.reduce(status.to_numpy(), own))
 
     def _table(self) -> xr.Dataset:
         return self.dataset
@@ -145,9 +176,10 @@ class Result(ABC):
         return coef.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)
 
     def _fitted_weights(self) -> tuple[Floats, bool]:
-        """Give `cell_weights`, with zero where a cell has no fit."""
+        """Give `cell_weights`, with zero where a cell has no fit or does not count."""
         weights, by_area = cell_weights(self.status)
-        return weights * (self.status.to_numpy() & UNFITTED == 0), by_area
+        status = self.status.variable
+        return weights * ((status & UNFITTED.value == 0) & _counts(status)).to_numpy(), by_area
 
     def _level(self, level: float | None) -> float:
         level = self.dataset.attrs["level"] if level is None else level
@@ -158,6 +190,7 @@ class Result(ABC):
         alpha = self.dataset.attrs["alpha"] if alpha is None else alpha
         check_fraction("alpha", alpha)
         check_choice("method", method, ["fdr", "pointwise"])
+        pvalue = on_the_map(pvalue, self.status)
         if method == "pointwise":
             found, rule = pvalue <= alpha, f"p <= {alpha:g}"
         elif pvalue.chunks:
@@ -176,6 +209,20 @@ class Result(ABC):
         return {text: count for text, count in counts.items() if count}
 
 
+def on_the_map(values: xr.DataArray, status: xr.DataArray) -> xr.DataArray:
+    """Blank the cells that have too little of the period to count, unless no cell has enough."""
+    counts = _counts(status.variable)
+    if counts.chunks is None and counts.all():
+        return values
+    return values.copy(deep=False, data=values.variable.where(counts).transpose(*values.dims).data)
+
+
+def _counts(status: xr.Variable) -> xr.Variable:
+    spans_period = status & Status.PARTIAL_RECORD.value == 0
+    counts: xr.Variable = spans_period | ~(spans_period & (status & UNFITTED.value == 0)).any()
+    return counts
+
+
 def cell_weights(field: xr.DataArray) -> tuple[Floats, bool]:
     """Give each cell's weight in a summary, and whether those are areas or all alike."""
     areas = cell_areas(field)
@@ -186,7 +233,9 @@ def cell_weights(field: xr.DataArray) -> tuple[Floats, bool]:
 
 def map_digest(table: xr.Dataset, name: str, marks: xr.DataArray) -> dict[str, Any]:
     """Sum up the map of one statistic and its test, weighting by area where cells have one."""
-    values, pvalue = table[name].to_numpy(), table["pvalue"].to_numpy()
+    values, pvalue = (
+        on_the_map(table[each], table["status"]).to_numpy() for each in (name, "pvalue")
+    )
     weights, by_area = cell_weights(table[name])
     known, tested = ~np.isnan(values), ~np.isnan(pvalue)
     with np.errstate(invalid="ignore"):

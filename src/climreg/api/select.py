@@ -17,9 +17,10 @@ from climreg.core.select.selection import select_cells
 from climreg.errors import check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
+from climreg.labelled.periods import Period
+from climreg.labelled.pool import Pools
 from climreg.labelled.state import FitState
 from climreg.labelled.stream import is_streamed
-from climreg.labelled.time import Period
 
 
 @recorded
@@ -27,7 +28,7 @@ def select(
     y: Predictand | str,
     x: Predictors | None = None,
     *,
-    pool: Predictand | None = None,
+    pool: Pools | None = None,
     method: str = "subset",
     criterion: str | None = None,
     keep: str | Iterable[str] | None = None,
@@ -51,6 +52,7 @@ def select(
     period: Period | None = None,
     per: str = "decade",
     min_count: int | None = None,
+    coverage: float | None = None,
     screen: bool = True,
     level: float = 0.95,
 ) -> Selection:
@@ -62,7 +64,7 @@ def select(
     Parameters
     ----------
     pool
-        A field whose cells are candidates too. Those with gaps are left out.
+        A field whose cells are candidates too, or a dict of several. Cells with gaps are left out.
     method
         "subset" finds the best subset exactly. "forward", "backward" and "stepwise" move one term
         at a time. "ridge", "lasso" and "elastic-net" shrink.
@@ -100,7 +102,7 @@ def select(
     """
     check_choice("method", method, METHODS)
     check_count("seed", seed, 0)
-    asked = Request(errors, time, cycle, period, min_count, screen, 0.05, level, weights)
+    asked = Request(errors, time, cycle, period, min_count, screen, 0.05, level, weights, coverage)
     how = Method(
         method, criterion, max_terms, penalty, l1_ratio, folds, rule, f_enter, f_leave, time_limit
     )

@@ -145,6 +145,7 @@ class Method:
             rule=self.rule or ("min" if self.name in ("ridge", "pcr") else "1se"),
             penalties=self._penalties,
             min_count=min_count and int(min_count),
+            scales_y=self.name == "elastic-net" and 0 < self.l1_ratio < 1 and not self._penalties,
             uncapped=self.max_terms is None,
             extensible=self.criterion is None and not self._by_f,
         )

@@ -24,9 +24,9 @@ from climreg.core.select.settings import PENALISED, Progress, Settings
 from climreg.core.select.subsets import expected_seconds
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.cells import materialised
-from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described
-from climreg.labelled.pool import Pool
+from climreg.labelled.pool import Pools, pools_from_dataset, pools_to_dataset
 from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
 from climreg.show import selection_text
@@ -217,7 +217,7 @@ class Selection(Result):
         x: Predictors | None = None,
         level: float | None = None,
         *,
-        pool: Predictand | None = None,
+        pool: Pools | None = None,
         at: Any = None,
         weights: ArrayLike = 1.0,
     ) -> xr.Dataset:
@@ -243,13 +243,14 @@ class Selection(Result):
             weights,
         )
 
-    def on_pool(self, values: xr.DataArray | None = None) -> xr.DataArray:
-        """Put something along `term`, by default `coef`, on the grid of the pool."""
-        pool, values = self._candidates.pool, self.coef if values is None else values
-        if pool is None:
-            raise OptionError("This selection was made without pool=, so there is no grid to map.")
-        own = values.sel(term=pool.names).transpose("term", ...).drop_vars(["term", "units"])
-        return pool.on_grid(own)
+    def on_pool(
+        self, values: xr.DataArray | None = None, *, pool: str | None = None
+    ) -> xr.DataArray:
+        """Put something along `term`, by default `coef`, on the grid of the pool (named)."""
+        cells, _ = self._candidates.pool_named(pool)
+        values = self.coef if values is None else values
+        own = values.sel(term=cells.names).transpose("term", ...).drop_vars(["term", "units"])
+        return cells.on_grid(own)
 
     def _run(self, job: Selecting, settings: Settings, repeats: int = 1) -> dict[str, Any]:
         limit, n_free = (
@@ -281,12 +282,14 @@ class Selection(Result):
         return dataset.rename(term="candidate") if dataset.sizes["term"] > MOST_NAMED else dataset
 
     def _state(self) -> xr.Dataset:
-        y, pool = self._candidates.y, self._candidates.pool
+        y = self._candidates.y
         state = self._fit_state.to_dataset(self.dataset)
         state["y"] = (("climreg_used_row", *self.status.dims), materialised(y).data)
         header = dataclasses.asdict(self._settings) | {"screen": y.screen}
         state.attrs["selection"] = json.dumps(header)
-        return xr.merge([state, pool.to_dataset()], combine_attrs="no_conflicts") if pool else state
+        return xr.merge(
+            [state, pools_to_dataset(self._candidates.pools)], combine_attrs="no_conflicts"
+        )
 
     @classmethod
     def _restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Self:
@@ -300,5 +303,6 @@ class Selection(Result):
             state["y"].rename(climreg_used_row=fit_state.dim).variable, screen=header.pop("screen")
         )
         settings = Settings.from_dict(header)
-        pool = Pool.from_dataset(state) if "pool" in state.attrs else None
-        return cls(dataset, fit_state, Candidates(y, fit_state.model, pool), settings)
+        return cls(
+            dataset, fit_state, Candidates(y, fit_state.model, pools_from_dataset(state)), settings
+        )

@@ -18,11 +18,11 @@ from climreg.core.select.resampling import outside_range
 from climreg.core.significance import t_critical
 from climreg.errors import ClimregError, OptionError
 from climreg.labelled.cells import over_cells
-from climreg.labelled.inputs import Predictand, Predictors, as_predictand
+from climreg.labelled.inputs import Predictors, Samples
 from climreg.labelled.metadata import described
 from climreg.labelled.model import evaluate
 from climreg.labelled.new_rows import columns_at
-from climreg.labelled.pool import Pool, cleaned
+from climreg.labelled.pool import Pool, Pools, as_pools
 from climreg.labelled.recipe import Part, Term
 from climreg.labelled.rows import Rows
 from climreg.labelled.source import Source
@@ -35,7 +35,7 @@ def predict(
     dataset: xr.Dataset,
     variance: xr.Variable,
     x: Predictors | None,
-    new_pool: Predictand | None,
+    new_pool: Pools | None,
     at: Any,
     level: float,
     weights: ArrayLike,
@@ -45,7 +45,9 @@ def predict(
     columns, fields = old, dict(model.fields)
     if x is not None or new_pool is not None or at is not None:
         chosen = dataset["selected"].any(dataset["status"].dims)
-        rows, columns, fields = new_design(state, candidates.pool, dataset, chosen, x, new_pool, at)
+        rows, columns, fields = new_design(
+            state, candidates.pools, dataset, chosen, x, new_pool, at
+        )
     terms = slice(model.recipe.cycle.size, None)
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
@@ -77,49 +79,45 @@ def predict(
 
 def new_design(
     state: FitState,
-    pool: Pool | None,
+    pools: Sequence[Pool],
     dataset: xr.Dataset,
     chosen: xr.DataArray,
     x: Any,
-    new_pool: Predictand | None,
+    new_pool: Pools | None,
     at: Any,
 ) -> tuple[Rows, Floats, dict[int, Source]]:
     """Give the new rows and every column there. Those that are not `chosen` may be zero."""
     if chosen.chunks is not None:
         # Only where a predictor is missing must a lazy choice be computed.
         with suppress(ClimregError):
-            return _design_of(state, pool, dataset, np.ones(chosen.size, np.bool_), x, new_pool, at)
-    return _design_of(state, pool, dataset, chosen.to_numpy(), x, new_pool, at)
+            return _design_of(
+                state, pools, dataset, np.ones(chosen.size, np.bool_), x, new_pool, at
+            )
+    return _design_of(state, pools, dataset, chosen.to_numpy(), x, new_pool, at)
 
 
 def _design_of(
     state: FitState,
-    pool: Pool | None,
+    pools: Sequence[Pool],
     dataset: xr.Dataset,
     wanted: Booleans,
     x: Any,
-    new_pool: Predictand | None,
+    new_pool: Pools | None,
     at: Any,
 ) -> tuple[Rows, Floats, dict[int, Source]]:
-    recipe, more = state.model.recipe, {}
-    if pool is None and new_pool is not None:
+    recipe = state.model.recipe
+    if not pools and new_pool is not None:
         raise OptionError("This model was made without pool=. Pass the new predictors as x.")
-    if pool and pool.plain and not isinstance(x, np.ndarray):
+    if pools and pools[0].plain and not isinstance(x, np.ndarray):
         # The columns of a wide table are found by name, as any predictors are.
-        own = tuple(Term(name, (Part(name),), name) for name in pool.names)
-        recipe, pool = replace(recipe, terms=recipe.terms + own), None
-    if pool:
-        if new_pool is None and isinstance(x, Mapping) and pool.part.variable in x:
-            new_pool = x[pool.part.variable]
-        elif new_pool is None and not recipe.variables and not isinstance(x, dict):
-            x, new_pool = None, x
-        if new_pool is not None:
-            more[pool.part] = cleaned(as_predictand(new_pool, None, "pool"), screen=True)
-        elif wanted[len(recipe.terms) :].any():
-            raise OptionError(
-                f"The model uses cells of {pool.part.variable}. Pass its new values as pool= "
-                "(--pool)."
-            )
+        own = tuple(Term(name, (Part(name),), name) for name in pools[0].names)
+        recipe, pools = replace(recipe, terms=recipe.terms + own), ()
+    names = [str(pool.part.variable) for pool in pools]
+    if pools and new_pool is None and isinstance(x, Mapping) and any(name in x for name in names):
+        new_pool = {name: x[name] for name in names if name in x}
+    elif pools and new_pool is None and not recipe.variables and not isinstance(x, dict):
+        x, new_pool = None, x
+    more = _new_pools(pools, new_pool, wanted[len(recipe.terms) :])
     places = np.flatnonzero(wanted[: len(recipe.terms)]).tolist()
     needed = replace(recipe, terms=tuple(recipe.terms[k] for k in places))
     if recipe.variables and not needed.variables and x is not None and at is None and not more:
@@ -131,6 +129,27 @@ def _design_of(
     targets = [*range(n_cycle), *(n_cycle + k for k in places)]
     full = np.zeros((n_cycle + len(wanted), values.shape[1]))
     full[targets] = values
-    if pool and more:
-        full[n_cycle + len(recipe.terms) :] = pool.at_rows(columns)
+    start = n_cycle + len(recipe.terms)
+    for pool in pools:
+        if pool.part in more:
+            full[start : start + len(pool.columns)] = pool.at_rows(columns)
+        start += len(pool.columns)
     return columns.timeline.rows, full, {targets[k]: field for k, field in fields.items()}
+
+
+def _new_pools(pools: Sequence[Pool], new: Pools | None, wanted: Booleans) -> dict[Part, Samples]:
+    """Find each pool's new values by its name. A lone one needs none."""
+    given = as_pools(new, None, screen=True)
+    if len(pools) == len(given) == 1:
+        return {pools[0].part: next(iter(given.values()))}
+    found, start = {}, 0
+    for pool in pools:
+        name = str(pool.part.variable)
+        if name in given:
+            found[pool.part] = given[name]
+        elif wanted[start : start + len(pool.columns)].any():
+            raise OptionError(
+                f"The model uses cells of {name}. Pass its new values as pool= (--pool)."
+            )
+        start += len(pool.columns)
+    return found

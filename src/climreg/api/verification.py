@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from climreg.api.result import cell_weights
+from climreg.api.result import cell_weights, on_the_map
 from climreg.core.arrays import AnyArray, Floats, spans
 from climreg.core.hindcast.scores import outcomes
 from climreg.core.significance import discoveries
@@ -20,7 +20,7 @@ def area_scores(dataset: xr.Dataset) -> xr.Dataset:
     """Pool the skill scores, and average the others. `Hindcast.area_scores` describes them."""
     weights = cell_weights(dataset["status"])[0].ravel()
     maps = {
-        str(name): each.to_numpy().ravel()
+        str(name): on_the_map(each, dataset["status"]).to_numpy().ravel()
         for name, each in dataset.data_vars.items()
         if each.dims == dataset["status"].dims and each.dtype.kind == "f"
     }
@@ -98,9 +98,10 @@ def _binned(
 
     `amounts` gets the probabilities, whether the category happened, and the cells' weights.
     """
-    observed, probability, threshold, rpss = (
-        dataset[name].to_numpy() for name in ("observed", "probability", "threshold", "rpss")
+    observed, probability, threshold = (
+        dataset[name].to_numpy() for name in ("observed", "probability", "threshold")
     )
+    rpss = on_the_map(dataset["rpss"], dataset["status"]).to_numpy()
     weights = cell_weights(dataset["status"])[0]
 
     def of_rows(span: slice) -> Floats:

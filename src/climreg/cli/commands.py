@@ -36,7 +36,7 @@ def trend(**given: Any) -> None:
 @click.command()
 @click.argument("source")
 @options.predictors
-@click.option("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
+@options.once("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
 @click.option("--trend", is_flag=True, help="Add a term that is linear in time.")
 @options.lags
 @options.intercept
@@ -148,7 +148,9 @@ def hindcast(**given: Any) -> None:
 @click.argument("saved", type=click.Path(path_type=Path))
 @click.argument("source", required=False)
 @options.predictors
-@click.option("--pool", metavar="[NAME=]SOURCE", help="The new values of a pool.")
+@click.option(
+    "--pool", "pools", multiple=True, metavar="[NAME=]SOURCE", help="The new values of a pool."
+)
 @click.option("--at", metavar="TIMES", help="The times to predict: 2030,2050 or 2031-01:2031-06.")
 @click.option("--level", type=options.FRACTION, help="Of intervals.  [default: the fit's]")
 @options.values_output

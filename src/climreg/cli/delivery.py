@@ -15,6 +15,7 @@ from climreg.cli.extras import Extra
 from climreg.cli.options import ARGUMENTS
 from climreg.errors import OptionError
 from climreg.io import output as files
+from climreg.io.locate import without_secrets
 from climreg.show import text
 
 
@@ -23,6 +24,7 @@ class Delivery:
     """The options about output."""
 
     output: Path | None = None
+    force: bool = False
     as_json: bool = False
     plot: Path | None = None
     report: Path | None = None
@@ -54,7 +56,7 @@ class Delivery:
         ]
         for path, suffixes in formats:
             if path:
-                files.check_target(path, inputs, suffixes)
+                files.check_target(path, inputs, suffixes, overwrite=self.force)
 
     def deliver(
         self,
@@ -65,15 +67,17 @@ class Delivery:
     ) -> None:
         """Save a result with a file beside it for each extra, print them, and draw them."""
         if words := click.get_current_context().meta.get(ARGUMENTS):
-            result.origin = result.origin._replace(call=shlex.join(["climreg", *words]))
+            call = shlex.join(["climreg", *map(without_secrets, words)])
+            result.origin = result.origin._replace(call=call)
         output = self.output
         beside = (
             [output.with_suffix(f".{each.key}{output.suffix}") for each in extras] if output else []
         )
-        for path in beside:
-            files.check_target(path, inputs)
+        for path, each in zip(beside, extras, strict=False):
+            columns = files.columns_of(each.values, path)
+            files.check_target(path, inputs, overwrite=self.force, columns=columns)
         if output:
-            result.save(output)
+            result.save(output, overwrite=self.force)
         for path, each in zip(beside, extras, strict=False):
             files.write_values(each.values, path)
         if self.as_json:

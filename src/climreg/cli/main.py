@@ -1,7 +1,11 @@
 """The command `climreg`."""
 
 import atexit
+import errno
 import gc
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -33,6 +37,15 @@ class _Commands(click.Group):
         except MemoryError as error:
             raise click.ClickException(
                 "The data do not fit in memory. Use a shorter period or a smaller region."
+            ) from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+                raise
+            # What is still buffered would fail again at the exit, with a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            raise click.ClickException(
+                f"The output could not be written ({error.strerror}). Free some space, or send it "
+                "elsewhere."
             ) from error
 
 
@@ -66,4 +79,8 @@ def start() -> None:
     # Imports make no garbage, and nor need the exit collect any. `resources` turns it back on.
     gc.disable()
     atexit.register(gc.freeze)
-    main(prog_name="climreg")
+    # A name such as δ18O is no reason to stop where the output's encoding lacks it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # On Windows, click would expand a pattern of files even inside quotes.
+    main(prog_name="climreg", windows_expand_args=False)

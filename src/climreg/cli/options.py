@@ -22,6 +22,19 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return decorate
 
 
+def once(*flags: str, **settings: Any) -> Callable[[Command], Command]:
+    """Make an option about the data that is refused a second time. click would drop the first."""
+
+    def only_value(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+        if len(set(given)) > 1:
+            raise click.UsageError(
+                f"{option.opts[-1]} is given twice, and takes one value. Drop one."
+            )
+        return next(iter(given), None)
+
+    return click.option(*flags, multiple=True, callback=only_value, **settings)
+
+
 predictors = click.option(
     "-x",
     "predictors",
@@ -48,6 +61,9 @@ reading = _together(
     _for_any_source("--decimal", "CHAR", "The decimal mark."),
     _for_any_source("--first-year", "YEAR", "The first year, where years have two digits."),
     _for_any_source("--calendar", "CALENDAR", "The CF calendar of the dates, such as 360_day."),
+    _for_any_source(
+        "--time-units", "UNITS", "What a time counts: 'days since 1950-01-01', 'ka BP'."
+    ),
     click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2001."),
     click.option(
         "--memory",
@@ -68,6 +84,12 @@ preparing = _together(
         "from the year before.",
     ),
     _for_any_source("--region", "S:N,W:E", "Keep a box: 5S:5N,170W:120W, -5:5,190:240 or nino34."),
+    click.option("--weighted", is_flag=True, help="Weight a season's months by their length."),
+    click.option(
+        "--min-valid",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="The share of a season that must have values.  [default: 1]",
+    ),
     click.option("--anomalies", is_flag=True, help="Subtract each cell's mean cycle first."),
     click.option("--base", metavar="START:END", help="The base period of --anomalies."),
     click.option("--area-mean", is_flag=True, help="Average every field, weighting by area."),
@@ -75,7 +97,7 @@ preparing = _together(
 )
 
 rows = _together(
-    click.option("--period", metavar="START:END", help="Part of y to use: 1979:2010, 1979-06:."),
+    once("--period", metavar="START:END", help="Part of y to use: 1979:2010, 1979-06:."),
     click.option("--dim", metavar="NAME", help="The dimension of the samples, if it is not time."),
     click.option(
         "--cycle/--no-cycle",
@@ -84,8 +106,13 @@ rows = _together(
     ),
     click.option("--no-time", is_flag=True, help="Declare the rows independent."),
     click.option("--min-count", type=click.IntRange(1), help="Fewest values that a cell needs."),
+    click.option(
+        "--coverage",
+        type=click.FloatRange(0, 1),
+        help="The share of the period that a cell needs to be mapped.  [default: 0.7 on a grid]",
+    ),
     click.option("--level", type=FRACTION, default=0.95, show_default=True, help="Of intervals."),
-    click.option("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
+    once("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
 )
 
 
@@ -120,7 +147,7 @@ intercept = click.option(
 each = click.option("--each", is_flag=True, help="Fit every column of y's table, as for stations.")
 per = click.option(
     "--per",
-    type=click.Choice(["decade", "year", "century", "month", "day"]),
+    type=click.Choice(["decade", "year", "century", "millennium", "month", "day"]),
     default="decade",
     show_default=True,
     help="The trend's unit of time.",
@@ -135,8 +162,14 @@ def _method(*names: str) -> Callable[[Command], Command]:
 
 candidates = _together(
     predictors,
-    click.option("--pool", metavar="[NAME=]SOURCE", help="A field whose cells are candidates."),
-    click.option("-f", "--formula", help="The candidates, as 'rain ~ log(flow) + soi + phase'."),
+    click.option(
+        "--pool",
+        "pools",
+        multiple=True,
+        metavar="[NAME=]SOURCE",
+        help="A field whose cells are candidates. Repeat for more.",
+    ),
+    once("-f", "--formula", help="The candidates, as 'rain ~ log(flow) + soi + phase'."),
     click.option("--trend", is_flag=True, help="Keep a term that is linear in time."),
     lags,
     per,
@@ -273,6 +306,7 @@ figure = _together(
 
 values_output = _together(
     click.option("-o", "--output", type=_PATH, help="Write the result: .nc, .zarr, .csv or .xlsx."),
+    click.option("--force", is_flag=True, help="Let -o replace a file that climreg did not write."),
     as_json,
     figure,
 )

@@ -162,7 +162,7 @@ def prediction(
     saved: Path,
     source: str | None,
     predictors: Sequence[str],
-    pool: str | None,
+    pools: Sequence[str],
     at: str | None,
     level: float | None,
     **given: Any,
@@ -175,7 +175,7 @@ def prediction(
             f"{saved} holds a {type(fit).__name__}. Save the result of trend, regress, select or "
             "hindcast."
         )
-    if pool and isinstance(fit, Fit):
+    if pools and isinstance(fit, Fit):
         raise OptionError(
             f"--pool goes with a selection or a hindcast, and {saved} holds a fit. Use -x."
         )
@@ -183,15 +183,13 @@ def prediction(
     x: dict[str, xr.DataArray] = {}
     inputs = [saved]
     more: dict[str, Any] = {}
-    if source or predictors or pool:
+    if source or predictors or pools:
         sources = Sources(source, given)
-        more = {"pool": _pool(sources, pool)} if pool else {}
+        more = {"pool": sources.predictors(pools)} if pools else {}
         x = sources.predictors(predictors)
         x = sources.columns([name for name in fit.predictors if name not in x]) | x
-        times = sources.times() if times is None and not (fit.predictors or pool) else times
-        sources.check_options_used(
-            [*x, *(str(each.name) for each in more.values() if each is not None)]
-        )
+        times = sources.times() if times is None and not (fit.predictors or pools) else times
+        sources.check_options_used([*x, *more.get("pool", ())])
         inputs += sources.paths
         for name, years in sources.year_lags.items():
             if years and f"{name} by {years} year" not in fit.dataset.attrs.get("lags", ""):
@@ -239,8 +237,8 @@ def reporting(*, saved: Path, source: str | None, output: Path | None, **given: 
 
 
 def inspection(*, source: str, as_json: bool, **given: Any) -> None:
-    """Run `inspect`."""
-    sources = Sources(source, given)
+    """Run `inspect`, which reads a file in slabs, and has no use for a cluster."""
+    sources = Sources(source, given | {"scheduler": None, "workers": None})
     dataset = sources.dataset()
     sources.check_options_used([])
     if "climreg_result" in dataset.attrs:
@@ -262,12 +260,19 @@ def _candidates(
     sources = Sources(given.pop("source"), given)
     y: Any = formula or sources.predictand()
     x = (sources.named_in(formula) if formula else {}) | sources.predictors(given.pop("predictors"))
-    if not (x or given["pool"] or formula or each or alone):
+    pools = sources.predictors(given.pop("pools"))
+    if not (x or pools or formula or each or alone):
         x = sources.others(without=[str(y.name), str(weights)])
-    pool, weight = _pool(sources, given["pool"]), sources.weights(weights)
-    sources.check_options_used([*x, *([] if pool is None else [str(pool.name)])])
+    weight = sources.weights(weights)
+    sources.check_options_used([*x, *pools])
     delivery.check(sources.paths)
-    data = {"y": y, "x": x or None, "pool": pool, "weights": weight, "lags": _leads(lags, sources)}
+    data = {
+        "y": y,
+        "x": x or None,
+        "pool": pools or None,
+        "weights": weight,
+        "lags": _leads(lags, sources),
+    }
     return sources, _library_options(given) | data | {"penalty": given["penalty"] or None}
 
 
@@ -283,13 +288,6 @@ def _leads(lags: Sequence[str], sources: Sources) -> dict[str, list[int]] | None
     for name, years in sources.year_lags.items():
         leads |= {name: [lag + years for lag in leads.get(name, [0])]} if years else {}
     return leads or None
-
-
-def _pool(sources: Sources, source: str | None) -> xr.DataArray | None:
-    if source is None:
-        return None
-    ((name, cells),) = sources.predictors([source]).items()
-    return cells.rename(name)
 
 
 def _library_options(given: dict[str, Any]) -> dict[str, Any]:

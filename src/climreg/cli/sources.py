@@ -7,12 +7,17 @@ from typing import Any
 
 import xarray as xr
 
-from climreg.api import prepare, regions
+from climreg.api.anomalies import anomalies
+from climreg.api.area_mean import area_mean
+from climreg.api.regions import crop
+from climreg.api.seasons import seasons
 from climreg.cli import resources, values
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.grids import in_chunks
-from climreg.io.read import find_variable, matching_paths, pick, read_dataset
+from climreg.io.locate import File, files_of, is_address, matching_paths
+from climreg.io.read import find_variable, is_read_in_place, pick, read_files
 from climreg.labelled.align import side_by_side
+from climreg.labelled.areas import cell_areas
 from climreg.labelled.formula import names_in
 from climreg.labelled.grids import find_axis
 from climreg.labelled.inputs import as_predictand, as_predictors, measured
@@ -33,6 +38,7 @@ _READING: dict[str, Callable[[str], object]] = {
     "decimal": str,
     "first_year": values.whole_number,
     "calendar": str,
+    "time_units": str,
 }
 
 
@@ -53,6 +59,11 @@ class Sources:
         self._anomalies, self._each = given.pop("anomalies", False), given.pop("each", False)
         self._base = given.pop("base", None)
         self._anomalies |= self._base is not None
+        asked = {key: given.pop(key, None) for key in ("weighted", "min_valid")}
+        self._of_seasons = {key: value for key, value in asked.items() if value}
+        if self._of_seasons and not self._options["season"]:
+            raise OptionError("--weighted and --min-valid describe a season. Add --season.")
+        self._fetched: dict[str, list[File]] = {}
         self._opened: dict[tuple[str, str], xr.Dataset] = {}
         self._applied: set[str] = set()
         self.year_lags: dict[str, int] = {}
@@ -86,7 +97,7 @@ class Sources:
         found: dict[str, xr.DataArray] = {}
         for source in sources:
             name, _, rest = source.partition("=")
-            if not rest or matching_paths(split_source(source)[0]) or self._is_own(source):
+            if not rest or _names_data(split_source(source)[0]) or self._is_own(source):
                 name, rest = OWN, source
             data = self._read(rest, name)
             if (name := name or str(data.name)) in found:
@@ -168,7 +179,12 @@ class Sources:
 
     def _measurements(self) -> dict[str, xr.DataArray]:
         whole = self.dataset()
-        columns = [pick(whole, str(name), self._own_path) for name in measured(whole)]
+        # Taken from a dataset of its own, since xarray scans all variables for each that it gives.
+        coords = whole.coords.to_dataset()
+        columns = [
+            pick(coords.assign({name: whole.variables[name]}), str(name), self._own_path)
+            for name in measured(whole)
+        ]
         return {
             str(each.name): self._prepared(each, OWN)
             for each in columns
@@ -185,7 +201,7 @@ class Sources:
         path, variable = split_source(source)
         if self._is_own(source):
             path, variable = self._own_path, source
-        elif self._own_path and not matching_paths(path):
+        elif self._own_path and not _names_data(path):
             columns = listing(self._open(self._own_path, OWN).data_vars, 30)
             raise ClimregError(f"There is no file {path}, nor such a column among y's: {columns}.")
         return pick(self._open(path, name), variable, path)
@@ -200,37 +216,39 @@ class Sources:
         }
         options |= {} if self._dayfirst is None else {"dayfirst": self._dayfirst}
         if (key := (path, repr(options))) not in self._opened:
-            dataset = read_dataset(path, **options)
+            # A pipe can be read only once, whatever options its columns are then read with.
+            if path not in self._fetched and not is_read_in_place(path):
+                self._fetched[path] = files_of(path)
+            dataset = read_files(path, self._fetched.get(path), **options)
             self._opened[key] = in_chunks(dataset, {}) if self._on_cluster else dataset
         return self._opened[key]
 
     def _prepared(self, data: xr.DataArray, name: str) -> xr.DataArray:
         """Apply a source's own options and, where they suit it, those that name no source."""
-        boxes, seasons = self._options["region"], self._options["season"]
+        boxes, months = self._options["region"], self._options["season"]
         latitude = find_axis(data, "latitude")
-        shared = [OWN] if latitude is not None and latitude.ndim else []
+        placed = (latitude is not None and latitude.ndim) or cell_areas(data) is not None
+        shared = [OWN] if placed else []
         if box := next((boxes[key] for key in [name] * bool(name) + shared if key in boxes), None):
             try:
-                data = regions.crop(data, **values.region(box))
+                data = crop(data, **values.region(box))
             except ClimregError as error:
                 hint = " To crop y alone, write --region y=BOX." * bool(name and name not in boxes)
                 raise type(error)(f"{error}{hint}") from None
             self._applied.add("region")
         if self._anomalies:
-            data = prepare.anomalies(data, base=self._base, dim=self._dim)
+            data = anomalies(data, base=self._base, dim=self._dim)
         if self._averaged.intersection([name] * bool(name) + shared):
-            data = regions.area_mean(data, dim=self._dim)
+            data = area_mean(data, dim=self._dim)
             self._applied.add("area-mean")
-        if (name and name in seasons) or (OWN in seasons and not self._is_yearly(data)):
-            season, how, offset = values.season(seasons.get(name, seasons.get(OWN, "")))
-            if offset and name not in seasons.keys() - {OWN, _Y}:
+        if (name and name in months) or (OWN in months and not self._is_yearly(data)):
+            season, how, offset = values.season(months.get(name, months.get(OWN, "")))
+            if offset and name not in months.keys() - {OWN, _Y}:
                 raise OptionError(
                     "Only a predictor's season takes a year offset: --season NAME=OND-1."
                 )
-            data, self.year_lags[name] = (
-                prepare.seasons(data, season, how=how, dim=self._dim),
-                -offset,
-            )
+            data = seasons(data, season, how=how, dim=self._dim, **self._of_seasons)
+            self.year_lags[name] = -offset
             self._applied.add("season")
         return data
 
@@ -241,11 +259,19 @@ class Sources:
 
 def split_source(source: str) -> tuple[str, str | None]:
     """Split PATH[:VARIABLE]. Either may hold colons of its own."""
+    if is_address(source):
+        # The colon of a port comes before the path.
+        named = re.fullmatch(r"(.*://[^/]*/[^:]*):(.*)", source)
+        return (named[1], named[2] or None) if named else (source, None)
     for cut in [len(source), *(colon.start() for colon in re.finditer(":", source))]:
         if matching_paths(source[:cut]):
             return source[:cut], source[cut + 1 :] or None
     path, _, variable = source.rpartition(":")
     return (path, variable) if len(path) > 1 else (source, None)
+
+
+def _names_data(path: str) -> bool:
+    return is_address(path) or bool(matching_paths(path))
 
 
 def _by_name(option: str, given: Sequence[str]) -> Mapping[str, str]:

@@ -64,7 +64,7 @@ def lags(pairs: Sequence[str]) -> dict[str, list[int]]:
     return found
 
 
-def lag_scan(text: str | None) -> int | list[int] | None:
+def lag_scan(text: str | None) -> int | Sequence[int] | None:
     """Read STEPS, FIRST:LAST or a list with commas."""
     if text is None or not re.search("[:,]", text):
         return None if text is None else whole_number(text)
@@ -72,7 +72,7 @@ def lag_scan(text: str | None) -> int | list[int] | None:
         return [whole_number(each) for each in text.split(",")]
     first, _, last = text.partition(":")
     low, high = sorted([whole_number(first), whole_number(last)])
-    return list(range(low, high + 1))
+    return range(low, high + 1)
 
 
 def times(text: str, step: str) -> Any:

@@ -87,6 +87,13 @@ class Cells:
         low, high = extremes.astype(np.float64)
         return present, low, high
 
+    def inner_range(self, cells: slice, low: Floats, high: Floats, enough: Floats) -> Floats:
+        """Give the range of each series' values between its extremes; or at least `enough`."""
+        found = np.empty(len(low))
+        limits = np.stack([low, high, enough])
+        _inner_range(self.flat, self.row_offsets, self.cell_offsets[cells], limits, found)
+        return found
+
 
 def _is_addressable(array: AnyArray) -> bool:
     known = array.dtype.kind in "iu" or array.dtype.name in _STORED
@@ -181,6 +188,33 @@ def _scan(
                     present[tile, cell], low[cell], high[cell] = _scan_tile(
                         flat, rows, cell_offsets[cell], low[cell], high[cell]
                     )
+
+
+@kernel(
+    *(
+        f"(Array({t}, 1, 'C', readonly=True), i8[::1], i8[::1], f8[:, ::1], f8[::1])"
+        for t in _STORED
+    )
+)
+def _inner_range(
+    flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, limits: Floats, found: Floats
+) -> None:
+    n_rows = len(row_offsets)
+    # A stride that shares no factor with the length visits every row, and all seasons early on.
+    stride = 37 if n_rows % 37 else 41 if n_rows % 41 else 1
+    stride %= n_rows
+    for cell in range(len(cell_offsets)):
+        low, high, enough = limits[0, cell], limits[1, cell], limits[2, cell]
+        least, most, row = high, low, 0
+        for _ in range(n_rows if low < high else 0):
+            value = flat[np.uint64(row_offsets[row] + cell_offsets[cell])]
+            if low < value < high:
+                least = min(least, value)
+                most = max(most, value)
+                if most - least >= enough:
+                    break
+            row = row + stride - n_rows if row + stride >= n_rows else row + stride
+        found[cell] = max(most - least, 0.0)
 
 
 @kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")

@@ -11,7 +11,7 @@ from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
 from climreg.core.design import Design, stored_precision
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.regression import Options, Regression, cell_flags, surveyed
+from climreg.core.regression import Options, Regression, cell_flags, partial_records, surveyed
 from climreg.core.serial import Contrasts, SerialTest
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue
@@ -104,6 +104,7 @@ class _OneLag(Regression):
                     results[name][span] = values
 
         self.spread(finish_span, spans(self.y.n_cells, _FINISH_CELLS))
+        results["status"] |= partial_records(self.status, self.coverage, self.design)
 
     def _statistics(self, span: slice) -> dict[str, AnyArray]:
         self.flag(span)
@@ -167,6 +168,7 @@ class _Scan:
             room=room,
             spread=spread,
         )
+        self.results["status"] |= partial_records(self.results["status"], coverage, self.base)
         return n_markers
 
     def _prepare(self, factor: Factor) -> tuple[Floats, Floats, Booleans]:

@@ -9,7 +9,7 @@ import numpy as np
 from climreg.core.arrays import Booleans, Bytes, Floats, Integers, Spread, aligned_empty, spans
 from climreg.core.cells import Cells
 from climreg.core.compile import kernel
-from climreg.core.markers import find_markers, may_hold_markers
+from climreg.core.markers import find_markers, suspect_cells
 
 _SCAN_CELLS = 16384
 # Doubles in one batch: they stay in cache, yet take far longer than the Python around them.
@@ -41,6 +41,21 @@ class Coverage:
             return self.present
         return np.broadcast_to(np.uint8(0xFF), (-(-self.n_rows // 8), len(self.count)))
 
+    def falls_short(self, least: float, steps: Integers) -> Booleans:
+        """Tell which cells have values, but do not span the rows, whose times are `steps`.
+
+        To span them, a cell has the share `least` of them, and one in the first and last tenth.
+        """
+        if self.present is None or not least:
+            return np.zeros(len(self.count), np.bool_)
+        short: Booleans = self.count < least * self.n_rows - 1e-9
+        tenth = np.ptp(steps) / 10
+        for end in (steps <= steps.min() + tenth, steps >= steps.max() - tenth):
+            wanted = np.packbits(end, bitorder="little")
+            used = np.flatnonzero(wanted)
+            short |= ~(self.present[used] & wanted[used, None]).any(axis=0)
+        return short & (self.count > 0)
+
 
 def survey(sources: Sequence[Cells], spread: Spread) -> tuple[Coverage, Booleans, Integers]:
     """Find the gaps of every cell, in one pass over each source.
@@ -64,7 +79,7 @@ def survey(sources: Sequence[Cells], spread: Spread) -> tuple[Coverage, Booleans
             present[:, span] &= bits
             infinite[span] |= (low == -np.inf) | (high == np.inf)
             if source.screen:
-                suspects = span.start + np.flatnonzero(may_hold_markers(low, high))
+                suspects = span.start + np.flatnonzero(suspect_cells(source, span, low, high))
                 for part in spans(len(suspects), max(1, _BATCH_VALUES // (4 * n_rows))):
                     markers = find_markers(source.gather(suspects[part]))
                     present[:, suspects[part]] &= ~np.packbits(markers, 1, bitorder="little").T

@@ -33,6 +33,8 @@ class Design:
     root_weights : (row,)
     steps : (row,)
         The time of each row, in time steps.
+    least_coverage
+        The share of the rows that a cell needs to count in a map; or 0 where all count.
     n_cycle
         How many columns describe the annual cycle.
     indicators
@@ -51,6 +53,7 @@ class Design:
     indicators: bool = False
     intercept: bool = True
     ranked: tuple[int, ...] = ()
+    least_coverage: float = 0.0
 
     @property
     def n_rows(self) -> int:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from climreg.core.arrays import AnyArray, Floats, Spread
+from climreg.core.arrays import AnyArray, Floats, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted, Visit
 from climreg.core.linalg import inverse_on, nonzero
@@ -17,6 +17,7 @@ from climreg.core.noise import N_MODELS
 # A direction shorter than this, among constraints of unit length, repeats the others.
 _REDUNDANT = 1e-12
 _ROUNDING = 1e-9
+_CONTRASTS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def predictions(
         unseen = (new != 0) & ~factor.kept[:, None] & design.indicators
         new[unseen[..., : design.n_cycle].any(axis=-1)] = np.nan
         contrasts = new @ factor.estimator
-        stderr, df = visit.single(contrasts)
+        stderr, df = _in_runs(visit, contrasts)
         weights = factor.root_weights[:, : factor.counts[0]] ** 2
         seen = (np.square(factor.unpadded_basis).sum(axis=1) / weights).max(axis=1, keepdims=True)
         remote = np.vecdot(contrasts, contrasts) > seen * (1 + _ROUNDING)
@@ -134,6 +135,16 @@ def predictions(
     return fitted.revisit(
         work, {**shapes, "free": ()}, spread, per_cell=per_cell, per_design=per_design
     )
+
+
+def _in_runs(visit: Visit, contrasts: Floats) -> tuple[Floats, Floats]:
+    """Do as `visit.single` for a run of contrasts at a time: each takes room for every model."""
+    if contrasts.shape[1] <= _CONTRASTS_AT_ONCE:
+        return visit.single(contrasts)
+    stderr, df = np.empty((2, *visit.layout, contrasts.shape[1]))
+    for run in spans(contrasts.shape[1], _CONTRASTS_AT_ONCE):
+        stderr[..., run], df[..., run] = visit.single(contrasts[:, run])
+    return stderr, df
 
 
 def importance(

@@ -72,6 +72,12 @@ def surveyed(y: Cells, design: Design, spread: Spread) -> tuple[Coverage, AnyArr
     return coverage, status, n_markers
 
 
+def partial_records(status: AnyArray, coverage: Coverage, design: Design) -> AnyArray:
+    """Give the flag of the fitted cells that have too little of the period to count in a map."""
+    short = coverage.falls_short(design.least_coverage, design.steps)
+    return np.asarray((short & (status & UNFITTED == 0)) * Status.PARTIAL_RECORD, np.int16)
+
+
 class Regression:
     """The results while they are being filled in. Batches write to separate cells."""
 
@@ -139,6 +145,7 @@ class Regression:
                     results["rho"][span][self.status[span] & UNFITTED != 0] = np.nan
 
         self.spread(finish_span, spans(n_cells, max(1, _FINISH_VALUES // len(solutions.coef))))
+        self.status |= partial_records(self.status, self.coverage, self.design)
         return results
 
     def flag(self, span: slice) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from climreg.core import serial
-from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Spread, in_turn
 from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.fitted import Fitted, Visit
@@ -20,6 +20,10 @@ from climreg.core.student import t_pvalue
 
 # Sen's interval at 95% is what measures the slope's standard error.
 _Z95 = float(special.ndtri(0.975))
+_LEAST_TIED = 5
+
+
+_FOUND = ("slope", "intercept", "stderr", "skew", "tvalue", "df", "pvalue", "tied")
 
 
 def fit_sen(
@@ -31,7 +35,7 @@ def fit_sen(
     """
     results = fit_cells(y, design, Options("classical", options.min_count), spread)
     n_levels = design.n_cycle * design.indicators
-    shapes = dict.fromkeys(("slope", "intercept", "stderr", "skew", "tvalue", "df", "pvalue"), ())
+    shapes = dict.fromkeys(_FOUND, ())
     sizes = design.columns[:n_levels].sum(axis=1) if n_levels else np.array([design.n_rows])
     space = min(MOST_LISTED, int(sizes @ (sizes - 1)) // 2) + 8 * design.n_rows
     found = Fitted(design, options.errors, results).revisit(
@@ -43,7 +47,10 @@ def fit_sen(
     blank, status = np.full(y.n_cells, np.nan), results["status"]
     if options.errors == "serial":
         status |= serial.flags(results["nobs"], results["df"][-1]) * (status & UNFITTED == 0)
-    untested = status & (Status.TOO_SHORT_TO_TEST | Status.CONSTANT) != 0
+    tied = (found["tied"] == 1) & (status & Status.CONSTANT == 0)
+    status[tied] |= Status.MOSTLY_TIED
+    found["slope"][tied] = found["intercept"][tied] = np.nan
+    untested = tied | (status & (Status.TOO_SHORT_TO_TEST | Status.CONSTANT) != 0)
     for name in ("stderr", "skew", "tvalue", "df", "pvalue"):
         results[name] = np.stack([blank, np.where(untested, np.nan, found[name])])
     results["coef"] = np.stack([found["intercept"], found["slope"]])
@@ -55,6 +62,7 @@ def fit_sen(
 def _fit_batch(visit: Visit, y: Cells) -> dict[str, Floats]:
     design, n = visit.fitted.design, int(visit.factor.counts[0])
     rows, values = visit.batch.rows[:, :n], visit.batch.take(y)[:, :n]
+    tied = _is_mostly_tied(values)
     times, groups = design.columns[-1].take(rows), np.zeros(rows.shape, np.int64)
     if design.indicators:
         groups = design.columns[: design.n_cycle].argmax(axis=0).take(rows)
@@ -89,8 +97,21 @@ def _fit_batch(visit: Visit, y: Cells) -> dict[str, Floats]:
         "tvalue": tvalue,
         "df": df,
         "pvalue": pvalue,
+        "tied": tied,
     }
     return {name: each.reshape(*visit.layout, *each.shape[1:]) for name, each in found.items()}
+
+
+def _is_mostly_tied(values: Floats) -> Booleans:
+    """Tell which series (cell, row) rest on a limit, such as no rain, for half of their rows.
+
+    Pairs of those rows have a slope of zero, and are so many that the median is among them.
+    """
+    at_low, at_high = (
+        np.count_nonzero(values == end(values, axis=1, keepdims=True), axis=1)
+        for end in (np.min, np.max)
+    )
+    return np.asarray(np.maximum(at_low, at_high) >= max(_LEAST_TIED, values.shape[1] / 2))
 
 
 def _serial_test(visit: Visit, ranked: Floats, detrended: Floats) -> tuple[Floats, Floats, Floats]:

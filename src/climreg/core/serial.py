@@ -4,6 +4,7 @@ Arrays have a leading axis of designs, of length one where the cells share their
 as (design, cells of that design, ...), so that one matrix product serves both cases.
 """
 
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -124,11 +125,15 @@ class SerialTest:
         n_designs, n_contrasts, n_columns = contrasts.shape
         if 2 * n_contrasts <= n_columns * (n_columns + 1):
             return self._noise.integrate(np.square(contrasts @ self._cosines))
-        whole = self._covariances(self._cosines).reshape(n_designs, N_MODELS, -1)
+        whole = self._basis_covariances.reshape(n_designs, N_MODELS, -1)
         products = (contrasts[..., None] * contrasts[:, :, None]).reshape(
             n_designs, n_contrasts, -1
         )
         return products @ whole.swapaxes(1, 2)
+
+    @cached_property
+    def _basis_covariances(self) -> Floats:
+        return self._covariances(self._cosines)
 
     def joint_test(self, band_power: Floats, rows: Floats) -> tuple[Floats, Floats]:
         """Give the precision (design, cell, q, q) for a unit RSS, and df (design, cell).

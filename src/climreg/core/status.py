@@ -15,6 +15,8 @@ class Status(enum.IntFlag):
     SHORT_RECORD = 64
     TOO_SHORT_TO_TEST = 128
     NOT_PROVEN_BEST = 256
+    PARTIAL_RECORD = 512
+    MOSTLY_TIED = 1024
 
 
 UNFITTED = Status.EMPTY | Status.TOO_FEW_VALUES | Status.NOT_FINITE
@@ -29,4 +31,6 @@ MEANINGS = {
     Status.SHORT_RECORD: "under 20 values, where the serial test is poorly calibrated",
     Status.TOO_SHORT_TO_TEST: "too short a record for the test, so no p-value",
     Status.NOT_PROVEN_BEST: "the search ran out of time, so this subset is not proven best",
+    Status.PARTIAL_RECORD: "too little of the period to stand for it",
+    Status.MOSTLY_TIED: "mostly one value, such as zero, so no median slope or terciles",
 }

@@ -25,6 +25,7 @@ class ReadKeywords(TypedDict, total=False):
     dayfirst: bool | None
     first_year: int | None
     calendar: str | None
+    time_units: str | None
     chunks: Any
 
 
@@ -43,6 +44,7 @@ class ReadOptions:
     dayfirst: bool | None = None
     first_year: int | None = None
     calendar: str | None = None
+    time_units: str | None = None
     chunks: Any = None
 
     def __post_init__(self) -> None:
@@ -75,13 +77,14 @@ class ReadOptions:
 
 
 def find_name(wanted: Column, names: Sequence[str], numbered: Mapping[int, str]) -> str | None:
-    """Match a name exactly, else by number, else if one alone differs only in case or units."""
+    """Match a name exactly, else by number, else if one alone differs in case, units or group."""
     if wanted in names:
         return str(wanted)
     if str(wanted).isdecimal():
         return numbered.get(int(wanted))
     key = spelling.folded(spelling.tidy(str(wanted)))
-    for form in (lambda name: name, lambda name: re.sub(r"\s*[(\[].*", "", name)):
-        if len(alike := [name for name in names if spelling.folded(form(name)) == key]) == 1:
+    for ignored in ("^$", r"\s*[(\[].*", "^.*/"):
+        alike = [name for name in names if spelling.folded(re.sub(ignored, "", name)) == key]
+        if len(alike) == 1:
             return alike[0]
     return None

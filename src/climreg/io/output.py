@@ -1,11 +1,12 @@
 """Writing files whole or not at all, and never over an input."""
 
-import ctypes
+import csv
+import functools
 import math
-import sys
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import zipfile
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,24 +17,40 @@ import pandas as pd
 import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.io.grids import open_raw, require_zarr
-from climreg.labelled import memory
+from climreg.io.opening import open_raw, require_zarr
+from climreg.labelled import memory, units
+from climreg.labelled.bounds import with_bounds_variables
 
 RESULTS, FIGURES, PAGES = (
     (".nc", ".zarr", ".csv", ".xlsx"),
     (".png", ".pdf", ".svg"),
     (".html", ".htm"),
 )
-_HERE, _RENAME_EXCHANGE = -100, 2
+_AUTHOR = "climreg"
+# Columns that a table of climreg's has together, and one of a user's hardly would.
+_OWN_COLUMNS = (
+    {"nobs", "status"},
+    {"mean", "lower", "upper", "extrapolated"},
+    {"predicted", "in_sample"},
+)
 _STORE_FILES = (".zattrs", ".zgroup", ".zmetadata", ".DS_Store")
 _SHEET_ROWS = 1_048_575
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_target(
-    path: Path, inputs: Iterable[str | Path] = (), formats: Sequence[str] = RESULTS
+    path: Path,
+    inputs: Iterable[str | Path] = (),
+    formats: Sequence[str] = RESULTS,
+    *,
+    overwrite: bool = False,
+    columns: Iterable[Hashable] = (),
 ) -> None:
-    """Refuse a path that cannot be written, or where writing would destroy something."""
+    """Refuse a path that cannot be written, or where writing would destroy something.
+
+    With `overwrite`, a data file that climreg did not write may be replaced; never an input, nor a
+    folder that holds anything but a store. `columns` are those of the table to be written.
+    """
     suffix = path.suffix.lower()
     if suffix not in formats:
         raise OptionError(f"The format of {path} is not known. End its name in {listing(formats)}.")
@@ -48,13 +65,15 @@ def check_target(
         return
     if any(map(path.samefile, present)):
         raise OptionError(f"{path} is one of the inputs. Write the result under another name.")
-    if (path.is_dir() or suffix in (".nc", ".zarr")) and (
-        path.is_dir() != (suffix == ".zarr") or not _is_ours(path)
-    ):
+    if path.is_dir() != (suffix == ".zarr") or (path.is_dir() and not _is_only_a_store(path)):
         raise ClimregError(
             f"{path} is a {'folder' if path.is_dir() else 'file'} that climreg did not write, or "
-            "not all of. "
-            "Choose another name, or remove it first."
+            "not all of. Choose another name, or remove it first."
+        )
+    if suffix in RESULTS and not (overwrite or _is_ours(path, [str(each) for each in columns])):
+        raise ClimregError(
+            f"{path} is a {'folder' if path.is_dir() else 'file'} that climreg did not write. "
+            "Choose another name or, to replace it, pass overwrite=True (--force)."
         )
 
 
@@ -67,7 +86,7 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
     """Write NetCDF or Zarr."""
     # CF allows no missing values in a coordinate variable.
     encoding = {name: {"_FillValue": None} for name in dataset.indexes}
-    dataset = dataset.compute()
+    dataset = _with_cf_units(with_bounds_variables(dataset.compute()))
 
     def write(draft: Path) -> None:
         if path.suffix.lower() == ".nc":
@@ -87,6 +106,14 @@ def write_values(values: xr.Dataset, path: Path) -> None:
     if not holds_table(path):
         return write_dataset(values, path)
     return write_table(as_frame(values), path)
+
+
+def columns_of(values: xr.Dataset, path: Path) -> list[Hashable]:
+    """Name the columns that `write_values` would write, if `path` is for a table."""
+    if not holds_table(path):
+        return []
+    table = as_frame(values.head(1))
+    return list(table.reset_index(drop=table.index.names == [None]).columns)
 
 
 def as_frame(values: xr.Dataset) -> pd.DataFrame:
@@ -168,10 +195,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _exchange(draft: Path, path: Path) -> None:
-    """Swap two folders, since one cannot be renamed over another. On Linux that is one step."""
-    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    if swap and not swap(_HERE, bytes(draft), _HERE, bytes(path), _RENAME_EXCHANGE):
-        return
+    """Swap two folders, since one cannot be renamed over another."""
     earlier = draft.with_name("earlier")
     try:
         path.rename(earlier)
@@ -181,18 +205,41 @@ def _exchange(draft: Path, path: Path) -> None:
             earlier.rename(path)
 
 
-def _is_ours(path: Path) -> bool:
-    """Tell whether climreg wrote a NetCDF file or a store, and so may write over it."""
-    # Anything that was put into a store would go with it.
-    for each in path.iterdir() if path.is_dir() else ():
-        if each.name not in _STORE_FILES and not (each / ".zarray").exists():
-            return False
+def _is_only_a_store(path: Path) -> bool:
+    """Anything else that was put into a store would go with it."""
+    return all(each.name in _STORE_FILES or (each / ".zarray").exists() for each in path.iterdir())
+
+
+def _is_ours(path: Path, columns: list[str]) -> bool:
+    """Tell whether climreg wrote a data file or a store, and so may write over it."""
+    if path.is_file() and not path.stat().st_size:
+        return True
     try:
+        if path.suffix.lower() == ".csv":
+            with path.open(encoding="utf-8", newline="") as file:
+                header = next(csv.reader([file.readline(1 << 20)]))
+            return header == columns or any(own <= set(header) for own in _OWN_COLUMNS)
+        if path.suffix.lower() == ".xlsx":
+            with zipfile.ZipFile(path) as book:
+                properties = book.read("docProps/core.xml").decode()
+            # A spreadsheet program signs what it saves, which may hold the user's own work.
+            return f">{_AUTHOR}<" in properties and "lastModifiedBy" not in properties
         with open_raw(path) as earlier:
             return str(earlier.attrs.get("source", "")).startswith("climreg ")
-    except ClimregError:
-        # What cannot be opened is spared too, unless it is an empty file.
-        return path.is_file() and not path.stat().st_size
+    except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile):
+        return False  # what cannot be opened is spared too
+
+
+def _with_cf_units(dataset: xr.Dataset) -> xr.Dataset:
+    """Spell units as UDUNITS reads them. `climreg_units` keeps a spelling that differs."""
+    dataset = dataset.copy()
+    spelled = functools.cache(units.for_files)
+    for each in dataset.variables.values():
+        given = each.attrs.get("units")
+        if isinstance(given, str) and (valid := spelled(given)) != given:
+            del each.attrs["units"]
+            each.attrs |= {"climreg_units": given} | ({"units": valid} if valid else {})
+    return dataset
 
 
 def _defused(value: object) -> object:
@@ -211,6 +258,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     book = Workbook(write_only=True)
+    book.properties.creator = _AUTHOR
     sheet = book.create_sheet("climreg")
 
     def cell(value: object) -> object:

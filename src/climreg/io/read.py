@@ -1,19 +1,20 @@
 """Opening files: any format, by name or by pattern."""
 
 import dataclasses
-import glob
 import importlib.util
 import os
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.io import grids
+from climreg.io import grids, locate, opening
+from climreg.io.join import join
 from climreg.io.options import Column, ReadKeywords, ReadOptions, find_name
+from climreg.io.table import text
 from climreg.io.table.assemble import read_table
 from climreg.io.table.spelling import folded
 from climreg.io.table.time_columns import names_a_date
@@ -25,11 +26,11 @@ _ANCILLARY = re.compile(
     r"confidence|uncertaint|(?<![a-z])(lower|upper|unc|err(or)?|sd|sdev|std(ev)?|flags?|qc|qn|quality"
     r"|attributes|bnds|bounds)(?![a-z])"
 )
-_FOR_GRIDS = ("missing", "calendar", "chunks", "dayfirst")
+_FOR_GRIDS = ("missing", "calendar", "time_units", "chunks", "dayfirst")
 
 
 def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) -> xr.Dataset:
-    """Open every variable of a table, a workbook, a NetCDF file or a Zarr store.
+    """Open every variable of a table, a workbook, a NetCDF or GRIB file, or a Zarr store.
 
     A pattern such as "tas_*.nc" joins several files along time. The options overrule what is
     inferred from the file; a column is a name, or a number from 1.
@@ -37,7 +38,8 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
     Parameters
     ----------
     path
-        A file, a store or a pattern.
+        A file, a store, a pattern, an address such as https://..., or "-" for standard input.
+        Compressed files and zip archives are unpacked.
     time
         The column of dates; those of year, month, day and hour; or False for none.
     missing
@@ -58,21 +60,45 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
         The record's first year, where years have two digits.
     calendar
         The CF calendar of the dates, such as "360_day".
+    time_units
+        What the numbers of the time axis count: "days since 1950-01-01", or an age such as "ka BP".
     chunks
         Dask chunks, as for `xarray.open_dataset`. With {} or "auto" they follow the file's own.
     """
+    return read_files(path, None, **options)
+
+
+def read_files(
+    name: str | os.PathLike[str],
+    files: Sequence[locate.File] | None,
+    **options: Unpack[ReadKeywords],
+) -> xr.Dataset:
+    """Do as `read_dataset`, with the `files` of the name if they have been fetched already."""
     known = [each.name for each in dataclasses.fields(ReadOptions)]
-    if unknown := [name for name in options if name not in known]:
+    if unknown := [option for option in options if option not in known]:
         raise OptionError(f"{unknown[0]}= is not an option for reading. Use {listing(known)}.")
-    settings, paths = ReadOptions(**options), matching_paths(path)
-    if not paths:
-        raise ClimregError(f"There is no file {path}. Check its name and folder.")
-    parts = [_read_one(each, settings) for each in paths]
-    dataset = parts[0] if len(parts) == 1 else grids.join(parts, paths)
-    for each in dataset.data_vars.values():
-        each.encoding["source"] = "\n".join(str(file.resolve()) for file in paths)
-        each.attrs |= {} if settings.missing is None else {"climreg_missing": "declared"}
+    settings = ReadOptions(**options)
+    if is_read_in_place(name):
+        sources = [locate.without_secrets(str(name))]
+        dataset = grids.read_groups({"": opening.open_remote(str(name))}, sources[0], settings)
+        dataset.attrs["climreg_form"] = opening.remote_format(str(name))
+    else:
+        files = locate.files_of(name) if files is None else files
+        parts = [_read_one(each, settings) for each in files]
+        dataset = parts[0] if len(parts) == 1 else join(parts, [each.label for each in files])
+        sources = [str(each.resolve()) for each in locate.matching_paths(name)]
+        sources = sources or [locate.without_secrets(str(name))]
+    dataset = _chunked(dataset, settings.chunks)
+    for key in dataset.data_vars:
+        variable = dataset.variables[key]
+        variable.encoding["source"] = "\n".join(sources)
+        variable.attrs |= {} if settings.missing is None else {"climreg_missing": "declared"}
     return dataset
+
+
+def is_read_in_place(name: object) -> bool:
+    """Tell whether a name is an address whose data are fetched only as they are used."""
+    return locate.is_address(name) and opening.remote_format(str(name)) is not None
 
 
 def read(
@@ -85,18 +111,9 @@ def read(
     return pick(read_dataset(path, **options), variable, path)
 
 
-def matching_paths(path: str | os.PathLike[str]) -> list[Path]:
-    """Give the file of this name or, if there is none, those that match it as a pattern."""
-    if not isinstance(path, str | os.PathLike):
-        raise OptionError(f"{type(path).__name__} is not a path. Give a file's name, or a pattern.")
-    name = os.path.expanduser(path)  # noqa: PTH111
-    if os.path.exists(name):  # noqa: PTH110
-        return [Path(name)]
-    return [Path(each) for each in sorted(glob.glob(name))]  # noqa: PTH207
-
-
 def pick(dataset: xr.Dataset, variable: Column | None, path: object) -> xr.DataArray:
     """Take one variable of a file, and refuse it if a cell of it could not be read."""
+    path = locate.without_secrets(str(path))
     name = _main_variable(dataset, path) if variable is None else find_variable(dataset, variable)
     if name is None:
         raise ClimregError(
@@ -105,40 +122,47 @@ def pick(dataset: xr.Dataset, variable: Column | None, path: object) -> xr.DataA
     found = dataset[name]
     if problem := found.attrs.get("climreg_problem"):
         raise ClimregError(problem)
-    return found
+    in_group = "/" in str(name) and "climreg_columns" not in found.attrs
+    return grids.out_of_its_group(found, str(name)) if in_group else found
 
 
 def find_variable(dataset: xr.Dataset, variable: Column) -> str | None:
     """Give the true name of a variable that is named loosely, or numbered."""
-    numbered = {
-        number: str(name)
-        for place, (name, each) in enumerate(dataset.data_vars.items(), 1)
-        for number in each.attrs.get("climreg_columns", [place])
+    if variable in dataset.variables:
+        return str(variable)
+    columns = {
+        str(name): each.attrs.get("climreg_columns", [place])
+        for place, (name, each) in enumerate(dataset.data_vars.variables.items(), 1)
     }
-    if len(numbered) > len(dataset.data_vars):  # one month's column is not the monthly series
-        numbered = {
-            k: name for k, name in numbered.items() if list(numbered.values()).count(name) == 1
-        }
+    # One month's column is not the monthly series.
+    numbered = {int(numbers[0]): name for name, numbers in columns.items() if len(numbers) == 1}
     return find_name(variable, [str(name) for name in dataset.variables], numbered)
 
 
-def _read_one(path: Path, options: ReadOptions) -> xr.Dataset:
+def _read_one(file: locate.File, options: ReadOptions) -> xr.Dataset:
+    form = opening.format_of(file.path)
+    if form is None:
+        return read_table(text.read_bytes(file.path, file.label), file.label, options)
+    _refuse_table_options(file.label, options)
     try:
-        if not grids.is_grid(path):
-            dataset = read_table(path, options)
-        else:
-            _refuse_table_options(path, options)
-            dataset = grids.read_grid(path, options.missing_numbers, options.calendar)
-    except OSError as error:
-        raise ClimregError(
-            f"{path} cannot be read ({error.strerror}). Check its permissions."
-        ) from error
-    if options.chunks is None:
+        dataset = grids.read_groups(opening.open_groups(file.path), file.label, options)
+    except ClimregError as error:
+        if file.path == file.label:
+            raise
+        raise ClimregError(str(error).replace(str(file.path), str(file.label))) from error
+    dataset.attrs["climreg_form"] = form
+    return dataset
+
+
+def _chunked(dataset: xr.Dataset, chunks: object) -> xr.Dataset:
+    if chunks is None:
         return dataset
     if importlib.util.find_spec("dask") is None:
         raise ClimregError("chunks= needs the dask package. Run: pip install 'dask[array]'")
-    chunks = {} if options.chunks == "auto" else options.chunks
-    return (grids.in_chunks(dataset, chunks) if isinstance(chunks, dict) else dataset).chunk(chunks)
+    sizes: Any = {} if chunks == "auto" else chunks
+    chunked = (grids.in_chunks(dataset, sizes) if isinstance(sizes, dict) else dataset).chunk(sizes)
+    # Latitudes, areas and names are needed at once, and are small.
+    return chunked.assign_coords(dataset.coords)
 
 
 def _refuse_table_options(path: Path, options: ReadOptions) -> None:
@@ -159,7 +183,7 @@ def _main_variable(dataset: xr.Dataset, path: object) -> Hashable:
         if (each.dtype.kind in "iuf" or "climreg_problem" in each.attrs) and each.ndim
     }
     tests: list[Callable[[Hashable, xr.DataArray], bool]] = [
-        lambda name, each: dim in each.dims,
+        lambda name, each: dim in each.dims or "/" in str(name),
         lambda name, each: (
             not _ANCILLARY.search(folded(str(name)))
             and not names_a_date(str(name))

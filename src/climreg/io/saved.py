@@ -10,10 +10,12 @@ import numpy as np
 import xarray as xr
 
 from climreg.errors import ClimregError
-from climreg.io.grids import open_raw
-from climreg.labelled.grids import area_coordinate
+from climreg.io.opening import open_raw
+from climreg.labelled.areas import area_coordinate
+from climreg.labelled.bounds import with_bounds
+from climreg.labelled.declared import mapping_names
 
-FORMAT = 1
+FORMAT = 2
 _PRIVATE = "climreg_"
 _IN_TERM_UNITS = ("coef", "stderr")
 _LONGEST_NAME = 100
@@ -76,7 +78,11 @@ def open_result(path: Path) -> xr.Dataset:
                 f"{path} has format {version}, and this climreg reads up to {FORMAT}. Upgrade it."
             )
         times = xr.coders.CFDatetimeCoder(time_unit="us")
-        return xr.decode_cf(raw, decode_times=times).load().drop_encoding()
+        flat = xr.decode_cf(raw, decode_times=times, decode_timedelta=False).load().drop_encoding()
+    for each in flat.variables.values():
+        if "climreg_units" in each.attrs:
+            each.attrs["units"] = each.attrs.pop("climreg_units")
+    return with_bounds(flat)
 
 
 def unpack(flat: xr.Dataset) -> tuple[str, xr.Dataset, xr.Dataset]:
@@ -120,7 +126,7 @@ def unpack(flat: xr.Dataset) -> tuple[str, xr.Dataset, xr.Dataset]:
 def _with_grid_variables(flat: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
     """Make the cell area and the grid mapping plain variables that others name, as CF has it."""
     area, flat = area_coordinate(flat), flat.copy()
-    names = [each for each in (area, flat["status"].attrs.get("grid_mapping")) if each]
+    names = [each for each in (area, *mapping_names(flat["status"].variable)) if each]
     for each in flat.data_vars.values():
         each.attrs |= {"cell_measures": f"area: {area}"} if area else {}
     flat = flat.reset_coords(names)

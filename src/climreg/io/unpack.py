@@ -8,12 +8,22 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray, spans
 from climreg.errors import ClimregError
+from climreg.labelled.declared import flag_codes
 from climreg.labelled.stored import Key
 
 PACKING = ("scale_factor", "add_offset", "_Unsigned")
 VALIDITY = ("_FillValue", "missing_value", "valid_range", "valid_min", "valid_max")
-# What the netCDF library leaves in values that were never written.
-_DEFAULT_FILL = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i4": -2147483647}
+# What the netCDF library leaves in values that were never written. Bytes have too few to spare one.
+_DEFAULT_FILL = {
+    "f4": 9.969209968386869e36,
+    "f8": 9.969209968386869e36,
+    "i2": -32767,
+    "u2": 65535,
+    "i4": -2147483647,
+    "u4": 4294967295,
+    "i8": -9223372036854775806,
+    "u8": 18446744073709551614,
+}
 # Values unpacked at a time: the masks stay in cache, and add nothing to the peak of memory.
 _SLAB = 1 << 17
 _MOST_RUNS = 4
@@ -22,7 +32,7 @@ _MOST_RUNS = 4
 class Unpacked:
     """A variable with its packing undone, and NaN for every value that is declared missing.
 
-    xarray's own decoding overlooks valid ranges and markers that are stored as text.
+    xarray's own decoding overlooks valid ranges, flags, default fills and markers in text.
     """
 
     def __init__(self, raw: xr.Variable, missing: Sequence[float], label: str) -> None:
@@ -38,7 +48,13 @@ class Unpacked:
 
         markers = np.concatenate([attrs["_FillValue"], attrs["missing_value"]], dtype=np.float64)
         if not attrs["_FillValue"].size and raw.dtype.str[1:] in _DEFAULT_FILL:
-            markers = np.append(markers, _DEFAULT_FILL[raw.dtype.str[1:]])
+            markers = np.append(markers, _DEFAULT_FILL[raw.dtype.str[1:]] * 1.0)
+        flags = flag_codes(raw, packed=bool(packing))
+        self.has_flags = bool(flags.size)
+        if packing and self._stored.kind != "f" and (flags % 1).any():  # given unpacked
+            self._missing = [*missing, *flags]
+        else:
+            markers = np.append(markers, flags)
         limits = [attrs["valid_range"][:1], attrs["valid_range"][1:2]]
         limits = [
             a if a.size else b

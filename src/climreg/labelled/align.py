@@ -11,11 +11,15 @@ import xarray as xr
 
 from climreg.core.arrays import Integers
 from climreg.errors import ClimregError, NoCommonTimeError, listing
-from climreg.labelled.grids import match_grid
+from climreg.labelled.dates import MONTH_NAMES
 from climreg.labelled.inputs import Samples, numeric
+from climreg.labelled.matching import match_grid
+from climreg.labelled.notes import PENDING, pending_of
+from climreg.labelled.periods import Period
 from climreg.labelled.rows import Rows
 from climreg.labelled.source import Source
-from climreg.labelled.time import MONTH_NAMES, Period, TimeAxis
+from climreg.labelled.steps import Step
+from climreg.labelled.time import TimeAxis
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,10 @@ class Timeline:
         order = np.arange(rows.size)
         if not (needs_time or period is not None or (rows.timed if time is None else time)):
             return cls(rows, None, order)
-        axis = rows.axis or TimeAxis(pd.RangeIndex(rows.size), "step")
+        axis = rows.axis or TimeAxis(pd.RangeIndex(rows.size), Step("step"))
         if time is not False:
-            axis.refuse_repeats(y.name)
-            order = np.argsort(axis.keys, kind="stable")
+            axis.refuse_repeats(y.name, allow_visits=True)
+            order = np.lexsort([axis.times, axis.keys] if len(axis.repeats) else [axis.keys])
         if period is not None:
             order = order[axis.within(period)[order]]
             if not len(order):
@@ -118,32 +122,30 @@ def on_grid(x: Samples, y: Samples, rows: Integers, *, screen: bool = False) -> 
 
 def side_by_side(variables: Sequence[Samples]) -> xr.DataArray:
     """Put variables along a dimension `variable`, at the times of the longest and on one grid."""
-    longest = max(variables, key=lambda each: each.rows.size)
+    longest = max(variables, key=lambda each: each.rows.size).rows
     grid = max(variables, key=lambda each: each.array.ndim)
-    timeline, dim = (
-        Timeline(
-            longest.rows,
-            longest.rows.axis if longest.rows.timed else None,
-            np.arange(longest.rows.size),
-        ),
-        grid.dim,
-    )
+    timeline = Timeline(longest, longest.axis if longest.timed else None, np.arange(longest.size))
+    dim = grid.dim
     placed = []
     for each in variables:
         rows = timeline.pair(each)
         each = replace(each, array=numeric(each.array, each.name))
-        source = (
-            on_grid(each, grid, np.maximum(rows, 0))
-            if each.array.ndim > 1
-            else Source(xr.Variable(dim, each.array.data), {dim: np.maximum(rows, 0)})
-        )
-        values = source.picked().where(xr.Variable(dim, rows >= 0))
+        if each.array.ndim > 1:
+            source = on_grid(each, grid, np.maximum(rows, 0))
+        else:
+            source = Source(xr.Variable(dim, each.array.data), {dim: np.maximum(rows, 0)})
+        values = source.picked()
+        if (rows < 0).any():
+            values = values.where(xr.Variable(dim, rows >= 0))
         placed.append(values.set_dims({dim: len(rows), **grid.grid.sizes}))
     coords = {**grid.grid.coords, "variable": [each.name for each in variables]}
-    coords |= {} if longest.rows.labels is None else {dim: longest.rows.labels.rename(dim)}
-    notes = "\n".join(note for each in variables for note in each.notes)
+    coords |= {} if longest.labels is None else {dim: longest.labels.rename(dim)}
+    notes = "\n".join(dict.fromkeys(note for each in variables for note in each.notes))
     stacked = xr.Variable.concat(placed, "variable")
-    return xr.DataArray(stacked.data, coords, stacked.dims, "the table", {"climreg_notes": notes})
+    table = xr.DataArray(stacked.data, coords, stacked.dims, "the table", {"climreg_notes": notes})
+    pending = {line: text for each in variables for line, text in pending_of(each.array).items()}
+    table.encoding = {PENDING: pending} if pending else {}
+    return table
 
 
 def _equal(ours: pd.Index | None, theirs: pd.Index | None) -> bool:
@@ -198,8 +200,13 @@ def _refuse_unclear_winters(ours: Rows, theirs: Rows, name: str) -> None:
 
 
 def _pair_periods(ours: TimeAxis, theirs: TimeAxis, name: str, lag: int) -> Integers:
-    _check_frequencies(ours, theirs, name)
+    ours, theirs = _in_common_steps(ours, theirs, name)
     theirs.refuse_repeats(name)
+    if lag and theirs.frequency == "irregular":
+        raise ClimregError(
+            f"{name} has irregular times, so there is no time step for a lag to count. Average it "
+            "over regular periods first, as in data.resample(time='MS').mean()."
+        )
     found = pd.Index(theirs.keys_after(lag)).get_indexer(pd.Index(ours.keys))
     if (found < 0).all():
         raise NoCommonTimeError(
@@ -232,22 +239,39 @@ def _pair_labels(ours: Rows, theirs: Rows, name: str) -> Integers:
     return found.astype(np.int64)
 
 
-def _check_frequencies(ours: TimeAxis, theirs: TimeAxis, name: str) -> None:
-    if ours.unit == theirs.unit and ours.stride == theirs.stride:
-        return
+def _in_common_steps(ours: TimeAxis, theirs: TimeAxis, name: str) -> tuple[TimeAxis, TimeAxis]:
+    """Give axes whose keys mean the same, or refuse those whose rows stand for other periods."""
     units = {ours.unit, theirs.unit}
-    if "step" in units:
-        remedy = "Give both the same kind of time coordinate"
-    elif "year" in units:
-        yearly = ours if ours.unit == "year" else theirs
-        month = 1 if yearly.labels.dtype.kind in "iuf" else yearly.dates.month[0]
+    # Samples at irregular times take the value of their own day or year.
+    sampled = "irregular" in (ours.frequency, theirs.frequency)
+    if len(units) == 1 and (ours.stride == theirs.stride or sampled):
+        return ours, theirs
+    # A short run of composites looks like so many days apart.
+    if units == {"composite", "day"} and abs(ours.step.days - theirs.step.days) < 1:
+        step = (ours if ours.unit == "composite" else theirs).step
+        if not len(ours.with_step(step).repeats):
+            return ours.with_step(step), theirs.with_step(step)
+    remedy = _remedy_for_frequencies(ours, theirs)
+    raise ClimregError(f"y is {ours.frequency} and {name} is {theirs.frequency}. {remedy}.")
+
+
+def _remedy_for_frequencies(ours: TimeAxis, theirs: TimeAxis) -> str:
+    if "step" in (ours.unit, theirs.unit):
+        return "Give both the same kind of time coordinate"
+    finer, coarser = sorted([ours, theirs], key=lambda axis: axis.step.days)
+    if finer.unit == "year":
+        return (
+            f"If the coarser one holds means of {coarser.stride:g} years, average the other over "
+            "the same years; if it holds single years, select those of the other"
+        )
+    if coarser.unit == "year":
+        month = coarser.dates.month[0] if coarser.is_dated and coarser.step.regular else 1
         example = "DJF" if month == 1 else MONTH_NAMES[month - 1]
-        remedy = (
+        return (
             "Make the finer one yearly with climreg.seasons, as in seasons(data, 'annual') or "
             f"seasons(data, {example!r}); on the command line, use --season"
         )
-    else:
-        coarser = max(ours, theirs, key=lambda axis: ("sdm".index(axis.unit[0]), axis.stride))
-        code = f"{int(coarser.stride)}{ {'month': 'MS', 'day': 'D'}.get(coarser.unit, 's') }"
-        remedy = f"Average the finer one first, as in data.resample(time={code!r}).mean()"
-    raise ClimregError(f"y is {ours.frequency} and {name} is {theirs.frequency}. {remedy}.")
+    if coarser.unit == "composite" or not coarser.step.regular:
+        return "Average both over months first, as in data.resample(time='MS').mean()"
+    code = f"{int(coarser.stride)}{ {'month': 'MS', 'day': 'D'}.get(coarser.unit, 's') }"
+    return f"Average the finer one first, as in data.resample(time={code!r}).mean()"

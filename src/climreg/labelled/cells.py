@@ -49,10 +49,10 @@ def per_series(
     sizes: Mapping[Hashable, int],
     n_rows: int,
     dtype: Any = np.float64,
-) -> tuple[Any, int]:
+) -> tuple[Any, Any]:
     """Make a new field (row, ...) from the series (cell, row) of some sources, less their markers.
 
-    Also counts the markers, unless the field is lazy.
+    Also gives counts whose sum is that of the markers. For a lazy field they are lazy.
     """
 
     def compute(cells: Sequence[Cells], _: object, spread: Spread) -> dict[str, AnyArray]:
@@ -71,8 +71,7 @@ def per_series(
         return {"values": values, "n_markers": n_markers}
 
     found = over_cells(compute, sources, sizes)
-    counts = found["n_markers"]
-    return found["values"], int(counts.sum()) if isinstance(counts, np.ndarray) else 0
+    return found["values"], found["n_markers"]
 
 
 def materialised(source: Source) -> xr.Variable:

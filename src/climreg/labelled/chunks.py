@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import sys
 import tempfile
 import uuid
 import weakref
@@ -137,11 +136,8 @@ def _arranged(parts: Sequence[Any], boxes: Sequence[Box]) -> Any:
 
 
 def _has_client() -> bool:
-    distributed = sys.modules.get("distributed")
-    try:
-        return distributed is not None and distributed.default_client() is not None
-    except ValueError:
-        return False
+    """Tell whether a cluster is in use. Its client sets this option, and takes it back."""
+    return bool(dask.config.get("scheduler", None) in ("dask.distributed", "distributed"))
 
 
 def _compute_chunk(

@@ -17,9 +17,9 @@ from climreg.labelled import units
 from climreg.labelled.align import Timeline, on_grid
 from climreg.labelled.cells import per_series
 from climreg.labelled.inputs import Samples, numeric
+from climreg.labelled.notes import PENDING, Notes, marker_note, pending_of
 from climreg.labelled.recipe import Clock, Part, Term
 from climreg.labelled.rows import Rows
-from climreg.labelled.screening import marker_note
 from climreg.labelled.source import Source
 from climreg.labelled.time import TimeAxis
 
@@ -200,7 +200,7 @@ def transformed_response(y: Samples, functions: tuple[str, ...], *, screen: bool
     if not functions:
         return y
     name, values = y.name, y.array.variable
-    result, count = per_series(
+    result, n_markers = per_series(
         functools.partial(_transformed, part=Part(name, functions=functions)),
         [Source(values, screen=screen and not y.declares_markers)],
         y.grid.sizes,
@@ -214,10 +214,12 @@ def transformed_response(y: Samples, functions: tuple[str, ...], *, screen: bool
         )
     for function in functions:
         name = f"{function}({name})"
-    notes = "\n".join([*y.notes, *marker_note(y.name, count)])
+    notes = Notes()
+    notes.counted(functools.partial(marker_note, y.name), n_markers)
     array = y.array.copy(data=result).assign_attrs(
-        units="", climreg_missing="declared", climreg_notes=notes
+        units="", climreg_missing="declared", climreg_notes="\n".join(y.notes + notes.lines)
     )
+    array.encoding = y.array.encoding | {PENDING: pending_of(y.array) | notes.pending}
     return Samples(name, array, y.rows, y.bare)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from climreg.core.arrays import Floats
 from climreg.errors import ClimregError
-from climreg.labelled.time import DAY, MONTH_NAMES, TimeAxis
+from climreg.labelled.dates import DAY, MONTH_NAMES
+from climreg.labelled.time import TimeAxis
 
 _MOST_HARMONICS = 4
 # In a shorter record the cycle and a trend can hardly be told apart.
@@ -42,7 +43,10 @@ class Cycle:
     def choose(
         cls, axis: TimeAxis | None, wanted: bool | str, *, intercept: bool, n_terms: int
     ) -> tuple[Self, list[str]]:
-        """Decide on the cycle for the rows of a model, and note why a wanted one is left out."""
+        """Decide on the cycle for the rows of a model, and note why a wanted one is left out.
+
+        `n_terms` counts the terms that every model has, and no candidate of a selection.
+        """
         if not wanted:
             return cls(), []
         if axis is None or axis.unit in ("step", "year"):
@@ -67,7 +71,9 @@ class Cycle:
         if axis.unit == "month" and len(months) < 2:
             return cls(), []
         too_short = np.ptp(axis.times) < _LEAST_YEARS
-        if wanted == "auto" and (too_short or len(axis) < cycle.size + n_terms + _SPARE_ROWS):
+        # Many terms are no reason to leave a long record's cycle for them to explain.
+        needed = cycle.size + min(n_terms, cycle.size) + _SPARE_ROWS
+        if wanted == "auto" and (too_short or len(axis) < needed):
             daily = replace(cycle, centres=(), months=tuple(range(1, 13))) if cycle.daily else cls()
             return daily, ["The record is too short to fit the annual cycle, which is left in."]
         return cycle, []

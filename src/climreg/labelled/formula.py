@@ -7,13 +7,14 @@ it would find by running it. Each factor must then belong to a closed vocabulary
 import ast
 import itertools
 import keyword
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.columns import FUNCTIONS
-from climreg.labelled.recipe import INTERCEPT, TREND, Part, Term
+from climreg.labelled.recipe import INTERCEPT, TREND, Part, Term, check_term_count
 
 _VOCABULARY = "log(x), sqrt(x), poly(x, 2), lag(x, 3), C(x) for a factor, Q('a name') and `a name`"
 _QUOTED = re.compile(r"`([^`]*)`|\bQ\(\s*(?:'([^']*)'|\"([^\"]*)\")\s*\)")
@@ -48,9 +49,9 @@ def parse_formula(text: str, names: Sequence[str], *, others: Sequence[str] = ()
         raise reader.unknown(TREND)
     rest = [reader.alias(name) for name in names if name != response[0].variable]
     products = sorted(_expand(right, rest, reader), key=len)
-    terms = [
-        term for factors in products for term in _terms([reader.parts(each) for each in factors])
-    ]
+    choices = [[reader.parts(each) for each in factors] for factors in products]
+    check_term_count(sum(math.prod(map(len, factors)) for factors in choices))
+    terms = [term for factors in choices for term in _terms(factors)]
     terms.sort(key=lambda term: 0 if not term.parts else 1 if term.name == TREND else 2)
     return Formula(response[0], _with_plain_lags(terms))
 
@@ -165,9 +166,13 @@ def _expand(right: str, dot: Sequence[str], reader: _Reader) -> list[list[str]]:
             f"A formula may cross with * {_MOST_CROSSINGS} times, and raise a sum to the third "
             "power. Write the interactions that you want with a colon."
         )
+    # A dot is written out here, so that the size of what it makes is known before it is made.
+    every = f"({' + '.join(dot)})" if dot else "1"
+    right = re.sub(r"(?<![\w.])\.(?![\w.])", lambda _: every, right)
+    check_term_count(_most_terms(right))
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
-        found = parser.get_terms(right, context={"__formulaic_variables_available__": dot}).root
+        found = parser.get_terms(right).root
     except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
         cause = reader.spelled(str(error).split("\n")[0])
         raise OptionError(
@@ -175,6 +180,32 @@ def _expand(right: str, dot: Sequence[str], reader: _Reader) -> list[list[str]]:
             f"{_VOCABULARY}."
         ) from None
     return [[factor.expr for factor in term.factors if factor.expr != "1"] for term in found]
+
+
+def _most_terms(right: str) -> int:
+    """Bound the number of terms that the operators make, by arithmetic on counts."""
+    counts = re.sub(r"\w+\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "x", right)
+    counts = re.sub(r"(?:\*\*|\^)\s*(\d+)", lambda power: "^" + "I" * int(power[1]), counts)
+    while inner := re.search(r"\(([^()]*)\)", counts):
+        counts = f"{counts[: inner.start()]}#{_terms_in_sum(inner[1])}{counts[inner.end() :]}"
+    return _terms_in_sum(counts)
+
+
+def _terms_in_sum(text: str) -> int:
+    """Count the terms of a sum with no brackets, where "#5" is five terms and "^II" squares."""
+    total = 0
+    for product in re.split(r"[-+]", text):
+        crossed = 1
+        for interaction in product.split("*"):
+            count = 1
+            for factor in interaction.split(":"):
+                base, _, power = factor.strip().partition("^")
+                counted = re.fullmatch(r"#(\d+)\s*", base)
+                size = int(counted[1]) if counted else 1
+                count *= sum(math.comb(size, k + 1) for k in range(max(1, power.count("I"))))
+            crossed *= 1 + count
+        total += crossed - 1
+    return total
 
 
 def _terms(factors: list[list[Part]]) -> list[Term]:

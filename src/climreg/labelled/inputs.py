@@ -13,7 +13,13 @@ from numpy.typing import ArrayLike
 
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled.calendars import centre_stamps
+from climreg.labelled.declared import (
+    as_declared,
+    refuse_directions,
+    with_declared_area,
+    without_flags,
+)
+from climreg.labelled.notes import computed, known_lines, pending_of
 from climreg.labelled.rows import (
     Rows,
     rows_of_array,
@@ -22,9 +28,11 @@ from climreg.labelled.rows import (
     sample_dimension,
 )
 from climreg.labelled.stored import with_first
+from climreg.labelled.time import TimeAxis
 
 Predictand = xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame | ArrayLike
 Predictors = Predictand | Mapping[Any, Any]
+_OWN_KINDS = ("builtins", "dask", "numpy", "pandas", "xarray")
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Samples:
     @property
     def notes(self) -> list[str]:
         """What was noted when the variable was read."""
-        notes = str(self.array.attrs.get("climreg_notes", "")).splitlines()
+        notes = known_lines(self.array.attrs.get("climreg_notes", ""), pending_of(self.array))
         if self.rows.may_be_end_stamped:
             notes.append(
                 f"{self.name} names time bounds that it does not carry, and starts in February. "
@@ -95,6 +103,44 @@ def as_predictand(y: Predictand, dim: Hashable | None = None, name: str = "y") -
     return replace(samples, array=numeric(samples.array, samples.name))
 
 
+def along_time(data: Predictand, dim: Hashable | None) -> tuple[Samples, TimeAxis]:
+    """Take data that are to be prepared, and their time axis."""
+    samples = as_predictand(data, dim, "the data")
+    axis = samples.rows.axis
+    if axis is None:
+        raise ClimregError(f"{samples.name} has no times. Give it a time coordinate or index.")
+    axis.refuse_repeats(samples.name, allow_visits=True)
+    return samples, axis
+
+
+def numeric_variables(dataset: xr.Dataset, dim: Hashable | None) -> dict[Hashable, xr.DataArray]:
+    """Give a dataset's measurements."""
+    dataset = as_declared(dataset)
+    found = {name: dataset[name] for name in measured(dataset, dim)}
+    return {
+        name: each
+        for name, each in found.items()
+        if each.dtype.kind in "iuf" or "climreg_problem" in each.attrs
+    }
+
+
+def as_pandas(data: Any) -> Any:
+    """Give a table of polars or Arrow, or an array of records, as pandas, so that names count."""
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    if type(data).__module__.partition(".")[0] in _OWN_KINDS:
+        return data
+    import narwhals
+
+    table = narwhals.from_native(data, pass_through=True, allow_series=True)
+    table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
+    if isinstance(table, narwhals.Series):
+        return pd.Series(table.to_numpy(), name=table.name or None)
+    if isinstance(table, narwhals.DataFrame):
+        return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    return data
+
+
 def as_predictors(
     x: Predictors | None,
     y: Samples | None,
@@ -110,9 +156,9 @@ def as_predictors(
     """
     if x is None:
         return {}
-    whole = x
+    x = whole = as_pandas(x)
     if isinstance(x, xr.Dataset):
-        x = centre_stamps(x)
+        x = as_declared(x)
         x = {name: x[name] for name in measured(x, dim if dim in x.dims else None)}
     if isinstance(x, pd.Series) and str(x.name).lower() == "year":
         x = x.to_frame()
@@ -169,7 +215,8 @@ def measured(dataset: xr.Dataset, dim: Hashable | None = None) -> list[Hashable]
 def numeric(array: xr.DataArray, name: str) -> xr.DataArray:
     """Give an array of real numbers, or name the first value that is not one."""
     if array.dtype.kind in "iufb":
-        return array
+        refuse_directions(array, name)
+        return array.astype(np.float64) if array.dtype.itemsize > 8 else array
     if problem := array.attrs.get("climreg_problem"):
         raise ClimregError(problem)
     if array.dtype.kind not in "OUST":
@@ -188,13 +235,16 @@ def numeric(array: xr.DataArray, name: str) -> xr.DataArray:
 
 
 def _as_predictor(x: Any, dim: Hashable | None, name: str) -> Samples:
+    if isinstance(x, xr.DataArray) and x.ndim == 1 and pending_of(x):
+        x = computed(x)  # a shared predictor is needed at once, and its notes come in that pass
     known = x.dims if isinstance(x, xr.DataArray | xr.Dataset) else getattr(x, "columns", ())
     return _as_samples(x, dim if dim in known else None, name)
 
 
 def _as_samples(data: Any, dim: Hashable | None, name: str) -> Samples:
+    data = as_pandas(data)
     if isinstance(data, xr.Dataset):
-        data = _only_variable(centre_stamps(data), dim, name)
+        data = _only_variable(as_declared(data), dim, name)
     if isinstance(data, xr.DataArray):
         samples = _from_dataarray(data, dim, name)
     elif isinstance(data, pd.Series):
@@ -283,6 +333,7 @@ def _from_dataarray(array: xr.DataArray, dim: Hashable | None, name: str) -> Sam
             "Name the one along which the samples lie with dim= (--dim)."
         )
     rows = rows_of_array(array, dim)
+    array = without_flags(with_declared_area(array))
     return Samples(name, array if array.dims[0] == dim else with_first(array, dim), rows)
 
 

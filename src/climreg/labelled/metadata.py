@@ -9,10 +9,11 @@ import xarray as xr
 from climreg._version import __version__
 from climreg.core.status import Status
 from climreg.errors import ClimregError
-from climreg.labelled.grids import axis_of
+from climreg.labelled import bounds
+from climreg.labelled.declared import mapping_names
+from climreg.labelled.grids import DEGREES, axis_of, in_radians
 from climreg.labelled.inputs import Samples
 
-_DEGREES = {"latitude": "degrees_north", "longitude": "degrees_east"}
 # These describe variables, or ranges of values, that a result does not have.
 _STALE = ("bounds", "climatology", "actual_range", "coordinates", "_FillValue", "missing_value")
 
@@ -38,7 +39,8 @@ def labelled_result(
     grid = y.grid
     _refuse_taken_names(grid.dims, [*variables, *coords])
     mapping = str(y.array.attrs.get("grid_mapping", y.array.encoding.get("grid_mapping", "")))
-    shared = {"grid_mapping": mapping} if mapping in grid.coords else {}
+    mapped = mapping and all(name in grid.coords for name in mapping_names(y.array.variable))
+    shared = {"grid_mapping": mapping} if mapped else {}
     stacked = [name for name, index in grid.indexes.items() if index.nlevels > 1]
     inherited = {
         f"{name}_" if name in variables or name in coords else name: _fresh(coordinate)
@@ -73,5 +75,7 @@ def _storable(value: object) -> object:
 def _fresh(coordinate: xr.DataArray) -> xr.Variable:
     attrs = {key: _storable(value) for key, value in coordinate.attrs.items() if key not in _STALE}
     if axis := axis_of(coordinate):
-        attrs = {"standard_name": axis, "units": _DEGREES[axis]} | attrs
-    return xr.Variable(coordinate.dims, coordinate.data, attrs)
+        radians = in_radians(coordinate.name, coordinate.variable)
+        attrs = {"standard_name": axis} | attrs | {"units": "radian" if radians else DEGREES[axis]}
+    encoding = {key: each for key, each in coordinate.encoding.items() if key == bounds.KEY}
+    return xr.Variable(coordinate.dims, coordinate.data, attrs, encoding)

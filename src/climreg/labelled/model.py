@@ -1,6 +1,7 @@
 """From a request and its data to the design of a regression."""
 
 import itertools
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,15 +16,24 @@ from climreg.labelled import units
 from climreg.labelled.align import Timeline
 from climreg.labelled.columns import Columns
 from climreg.labelled.cycle import Cycle
+from climreg.labelled.dates import DAY
 from climreg.labelled.grids import find_axis
 from climreg.labelled.inputs import Samples
-from climreg.labelled.recipe import INTERCEPT, TREND, Clock, Part, Recipe, Term
+from climreg.labelled.recipe import INTERCEPT, TREND, Clock, Part, Recipe, Term, check_term_count
 from climreg.labelled.source import Source
 from climreg.labelled.threads import over_threads
 from climreg.labelled.time import TimeAxis
 
 _MANY_ROWS = 100_000
-YEARS_PER = {"day": 1 / 365.25, "month": 1 / 12, "year": 1.0, "decade": 10.0, "century": 100.0}
+MOST_LAGS = 10_000
+YEARS_PER = {
+    "day": 1 / 365.25,
+    "month": 1 / 12,
+    "year": 1.0,
+    "decade": 10.0,
+    "century": 100.0,
+    "millennium": 1000.0,
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Model:
         The columns that differ from cell to cell, by position, at the rows used.
     steps : (used row,)
         Time, counted in time steps.
+    least_coverage
+        The share of those rows that a cell needs to count in a map.
     """
 
     recipe: Recipe
@@ -52,6 +64,7 @@ class Model:
     precision: Floats
     weights: Floats
     steps: Integers
+    least_coverage: float = 0.0
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "Model":
         """Keep some cells."""
@@ -72,6 +85,7 @@ class Model:
             cycle.size,
             cycle.kind == "months",
             self.recipe.intercept,
+            least_coverage=self.least_coverage,
         )
         return lambda cells: replace(shared, fields=dict(zip(places, cells, strict=True)))
 
@@ -95,6 +109,13 @@ def trend_term() -> Term:
     return Term(TREND, (Part(None),), TREND)
 
 
+def check_lag_count(lags: object) -> None:
+    """Refuse more lags than any record has use for, before they are listed."""
+    size = len(lags[: MOST_LAGS + 1]) if isinstance(lags, range) else np.size(lags)  # type: ignore[arg-type]
+    if size > MOST_LAGS:
+        raise OptionError(f"There are over {MOST_LAGS:,} lags, which is the limit. Take fewer.")
+
+
 def checked_lags(lags: object, names: Sequence[str]) -> dict[str, list[int]]:
     """Read `lags`: for each predictor named, one whole number of time steps or several."""
     if lags is None:
@@ -108,6 +129,7 @@ def checked_lags(lags: object, names: Sequence[str]) -> dict[str, list[int]]:
                 f"A lag is given for {name!r}, which is not a predictor. The predictors are: "
                 f"{listing(names) or 'none'}."
             )
+        check_lag_count(steps)
         if np.asarray(steps).dtype.kind not in "iu":
             raise OptionError(f"The lag {steps!r} of {name} is not a whole number of time steps.")
     return {str(name): list(dict.fromkeys(np.ravel(each).tolist())) for name, each in lags.items()}
@@ -121,10 +143,12 @@ def build_model(
     per: str,
     weights: Samples | None,
     also: Mapping[str, Booleans] | None = None,
+    n_forced: int | None = None,
 ) -> Model:
     """Pair the predictors with y's rows and make the design. Notes go to `columns.notes`.
 
-    `also` names what else a row must have, and which rows do.
+    `also` names what else a row must have, and which rows do. `n_forced` counts the terms
+    that are in every model, where the others are only candidates.
     """
     timeline = columns.timeline
     used, weight = _usable_rows(columns, terms, weights, also or {})
@@ -132,8 +156,9 @@ def build_model(
     axis = timeline.axis and timeline.axis.at(rows)
     terms, levels = _with_levels(columns, terms, used)
     intercept = not terms[0].parts
-    annual, notes = Cycle.choose(axis, cycle, intercept=intercept, n_terms=len(terms))
-    columns.notes += notes
+    n_terms = len(terms) if n_forced is None else n_forced
+    annual, notes = Cycle.choose(axis, cycle, intercept=intercept, n_terms=n_terms)
+    columns.notes += notes + _time_notes(columns.y.name, axis)
     clock = None if axis is None else _clock(axis, per)
     terms = [
         replace(term, units=units.ratio(columns.y.units, columns.units(term, clock)))
@@ -218,7 +243,8 @@ def _with_levels(
     """Replace each category by 0/1 columns, as R's treatment contrasts do."""
     if not terms:
         raise OptionError("The model has no terms. Give predictors, a trend or an intercept.")
-    expanded, levels = [], {}
+    expanded: list[Term] = []
+    levels = {}
     present = {frozenset(term.parts) for term in terms}
     for term in terms:
         choices = []
@@ -232,6 +258,7 @@ def _with_levels(
             choices.append([replace(part, level=level) for level in known[rest in present :]])
             if not rest:
                 present.add(rest)
+        check_term_count(len(expanded) + math.prod(map(len, choices)))
         for parts in itertools.product(*choices):
             marks = [part.level for part in parts if part.level is not None]
             name = term.name + (f"[{', '.join(marks)}]" if marks else "")
@@ -241,6 +268,24 @@ def _with_levels(
         twice = next(name for name in names if names.count(name) > 1)
         raise OptionError(f"The model already has a term {twice!r}. Rename that predictor.")
     return expanded, levels
+
+
+def _time_notes(name: str, axis: TimeAxis | None) -> list[str]:
+    if axis is None:
+        return []
+    if axis.step.is_sampling and (count := len(axis.repeats)):
+        first = axis.label(int(axis.repeats[0]))
+        return [
+            f"{name} has more than one row for {first}{f', and {count - 1:,} more' * (count > 1)}. "
+            "They are taken as separate samples."
+        ]
+    seconds = units.seconds_in(axis.number_units) if axis.unit == "step" else None
+    if seconds and seconds * axis.stride < 300 * DAY < seconds * np.ptp(axis.times):
+        return [
+            f"The time of {name} counts {axis.number_units} from no known date, so an annual "
+            f"cycle is left in. Give it units such as '{axis.number_units} since 1950-01-01'."
+        ]
+    return []
 
 
 def _clock(axis: TimeAxis, per: str) -> Clock:
@@ -254,4 +299,4 @@ def _clock(axis: TimeAxis, per: str) -> Clock:
         )
     elif per == "day":
         span = 1 / axis.days_per_year
-    return Clock(axis.unit, axis.stride, origin, span, per)
+    return Clock(axis.unit, axis.stride, origin, span, per, axis.step.offset, axis.step.regular)

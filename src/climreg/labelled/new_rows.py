@@ -13,7 +13,7 @@ from climreg.errors import ClimregError, NoCommonTimeError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
 from climreg.labelled.columns import Columns
-from climreg.labelled.inputs import Predictors, Samples, as_predictors
+from climreg.labelled.inputs import Predictors, Samples, as_pandas, as_predictors
 from climreg.labelled.model import evaluate
 from climreg.labelled.recipe import Part, Recipe
 from climreg.labelled.rows import Rows, rows_of_index, rows_of_table
@@ -48,10 +48,10 @@ def columns_at(
     rows = _times(at) if at is not None else next(iter(predictors.values())).rows
     if recipe.clock and recipe.clock.unit != "step" and rows.timed and rows.axis is not None:
         # Refuses single months for a fit on seasons, even where the model needs no times.
-        rows.axis.refuse_finer_than(recipe.clock.unit)
+        rows.axis.refuse_finer_than(recipe.clock.step)
     if recipe.cycle.size or any(part.lag or part.variable is None for part in parts):
         assert recipe.clock is not None
-        step = (recipe.clock.unit, recipe.clock.stride)
+        step = recipe.clock.step
         if (
             at is None
             and not rows.timed
@@ -121,6 +121,7 @@ def _refuse_other_preparation(recipe: Recipe, predictors: Mapping[str, Samples])
 
 
 def _times(at: Any) -> Rows:
+    at = as_pandas(at)
     if isinstance(at, pd.DataFrame):
         return rows_of_table(at)[0]
     if isinstance(at, Mapping) and len(at) == 1:
@@ -134,6 +135,7 @@ def _times(at: Any) -> Rows:
 
 
 def _by_name(x: Any, needed: list[str], like: Samples) -> dict[str, Samples]:
+    x = as_pandas(x)
     if isinstance(x, pd.Series) and set(needed) <= set(x.index):  # one row of a table
         x = x.to_frame().T.infer_objects()
     if isinstance(x, xr.Dataset) and "time" in x.coords and not x["time"].ndim:

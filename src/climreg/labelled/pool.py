@@ -1,9 +1,11 @@
 """A field, or a wide table, whose cells are candidate predictors. They are handled as one array."""
 
+import itertools
 import json
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -11,22 +13,56 @@ import xarray as xr
 from climreg.core.arrays import Booleans, Floats, Integers
 from climreg.core.design import stored_precision
 from climreg.core.markers import without_markers
-from climreg.errors import ClimregError
+from climreg.errors import ClimregError, OptionError
 from climreg.labelled.align import on_grid
 from climreg.labelled.columns import Columns
-from climreg.labelled.inputs import Samples
+from climreg.labelled.inputs import Predictand, Samples, as_predictand
+from climreg.labelled.notes import computed, marker_note
 from climreg.labelled.recipe import Part
 from climreg.labelled.rows import Rows
-from climreg.labelled.screening import marker_note
 
-_DIM = "climreg_pool_"
+Pools = Predictand | Mapping[str, Predictand]
+
+
+def as_pools(pools: Pools | None, dim: Hashable | None, *, screen: bool) -> dict[str, Samples]:
+    """Read one pool, or several in a dict or a list, into memory."""
+    given: list[tuple[str | None, Any]] = [] if pools is None else [(None, pools)]
+    if isinstance(pools, Mapping) and not isinstance(pools, xr.Dataset):
+        given = [(str(name), each) for name, each in pools.items()]
+    elif isinstance(pools, list | tuple) and pools and isinstance(pools[0], xr.DataArray):
+        given = [(None, each) for each in pools]
+    found = {}
+    for name, each in given:
+        pool = as_predictand(each, dim if dim in getattr(each, "dims", ()) else None, "pool")
+        pool = replace(pool, name=name or pool.name)
+        if pool.name in found:
+            raise OptionError(f"Two pools are named {pool.name!r}. Name them in a dict.")
+        found[pool.name] = cleaned(pool, screen=screen)
+    return found
+
+
+def pools_to_dataset(pools: Sequence["Pool"]) -> xr.Dataset:
+    """Give the arrays of pools, for a saved result."""
+    parts = [pool.to_dataset(_key(place)) for place, pool in enumerate(pools)]
+    return xr.merge(parts, combine_attrs="no_conflicts")
+
+
+def pools_from_dataset(state: xr.Dataset) -> tuple["Pool", ...]:
+    """Undo `pools_to_dataset`."""
+    keys = itertools.takewhile(state.attrs.__contains__, map(_key, itertools.count()))
+    return tuple(Pool.from_dataset(state, key) for key in keys)
+
+
+def _key(place: int) -> str:
+    return f"pool{place + 1}" if place else "pool"
 
 
 def cleaned(pool: Samples, *, screen: bool) -> Samples:
     """Read a pool into memory, and blank its undeclared markers."""
     if pool.array.ndim < 2:
         raise ClimregError(f"The pool {pool.name} is a single series. Pass it as x.")
-    array, count = pool.array.compute() if pool.array.chunks else pool.array, 0
+    pool = replace(pool, array=computed(pool.array)) if pool.array.chunks else pool
+    array, count = pool.array, 0
     if screen and not pool.declares_markers:
         values, count = without_markers(np.moveaxis(array.to_numpy(), 0, -1))
         array = array.copy(deep=False, data=np.moveaxis(values, -1, 0))
@@ -148,21 +184,21 @@ class Pool:
             values.attrs,
         )
 
-    def to_dataset(self) -> xr.Dataset:
+    def to_dataset(self, key: str) -> xr.Dataset:
         """Give arrays whose names and dimensions clash with none of y's."""
-        place = {dim: f"{_DIM}{axis}" for axis, dim in enumerate(self.kept.dims)}
+        place = {dim: f"climreg_{key}_{axis}" for axis, dim in enumerate(self.kept.dims)}
         coords = [
             each for each in self.kept.coords.values() if each.ndim and each.dtype.kind in "iufUO"
         ]
         arrays = {
-            f"pool_coord_{k}": (
+            f"{key}_coord_{k}": (
                 [place[dim] for dim in each.dims],
                 each.to_numpy().astype(str if each.dtype.kind == "O" else each.dtype),
             )
             for k, each in enumerate(coords)
         }
-        arrays["pool_kept"] = (list(place.values()), self.kept.to_numpy().astype(np.int8))
-        arrays["pool_columns"] = ([f"{_DIM}cell", "climreg_used_row"], self.columns)
+        arrays[f"{key}_kept"] = (list(place.values()), self.kept.to_numpy().astype(np.int8))
+        arrays[f"{key}_columns"] = ([f"climreg_{key}_cell", "climreg_used_row"], self.columns)
         header = {
             "name": self.part.variable,
             "lag": self.part.lag,
@@ -174,22 +210,22 @@ class Pool:
                 for each in coords
             },
         }
-        return xr.Dataset(arrays, attrs={"pool": json.dumps(header)})
+        return xr.Dataset(arrays, attrs={key: json.dumps(header)})
 
     @classmethod
-    def from_dataset(cls, state: xr.Dataset) -> Self:
+    def from_dataset(cls, state: xr.Dataset, key: str) -> Self:
         """Undo `to_dataset`."""
-        header = json.loads(state.attrs["pool"])
-        dims, coords = dict(zip(state["pool_kept"].dims, header["dims"], strict=True)), {}
+        header = json.loads(state.attrs[key])
+        dims, coords = dict(zip(state[f"{key}_kept"].dims, header["dims"], strict=True)), {}
         for k, (name, attrs) in enumerate(header["coords"].items()):
-            each = state[f"pool_coord_{k}"]
+            each = state[f"{key}_coord_{k}"]
             coords[name] = ([dims[dim] for dim in each.dims], each.to_numpy(), attrs)
         kept = xr.DataArray(
-            state["pool_kept"].to_numpy() == 1, coords, header["dims"], attrs=header["attrs"]
+            state[f"{key}_kept"].to_numpy() == 1, coords, header["dims"], attrs=header["attrs"]
         )
         return cls(
             Part(header["name"], header["lag"]),
             kept,
-            state["pool_columns"].to_numpy(),
+            state[f"{key}_columns"].to_numpy(),
             header["precision"],
         )

@@ -4,11 +4,22 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Self
 
+from climreg.errors import OptionError
 from climreg.labelled.cycle import Cycle
-from climreg.labelled.time import Unit
+from climreg.labelled.steps import Step, Unit
 
 INTERCEPT = "intercept"
 TREND = "trend"
+MOST_TERMS = 20_000
+
+
+def check_term_count(count: int) -> None:
+    """Refuse a model of too many terms, before they are made."""
+    if count > MOST_TERMS:
+        raise OptionError(
+            f"The model would have over {MOST_TERMS:,} terms, which is the limit. Cross fewer "
+            "variables, or lower the degree of poly; many candidates can be given as a pool."
+        )
 
 
 @dataclass(frozen=True)
@@ -49,19 +60,27 @@ class Clock:
     origin: float
     span: float
     per: str
+    offset: int = 0
+    regular: bool = True
+
+    @property
+    def step(self) -> Step:
+        """The time step."""
+        return Step(self.unit, self.stride, self.offset, self.regular)
 
     @property
     def steps_per_year(self) -> int:
         """The number of time steps in a year, to the nearest."""
-        units = {"month": 12, "day": 365.25, "second": 365.25 * 86400}.get(self.unit, 1)
-        return max(1, round(units / self.stride))
+        return max(1, round(1 / self.stride if self.unit == "step" else 365.25 / self.step.days))
 
     def duration(self, steps: int) -> str:
         """Write a number of time steps, such as "4 months"."""
         count, unit = steps * self.stride, str(self.unit)
-        if unit == "second" and not count % 3600:
+        if unit in ("step", "composite") or not self.regular:
+            count, unit = steps, "year" if self.step.name == "yearly" else "step"
+        elif unit == "second" and not count % 3600:
             count, unit = count / 3600, "hour"
-        return f"{steps if unit == 'step' else count:g} {unit}{'s' * (abs(count) != 1)}"
+        return f"{count:g} {unit}{'s' * (abs(count) != 1)}"
 
 
 @dataclass(frozen=True)

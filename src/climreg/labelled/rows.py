@@ -1,6 +1,7 @@
 """Finding the time axis of a pandas or xarray object."""
 
 import datetime
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,10 +12,14 @@ import pandas as pd
 import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled import calendars
-from climreg.labelled.time import TimeAxis, Unit
+from climreg.labelled import ages, calendars
+from climreg.labelled.dates import MONTHS, iso_dates, without_zone
+from climreg.labelled.steps import Step
+from climreg.labelled.time import TimeAxis
 
 _TIME_NAMES = ("date", "time", "year", "yr", "years")
+# The units that dates written as 19900131 come with.
+_DIGITS = re.compile(r"|1|none|-|date|(%?y|day as).*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +41,9 @@ class Rows:
     year_before
         The months of each row's season that lie in the year before its label.
     step
-        The time step, where it is not to be inferred.
+        The time step, where it is that of a fit.
+    declared_step
+        The one that the file's bounds or attributes give.
     """
 
     size: int
@@ -46,7 +53,8 @@ class Rows:
     units: str = ""
     names_bounds: bool = False
     year_before: tuple[int, ...] = ()
-    step: tuple[Unit, float] | None = None
+    step: Step | None = None
+    declared_step: Step | None = None
 
     @cached_property
     def axis(self) -> TimeAxis | None:
@@ -55,7 +63,8 @@ class Rows:
             return None
         if calendars.is_dated(self.labels) or self.labels.dtype.kind in "iufm":
             axis = TimeAxis.of(self.labels, self.units)
-            return axis.with_step(*self.step) if self.step else axis
+            step = self.step or (self.declared_step if axis.is_dated else None)
+            return axis.with_step(step) if step else axis
         return None
 
     @property
@@ -101,18 +110,30 @@ def rows_of_array(array: xr.DataArray, dim: Hashable) -> Rows:
     coordinate = _time_coordinate(array, dim)
     if coordinate is None and dim not in array.coords:
         return Rows(array.sizes[dim], timed=_is_time_name(dim))
+    described = (
+        array[dim].variable
+        if coordinate is None
+        else calendars.with_time_units(coordinate.variable)
+    )
     coordinate = array[dim] if coordinate is None else coordinate
-    if calendars.is_encoded_time(coordinate):
-        dates = calendars.decode_times(coordinate.to_numpy(), coordinate.attrs, coordinate.name)
+    if calendars.is_encoded_time(described):
+        dates = calendars.decode_times(described.to_numpy(), described.attrs, coordinate.name)
         return rows_of_index(pd.Index(dates, name=dim))
+    if _holds_ages(coordinate):
+        years = ages.years_of_ages(coordinate.to_numpy(), coordinate.name, _age_words(coordinate))
+        return rows_of_index(pd.Index(years, name="year"))
     index = array.indexes.get(coordinate.name)
     if index is None:
         index = pd.Index(coordinate.to_numpy(), name=coordinate.name)
     rows = rows_of_index(index, str(coordinate.attrs.get("units", "")))
     season = [int(month) for month in np.ravel(array.attrs.get("season_months", []))]
     before = tuple(month for month in season if month > season[-1])
+    unit = coordinate.attrs.get("climreg_step")
     return replace(
-        rows, year_before=before, names_bounds="bounds" in coordinate.attrs | coordinate.encoding
+        rows,
+        year_before=before,
+        names_bounds="bounds" in coordinate.attrs | coordinate.encoding,
+        declared_step=Step(unit) if unit else None,
     )
 
 
@@ -130,12 +151,15 @@ def rows_of_index(index: pd.Index, units: str = "") -> Rows:
     elif isinstance(first, cftime.datetime):
         index = xr.CFTimeIndex(index, name=index.name)
     elif isinstance(first, datetime.date):
-        index = _without_zone(pd.DatetimeIndex(index))
+        index = _naive(index)
     elif isinstance(first, str):
         index = _parse_dates(index, required=named)
+    elif index.dtype.kind in "iuf" and ages.is_age(index.name):
+        years = ages.years_of_ages(index.to_numpy(np.float64), index.name)
+        return rows_of_index(pd.Index(years, name="year"))
     elif not isinstance(index.dtype, np.dtype) and index.dtype.kind in "iuf":
         index = index.astype(np.float64)
-    elif named and index.dtype.kind in "iuf" and (not units or units.lower().startswith("yyyy")):
+    elif named and index.dtype.kind in "iuf" and _DIGITS.fullmatch(units):
         index = _parse_digits(index)
     timed = named or calendars.is_dated(index)
     return Rows(len(index), index, None if timed else index, timed, units)
@@ -150,12 +174,16 @@ def rows_of_table(table: pd.DataFrame, dim: Hashable | None = None) -> tuple[Row
         return rows, []
     by_name = {str(name).strip().lower(): name for name in table.columns}
     parts = {part: by_name[part] for part in ("year", "month", "day") if part in by_name}
-    named = [by_name[name] for name in _TIME_NAMES if name in by_name]
+    named: list[Hashable] = [by_name[name] for name in _TIME_NAMES if name in by_name]
+    named += [
+        name for name, dtype in table.dtypes.items() if dtype.kind in "iuf" and ages.is_age(name)
+    ]
     dated = [name for name, dtype in table.dtypes.items() if dtype.kind == "M"]
     if dim in table.columns:
         times, used = table[dim], [dim]
     elif list(parts)[:2] == ["year", "month"] and not dated and "date" not in by_name:
         fields = pd.DataFrame({"day": 1} | {part: table[name] for part, name in parts.items()})
+        fields["month"] = _month_numbers(fields["month"])
         times, used = pd.to_datetime(fields, errors="coerce").rename("time"), list(parts.values())
     elif named or dated:
         used = [min(named + dated, key=lambda name: name not in dated)]
@@ -179,19 +207,46 @@ def _holds_dates(coordinate: xr.DataArray) -> bool:
 def _time_coordinate(data: xr.DataArray | xr.Dataset, dim: Hashable) -> xr.DataArray | None:
     if dim in data.coords:
         own = data[dim]
-        if _is_time_name(dim) or _holds_dates(own):
+        if _is_time_name(dim) or _holds_dates(own) or _holds_ages(own) or _declares_time(own):
             return own
     along = [data[name] for name, each in data.coords.variables.items() if each.dims == (dim,)]
     # A station's start date is no time axis, so another coordinate must be named as one.
-    return next((each for each in along if _is_time_name(each.name)), None)
+    return next((each for each in along if _is_time_name(each.name) or _holds_ages(each)), None)
 
 
-def _without_zone(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    if index.tz is None:
-        return index
-    # Days and months keep their local date. Hours go to UTC, where no clock change repeats one.
-    local = index.tz_localize(None)
-    return local if local.normalize().is_unique else index.tz_convert(None)
+def _declares_time(coordinate: xr.DataArray) -> bool:
+    attrs = coordinate.attrs
+    return attrs.get("standard_name") == "time" or str(attrs.get("axis")).upper() == "T"
+
+
+def _holds_ages(coordinate: xr.DataArray) -> bool:
+    return coordinate.dtype.kind in "iuf" and ages.is_age(coordinate.name, _age_words(coordinate))
+
+
+def _age_words(coordinate: xr.DataArray) -> str:
+    """Give the units, and the long name where those leave the direction or the scale open."""
+    units = str(coordinate.attrs.get("units", ""))
+    if ages.is_age(coordinate.name, units) or calendars.is_encoded_time(coordinate):
+        return units
+    return f"{units} {coordinate.attrs.get('long_name', '')}"
+
+
+def _month_numbers(months: pd.Series) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(months):
+        return months
+    words = months.astype(str).str.strip(" .").str.casefold()
+    return words.map(MONTHS).fillna(pd.to_numeric(words, errors="coerce"))
+
+
+def _naive(index: pd.Index) -> pd.DatetimeIndex:
+    """Give dates without their time zone, which may differ from one to the next."""
+    if isinstance(index, pd.DatetimeIndex):
+        if index.tz is None:
+            return index
+        return without_zone(index.tz_localize(None), index.tz_convert(None))
+    if getattr(index[0], "tzinfo", None) is None:
+        return pd.DatetimeIndex(index)
+    return iso_dates(pd.Series(index.astype(str))).rename(index.name)
 
 
 def _parse_dates(index: pd.Index, *, required: bool) -> pd.Index:
@@ -199,7 +254,7 @@ def _parse_dates(index: pd.Index, *, required: bool) -> pd.Index:
     if required and text.str.fullmatch(r"\d{1,4}").all():
         return text.astype(np.int64)
     if required or text.str.match(r"\d{4}-\d\d").all():
-        dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
+        dates = iso_dates(pd.Series(text)).rename(index.name)
         if not dates.hasnans:
             return dates
         if required:
@@ -211,7 +266,7 @@ def _parse_dates(index: pd.Index, *, required: bool) -> pd.Index:
 
 
 def _parse_digits(index: pd.Index) -> pd.Index:
-    for layout, least in [("%Y%m", 1000_01), ("%Y%m%d", 1000_01_01)]:
+    for layout, least in [("%Y%m", 1000_01), ("%Y%m%d", 1000_01_01), ("%Y%m%d%H", 1000_01_01_00)]:
         if len(index) and least <= index.min() and index.max() < 3 * least and not index.hasnans:
             dates = pd.to_datetime(
                 index.astype(np.int64).astype(str), format=layout, errors="coerce"

@@ -1,14 +1,12 @@
-"""Runs of months, and which rows make each year's run complete."""
+"""Runs of months, as users name them."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
-import xarray as xr
 
-from climreg.core.arrays import Integers
-from climreg.errors import ClimregError, OptionError
-from climreg.labelled.time import DAY, MONTH_NAMES, TimeAxis
+from climreg.errors import OptionError
+from climreg.labelled.dates import MONTH_NAMES
 
 Season = str | int | Sequence[int]
 
@@ -43,48 +41,6 @@ def season_name(months: Sequence[int]) -> str:
         if len(months) == 1
         else "".join(_INITIALS[m - 1] for m in months)
     )
-
-
-def complete_seasons(axis: TimeAxis, months: Sequence[int], name: str) -> dict[int, Integers]:
-    """Give the rows of each season that has all of them, by the year of its last month."""
-    if axis.labels.dtype.kind in "iuf":
-        raise ClimregError(f"{name} is {axis.frequency}, with no months to make seasons of.")
-    if axis.unit == "month" and axis.stride > 1:
-        raise ClimregError(
-            f"{name} is {axis.frequency}, so its values may be seasons already. Start from monthly "
-            "data, or pick one season's rows and label them by year."
-        )
-    dates = axis.dates
-    year = dates.year + (dates.month > months[-1])
-    inside = np.flatnonzero(np.isin(dates.month, months))
-    inside = inside[np.argsort(axis.keys[inside], kind="stable")]
-    years, starts = np.unique(year[inside], return_index=True)
-    found = {
-        int(each): rows
-        for each, rows in zip(years, np.split(inside, starts[1:]), strict=False)
-        if len(rows) >= _steps_needed(axis, months, int(each))
-    }
-    if not found:
-        raise ClimregError(
-            f"{name} ({axis.frequency}, {axis.span()}) has no complete {season_name(months)} "
-            "season. Choose months that it has, or fill its gaps first."
-        )
-    return found
-
-
-def _steps_needed(axis: TimeAxis, months: Sequence[int], year: int) -> int:
-    if axis.unit in ("month", "year"):
-        return len(months)
-    calendar = axis.labels.calendar if isinstance(axis.labels, xr.CFTimeIndex) else "standard"
-    start = f"{year - (months[0] > months[-1]):04d}-{months[0]:02d}-01"
-    firsts = xr.date_range(
-        start, periods=len(months) + 1, freq="MS", calendar=calendar, use_cftime=True
-    )
-    step = axis.stride * (DAY if axis.unit == "day" else 1)
-    if axis.unit == "day" and axis.stride > 1:  # dekads and the like are of uneven length
-        gaps = np.diff(np.sort(axis.dates.elapsed)).astype(np.float64)
-        step = float(np.median(gaps[gaps < 1.5 * step]))
-    return int((firsts[-1] - firsts[0]).total_seconds() // step)
 
 
 def _spelled(season: str) -> list[int]:

@@ -17,9 +17,9 @@ from climreg.labelled.cells import materialised, over_cells
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import labelled_result
 from climreg.labelled.model import Model
+from climreg.labelled.notes import computed, marker_note
 from climreg.labelled.recipe import Recipe
 from climreg.labelled.rows import Rows, rows_of_index
-from climreg.labelled.screening import marker_note
 from climreg.labelled.source import Source
 
 # The leading dimension of each array that the core gives for every cell. The prefix keeps
@@ -52,7 +52,7 @@ class FitState:
         """Compute the statistics and the state in one pass over the data."""
         # One Dataset, since dask.compute can lose a variable that another is made from.
         own = {f"climreg_{name}": each for name, each in self.cells.variables.items()}
-        both = dataset.assign(own).compute()
+        both = computed(dataset.assign(own))
         cells = xr.Dataset({name: both.variables[f"climreg_{name}"] for name in self.cells})
         return both.drop_vars(own), replace(self, cells=cells)
 

@@ -38,6 +38,7 @@ class Deferred(xr.backends.BackendArray):
 
 def is_stored(variable: xr.Variable) -> bool:
     """Tell whether values have yet to be read, and not by Dask."""
+    # xarray has no public test for this: every public way to the values reads them.
     return not variable._in_memory and variable.chunks is None
 
 
@@ -76,6 +77,23 @@ def concatenated(parts: Sequence[xr.Variable], dim: Hashable) -> xr.Variable:
     dtype = np.result_type(*(each.dtype for each in parts))
     data = Deferred(tuple(shape), dtype, partial(_read_joined, parts, axis, dtype)).as_data()
     return xr.Variable(first.dims, data, first.attrs, first.encoding)
+
+
+def first_known(parts: Sequence[xr.Variable]) -> xr.Variable:
+    """Give each value from the first of some variables that has it, reading none of them."""
+    first = parts[0]
+    data = Deferred(first.shape, first.dtype, partial(_read_first_known, parts)).as_data()
+    chunks = first.encoding.get("preferred_chunks", {})
+    encoding = {"preferred_chunks": {dim: chunks[dim] for dim in first.dims if dim in chunks}}
+    return xr.Variable(first.dims, data, first.attrs, first.encoding | encoding)
+
+
+def _read_first_known(parts: Sequence[xr.Variable], key: Key) -> AnyArray:
+    values = parts[0][key].to_numpy()
+    for part in parts[1:]:
+        if (gaps := np.isnan(values)).any():
+            values = np.where(gaps, part[key].to_numpy(), values)
+    return values
 
 
 def _read_turned(variable: xr.Variable, dims: tuple[Hashable, ...], key: Key) -> AnyArray:

@@ -15,17 +15,28 @@ from climreg.core.arrays import Task, in_turn
 from climreg.errors import OptionError
 
 _DONE = object()
+_LIMITS = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK")
 
 
 def thread_count() -> int:
-    """Count the threads to use: CLIMREG_THREADS, or every core that the process may run on."""
+    """Count the threads to use: CLIMREG_THREADS, or every core that the process is allowed."""
     if setting := os.environ.get("CLIMREG_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
             raise OptionError(f"CLIMREG_THREADS is {setting!r}. Set it to 1 or more, or unset it.")
         return int(setting)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    # OMP_NUM_THREADS may list a count for each level of nesting.
+    limits = [os.environ.get(name, "").partition(",")[0].strip() for name in _LIMITS]
+    return min(
+        [_allowed_cores(), *(int(each) for each in limits if each.isdecimal() and int(each))]
+    )
+
+
+@functools.cache
+def _allowed_cores() -> int:
+    """Count the cores that the process's affinity and its container's quota leave it."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def over_threads(work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:

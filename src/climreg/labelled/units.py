@@ -1,16 +1,27 @@
-"""Units of derived quantities, written as UDUNITS reads them. Unknown units are ""."""
+"""Units of derived quantities. UDUNITS decides what they mean. Unknown units are ""."""
 
 import re
 
-_SYNONYMS = {
-    "kelvin": "k",
-    "celsius": "c",
-    "mb": "hpa",
-    "mbar": "hpa",
-    "millibar": "hpa",
-    "millibars": "hpa",
-    "percent": "%",
+import cf_units
+
+# Spellings of climate data that UDUNITS rejects, or reads otherwise: to it, mb is a millibarn.
+_RESPELLED = {
+    r"(?i:\bdeg(?:rees?)?[ _.]*(?:c|celsius|centigrade)\b)|°\s?C|\bC(?= |$)|\bcelsius\b": "degC",
+    r"(?i:\bdeg(?:rees?)?[ _.]*(?:f|fahrenheit)\b)|°\s?F|\bF(?= |$)": "degF",
+    r"(?i:\bdeg(?:rees?)?[ _.]*(?:k|kelvin)\b)|°\s?K": "K",
+    r"\bmb\b": "hPa",
+    r"\bgpm\b|\bm of water equivalent": "m",
+    r"\(0 - 1\)": "1",
+    r"\bmon\b": "month",
+    r"\bdecade\b": "(10 year)",
+    r"\bcentury\b": "(100 year)",
+    r"\bmillennium\b": "(1000 year)",
 }
+# Names that stand for a temperature, where no units say so.
+TEMPERATURE = re.compile(r"temp|^(t(min|max|mean|avg|as|2m)|sst)", re.IGNORECASE)
+_PER_TIME = re.compile(
+    r"(?:/\s?| per )(?P<over>[a-z]+)(?![\w^*-])|(?:[ .*]|^)(?P<inverse>[a-z]+)(?:\^|\*\*)?-1(?!\d)"
+)
 
 
 def power(units: str, exponent: int) -> str:
@@ -35,14 +46,53 @@ def ratio(numerator: str, denominator: str) -> str:
 
 def differ(first: str, second: str) -> bool:
     """Tell whether two declared units are not the same, however each is spelled."""
-    return bool(first and second) and _spelling(first) != _spelling(second)
+    if not (first and second) or first == second:
+        return False
+    ours, theirs = _parsed(first), _parsed(second)
+    if ours is None or theirs is None:
+        return first.casefold().split() != second.casefold().split()
+    return bool(ours != theirs)
 
 
 def is_temperature(units: str) -> bool:
     """Tell whether units are degrees of temperature."""
-    return _spelling(units) in ("k", "c", "f")
+    parsed = _parsed(units)
+    return parsed is not None and bool(parsed.is_convertible("K"))
 
 
-def _spelling(units: str) -> str:
-    plain = re.sub(r"deg(ree)?s?|[°_\s*^.]", "", re.sub(r"/\s*(\w+)", r"\1-1", units.lower()))
-    return _SYNONYMS.get(plain, plain)
+def seconds_in(units: str) -> float | None:
+    """Give the length of a unit of time, such as "weeks"; or None for anything else."""
+    parsed = _parsed(units)
+    # UDUNITS also converts a unit to its reciprocal, as from Hz.
+    if parsed is None or parsed.is_time_reference() or not (parsed / "s").is_dimensionless():
+        return None
+    return float(parsed.convert(1.0, "s"))
+
+
+def split_rate(units: str) -> tuple[str, float] | None:
+    """Give the units of the amount that a rate such as "mm/day" adds up to, and its seconds."""
+    for match in _PER_TIME.finditer(units):
+        if seconds := seconds_in(match["over"] or match["inverse"]):
+            return f"{units[: match.start()]}{units[match.end() :]}".strip() or "1", seconds
+    energy = re.sub(r"^([kmM]?)W(?=[ ./*]|$)", r"\1J", units)
+    return (energy, 1.0) if energy != units else None
+
+
+def for_files(units: str) -> str | None:
+    """Spell units as the CF conventions ask, as "K (10 year)-1". None if that cannot be done."""
+    return None if _parsed(units) is None else _respelled(units)
+
+
+def _respelled(units: str) -> str:
+    for spelling, meaning in _RESPELLED.items():
+        units = re.sub(spelling, meaning, units)
+    return units
+
+
+def _parsed(units: str) -> cf_units.Unit | None:
+    try:
+        with cf_units.suppress_errors():
+            parsed = cf_units.Unit(_respelled(units))
+    except ValueError:
+        return None
+    return parsed if parsed.is_udunits() else None

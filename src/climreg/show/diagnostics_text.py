@@ -16,19 +16,19 @@ _WORDS = {
     "constant variance": (
         "breusch_pagan_pvalue",
         "No sign that the variance changes with the predictors.",
-        "The variance changes with the predictors. Use weights, a log or sqrt of y, or errors hac "
-        "(hc3 if the rows are independent).",
+        "The variance changes with the predictors. Give weights if the variances are known, or use "
+        "errors hc3 if the rows are independent. If y is an amount, never negative, try its sqrt.",
     ),
     "normality": (
         "jarque_bera",
         "The residuals look normal.",
         "The residuals are skewed or heavy-tailed, which harms intervals for a new observation "
-        "more than tests. Try a log or sqrt of y.",
+        "more than tests. If y is an amount, never negative, try its sqrt.",
     ),
     "linearity": (
         "reset_pvalue",
         "No sign of curvature.",
-        "The relation is curved. Try poly, log or an interaction.",
+        "The relation is curved. Try poly or an interaction, or the log of a positive predictor.",
     ),
     "annual cycle": (
         "cycle_pvalue",

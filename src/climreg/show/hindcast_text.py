@@ -7,6 +7,8 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.arrays import Floats
+from climreg.core.hindcast.scores import outcomes
+from climreg.core.status import Status
 from climreg.show import fit_text, selection_text, text
 from climreg.show.dataset_text import tabulate
 
@@ -16,6 +18,7 @@ TRANSFORMS = {
 }
 _MOST_TERMS = 12
 _FEW_REPLICATES = 499
+_MANY_TIES = 0.15
 # A trend is worth a sentence once it removes this share of climatology's squared error.
 _NOTABLE_TREND = 0.05
 
@@ -58,6 +61,7 @@ def findings(table: xr.Dataset, area: xr.Dataset, whole: str) -> list[str]:
     found = [
         _verdict(scores, settings, whole if table["status"].ndim else None),
         settings.get("late"),
+        *_ties(table),
     ]
     if table.sizes["term"] > 2 or "trend_origin" not in settings or "components" in table:
         found.append(_trend(scores, settings["alpha"]))
@@ -201,11 +205,11 @@ def forecast_findings(issued: xr.Dataset) -> list[str]:
     if "probability" not in issued:
         return [f"{said}."]
     bounds = " to ".join(text.number(float(last[end])) for end in ("lower", "upper"))
+    said += f" ({100 * issued.attrs['level']:g}% interval {bounds})."
+    if last["probability"].isnull().any():
+        return [f"{said} Its terciles are equal, so no chances are given."]
     below, normal, above = (f"{each:.0%}" for each in last["probability"].to_numpy())
-    return [
-        f"{said} ({100 * issued.attrs['level']:g}% interval {bounds}). The chances are {below} "
-        f"below normal, {normal} near it and {above} above."
-    ]
+    return [f"{said} The chances are {below} below normal, {normal} near it and {above} above."]
 
 
 def cautions(table: xr.Dataset, area: xr.Dataset) -> list[str]:
@@ -213,11 +217,30 @@ def cautions(table: xr.Dataset, area: xr.Dataset) -> list[str]:
     found = [table.attrs["late"]] if "late" in table.attrs else []
     if float(area["msss"]) <= 0 or float(area["pvalue"]) > table.attrs["alpha"]:
         where = " over the whole area" * bool(table["status"].ndim)
+        thirds = "" if _ties(table) else " Climatology gives each category a third."
         found.append(
-            f"The hindcast showed no skill{where}, so do not rely on this forecast. Climatology "
-            "gives each category a third."
+            f"The hindcast showed no skill{where}, so do not rely on this forecast.{thirds}"
         )
-    return found
+    return found + _ties(table)
+
+
+def _ties(table: xr.Dataset) -> list[str]:
+    """State the categories' true shares, where many values equal a tercile."""
+    if "threshold" not in table:
+        return []
+    observed, threshold = table["observed"].to_numpy(), table["threshold"].to_numpy()
+    known = ~np.isnan(observed + threshold[:, 0])
+    at_tercile = (observed[:, None] == threshold).any(axis=1)
+    if not known.any() or at_tercile[known].mean() < _MANY_TIES:
+        return []
+    below, normal, above = np.moveaxis(outcomes(observed, threshold), 1, 0)[:, known].mean(axis=1)
+    said = (
+        f"{at_tercile[known].mean():.0%} of the values equal a tercile, as dry seasons do at zero, "
+        f"so the categories are not thirds: {below:.0%} of the values are below normal or at its "
+        f"edge, {normal:.0%} near it and {above:.0%} above."
+    )
+    masked = (table["status"].to_numpy() & Status.MOSTLY_TIED).any()
+    return [said + " Where the two terciles are equal, no probabilities are given." * bool(masked)]
 
 
 def _verdict(scores: Mapping[str, float], settings: Mapping[Any, Any], whole: str | None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import xarray as xr
 
 from climreg.api.figures.request import Asked, period, place, refuse_blank, time_axis, y_label
-from climreg.api.figures.selection import pool_layer
+from climreg.api.figures.selection import chosen_pool, pool_layer
 from climreg.api.hindcast_result import Hindcast
 from climreg.core.hindcast.scores import outcomes
 from climreg.show import text
@@ -32,7 +32,7 @@ def kinds(check: Hindcast) -> dict[str, Callable[[Hindcast, Asked], None]]:
     if "probability" in check.dataset:
         found |= {"reliability": _reliability, "roc": _roc}
         found["terciles"] = lambda each, asked: _terciles(each.dataset, asked)
-    return found | ({"pool": _pool} if check._forecaster.candidates.field_pool else {})
+    return found | ({"pool": _pool} if check._forecaster.candidates.field_pools else {})
 
 
 def forecast_kinds(issued: xr.Dataset) -> dict[str, Callable[[xr.Dataset, Asked], None]]:
@@ -189,5 +189,8 @@ def _predicted_map(dataset: xr.Dataset, asked: Asked) -> None:
 
 def _pool(check: Hindcast, asked: Asked) -> None:
     at = asked.one_cell(check.status)
-    layer = pool_layer(check.isel(at).on_pool(), check.dataset.attrs, place(check.status, at))
+    candidates = check._forecaster.candidates
+    name, words = chosen_pool(candidates, asked)
+    coef = check.isel(at).on_pool(pool=name)
+    layer = pool_layer(coef, check.dataset.attrs, words + place(check.status, at))
     asked.without_sel().draw_maps([layer])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from climreg.api.result import on_the_map
 from climreg.core.status import Status
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.grids import axis_of, find_axis
@@ -36,6 +37,7 @@ class Asked:
     cmap: Any = None
     vmax: float | None = None
     y: Any = None
+    status: xr.DataArray | None = None
 
     @property
     def most_panels(self) -> int:
@@ -44,7 +46,7 @@ class Asked:
 
     def without_sel(self) -> "Asked":
         """Give the request once its cell has been picked."""
-        return replace(self, sel={})
+        return replace(self, sel={}, status=None)
 
     def chosen_terms(self, known: Sequence[str], usual: Sequence[str]) -> list[str]:
         """Give the terms named, or else the `usual` ones."""
@@ -119,10 +121,17 @@ class Asked:
         def cut(data: xr.DataArray | None) -> Any:
             return None if data is None else data.isel(at)
 
+        def counted(data: xr.DataArray) -> xr.DataArray:
+            if self.status is None or self.variable in ("status", "nobs"):
+                return data
+            # The layer may be of one lag, or of one predictor.
+            others = [dim for dim in self.status.dims if dim not in data.dims]
+            return on_the_map(data, self.status.reduce(np.bitwise_or.reduce, others))
+
         shown = [
             replace(
                 layer,
-                values=cut(layer.values),
+                values=cut(counted(layer.values)),
                 marks=cut(layer.marks),
                 bounds=cut(layer.bounds),
                 title=layer.title + place(first, at),

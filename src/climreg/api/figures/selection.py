@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from climreg.api.candidates import Candidates
 from climreg.api.figures.request import Asked, period, place, refuse_blank
 from climreg.api.selection import Selection
 from climreg.core.select.settings import PENALISED
@@ -24,12 +25,21 @@ def kinds(choice: Selection) -> dict[str, Callable[[Selection, Asked], None]]:
     found: dict[str, Callable[[Selection, Asked], None]] = {}
     if choice.status.size > 1:
         found["map"] = _map
-    if choice._candidates.field_pool:
+    if choice._candidates.field_pools:
         found["pool"] = _pool
     found |= (
         {"path": _path} if choice.dataset.attrs["method"] in PENALISED else {"subsets": _subsets}
     )
     return found | {"coefficients": _coefficients, "stability": _stability}
+
+
+def chosen_pool(candidates: Candidates, asked: Asked) -> tuple[str, str]:
+    """Give the pool that `term` names, or the first; and any words for the title."""
+    names = [str(pool.part.variable) for pool in candidates.field_pools]
+    if len(names) == 1:
+        return names[0], ""
+    name = asked.chosen_terms(names, names)[0]
+    return name, f" in {name} (1 of {len(names)} pools)"
 
 
 def pool_layer(coef: xr.DataArray, settings: Any, ending: str) -> Layer:
@@ -73,8 +83,12 @@ def _map(choice: Selection, asked: Asked) -> None:
 
 def _pool(whole: Selection, asked: Asked) -> None:
     choice, ending = _one(whole, asked)
-    coef = choice.on_pool().assign_attrs(units=str(choice.dataset["units"].values[-1]))
-    asked.without_sel().draw_maps([pool_layer(coef, choice.dataset.attrs, ending)])
+    name, words = chosen_pool(choice._candidates, asked)
+    _, places = choice._candidates.pool_named(name)
+    coef = choice.on_pool(pool=name).assign_attrs(
+        units=str(choice.dataset["units"].values[places.start])
+    )
+    asked.without_sel().draw_maps([pool_layer(coef, choice.dataset.attrs, words + ending)])
 
 
 def _path(whole: Selection, asked: Asked) -> None:

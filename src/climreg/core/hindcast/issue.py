@@ -51,7 +51,8 @@ def issue(
     dict of arrays, with cells along the last axis
         `coef`; and by row `predicted`, `linear` (that on the model's scale) and `climatology`.
         With inner folds also `lower` and `upper`, and by (row, tercile) the `threshold`, and the
-        probability of a value at or below it: `cumulative`, and `climatological`.
+        probability of a value at or below it: `cumulative`, and `climatological`. A row is
+        `tied` where its two terciles are equal, and then has no probabilities.
     """
     coef = learn(scaled, trains)["coef"]
     linear = predicted_at(coef, target.design)
@@ -102,7 +103,7 @@ def _distribution(
     if base.n_cycle and not base.indicators:
         levels, drift = levels - predicted_at(usual, base), predicted_at(usual, new_base)[:, None]
     shape = (len(linear), 2, block.n_cells)
-    found = {name: np.empty(linear.shape) for name in ("lower", "upper")}
+    found = {name: np.empty(linear.shape) for name in ("lower", "upper", "tied")}
     found |= {name: np.empty(shape) for name in ("threshold", "cumulative", "climatological")}
     for season in np.unique(target.seasons):
         rows, past = target.seasons == season, trains & (plan.seasons == season)[:, None]
@@ -122,6 +123,12 @@ def _distribution(
         found["threshold"][rows], found["climatological"][rows] = edges + drift[rows], shares
         thresholds = roots.take(to_model_scale(edges + drift[rows], plan.transform))
         found["cumulative"][rows] = law.cumulative(model, reference, thresholds, shares, weights)
+        # Where two years in three are dry, "below normal" would be all of them, and "normal" none.
+        plain = (
+            edges if levels is block.values else law.terciles(_training_rows(block.values, past))[0]
+        )
+        found["tied"][rows] = (plain[0] == plain[1]) & (past.sum(axis=0) > 1)
+    found["cumulative"] = np.where(found["tied"][:, None] == 1, np.nan, found["cumulative"])
     return found
 
 

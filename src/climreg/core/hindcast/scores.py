@@ -65,6 +65,7 @@ def probability_scores(observed: Floats, found: dict[str, Floats]) -> dict[str, 
     events, probability = outcomes(observed, found["threshold"]), found["probability"]
     below, above = (_roc_area(probability[:, k], events[:, k], known) for k in (0, 2))
     misfit = sum(_reliability(probability[:, k], events[:, k], known) for k in range(3))
+    covered = (observed >= found["lower"]) & (observed <= found["upper"])
     return {
         "rps": rps,
         "rpss": 1 - rps / usual,
@@ -72,7 +73,7 @@ def probability_scores(observed: Floats, found: dict[str, Floats]) -> dict[str, 
         "roc_area_below": below,
         "roc_area_above": above,
         "reliability": np.asarray(misfit) / 3,
-        "coverage": mean((observed >= found["lower"]) & (observed <= found["upper"]), known),
+        "coverage": mean(covered, ~np.isnan(observed + found["lower"] + found["upper"])),
     }
 
 

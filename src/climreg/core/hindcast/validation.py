@@ -14,7 +14,7 @@ from climreg.core.hindcast.folds import Fold
 from climreg.core.hindcast.issue import Target, issue, on_model_scale
 from climreg.core.hindcast.plan import Plan, climatology, with_trend
 from climreg.core.refit import Block, blocks, least_squares, predicted_at
-from climreg.core.regression import surveyed
+from climreg.core.regression import partial_records, surveyed
 from climreg.core.select.resampling import outside_range
 from climreg.core.select.settings import Progress
 from climreg.core.status import UNFITTED, Status
@@ -57,6 +57,7 @@ def hindcast_cells(
         pvalues = null.pvalues(tested, traits, design, plan, spread, progress)
     for name in names:
         results[name][run.status & UNFITTED != 0] = np.nan
+    run.status |= partial_records(run.status, run.coverage, design)
     results |= dict(zip(("pvalue", "pvalue_detrended"), pvalues, strict=False))
     return results | {"nobs": nobs, "status": run.status, "n_markers": run.n_markers}
 
@@ -184,6 +185,11 @@ def _validate(
     found["nobs"] = (~np.isnan(observed + found["predicted"])).sum(axis=0)
     found["status"] = _flags(block, plan, whole, found["nobs"])
     constant = found["status"] & Status.CONSTANT != 0
+    if plan.inner_folds:
+        tied = (found["tied"] == 1).any(axis=0)
+        found["status"] |= (
+            tied & ~constant & (found["status"] & UNFITTED == 0)
+        ) * Status.MOSTLY_TIED
     for name in found.keys() & {*POINT_SCORES, *PROBABILITY_SCORES} - {"rmse"}:
         found[name][constant] = np.nan
     return found

@@ -2,7 +2,8 @@
 
 The objective is RSS / (2n) + penalty (l1 |b|_1 + (1 - l1) |b|^2 / 2), on candidates of unit
 variance about the intercept and the cycle. With weights, n is their sum. The penalty is given or
-cross-validated. For principal components, their number takes its place.
+cross-validated. For principal components, their number takes its place. An elastic net that finds
+its own penalty divides the second part of that by the standard deviation of y, as glmnet does.
 """
 
 from collections.abc import Callable
@@ -179,6 +180,17 @@ class PenalisedFit:
         return np.asarray((self.whole.scales * self.whole.root_count)[..., 0])
 
     def _trace(self, series: Floats) -> dict[str, AnyArray]:
+        if not self.settings.scales_y:
+            return self._trace_as_given(series)
+        size = np.linalg.norm(self.whole.split(series)[0], axis=-1).reshape(-1, 1)
+        size[~(size > 0)] = 1
+        found = self._trace_as_given(series / size)
+        found["coef"] *= size[..., None]
+        for name, power in {"penalty": 1, "score": 2, "score_stderr": 2}.items():
+            found[name] = found[name] * size**power
+        return found
+
+    def _trace_as_given(self, series: Floats) -> dict[str, AnyArray]:
         settings, (target, _) = self.settings, self.whole.split(series)
         penalties = self._penalties(target)
         paths = self.whole.paths(target, penalties, self.checkpoint)

@@ -10,7 +10,7 @@ from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
 from climreg.core.design import Design, stored_precision
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.regression import cell_flags, surveyed
+from climreg.core.regression import cell_flags, partial_records, surveyed
 from climreg.core.select.penalised import PenalisedFit
 from climreg.core.select.reduced import Reduced, leading
 from climreg.core.select.settings import PENALISED, Progress, Settings
@@ -157,6 +157,7 @@ class _Run:
         unfitted = self.status & UNFITTED != 0
         for values in results.values():
             values[..., unfitted] = np.nan if values.dtype.kind == "f" else False
+        self.status |= partial_records(self.status, self.coverage, self.design)
         counts: dict[str, AnyArray] = {
             "nobs": self.coverage.count.astype(np.int32),
             "n_markers": self.n_markers,

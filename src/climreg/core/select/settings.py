@@ -34,6 +34,9 @@ class Settings:
         How many subsets of each size a path holds.
     scaled
         Whether a penalised method first brings the candidates to unit variance.
+    scales_y
+        Whether it does so to y, as an elastic net that finds its own penalty must: its two parts
+        differ in units.
     """
 
     method: str
@@ -53,6 +56,7 @@ class Settings:
     uncapped: bool = False
     extensible: bool = False
     scaled: bool = True
+    scales_y: bool = False
 
     @property
     def depends_on_units(self) -> bool:
@@ -60,6 +64,7 @@ class Settings:
         return (
             self.method in PENALISED
             and self.l1_ratio > 0
+            and not self.scales_y
             and (self.l1_ratio < 1 or bool(self.penalties))
         )
 

@@ -22,9 +22,19 @@ def words(line: str) -> list[str]:
     return [word.strip('"') for word in _WORD.findall(_GLUED.sub(" -", line))]
 
 
+def word_spans(line: str) -> list[Span]:
+    """Give the characters that each of a line's `words` covers."""
+    line = line.expandtabs()
+    spans: list[Span] = []
+    for word in _WORD.finditer(line):
+        cuts = [sign.start() for sign in _GLUED.finditer(line, word.start(), word.end())]
+        spans += pairwise([word.start(), *cuts, word.end()])
+    return spans
+
+
 def column_spans(lines: Sequence[str], width: int) -> list[Span] | None:
     """Give the characters that each column covers, if the full rows line up."""
-    rows = [[word.span() for word in _WORD.finditer(line.expandtabs())] for line in lines]
+    rows = [word_spans(line) for line in lines]
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
     spans = [(min(a for a, _ in column), max(b for _, b in column)) for column in columns]
     in_order = all(left[1] <= right[0] for left, right in pairwise(spans))
@@ -34,18 +44,22 @@ def column_spans(lines: Sequence[str], width: int) -> list[Span] | None:
 def by_position(line: str, spans: Sequence[Span], *, phrases: bool) -> list[str] | None:
     """Put each word, or each phrase, in the column that it lies in. None if two share one."""
     cells = [""] * len(spans)
-    for word in (_PHRASE if phrases else _WORD).finditer(line.expandtabs()):
-        overlaps = [min(word.end(), end) - max(word.start(), start) for start, end in spans]
+    line = line.expandtabs()
+    found = [each.span() for each in _PHRASE.finditer(line)] if phrases else word_spans(line)
+    for first, stop in found:
+        overlaps = [min(stop, end) - max(first, start) for start, end in spans]
         column = overlaps.index(max(overlaps))
         if cells[column] or max(overlaps) < (-2 if phrases else 0):
             return None
-        cells[column] = word[0]
+        cells[column] = line[first:stop]
     return cells
 
 
 def with_tabs(body: str, first_line: int) -> tuple[list[str], list[Span] | None]:
     """Rewrite rows with one tab between cells. Also give the columns' positions."""
     lines = body.replace("\r", "").split("\n")
+    if "****" in body:
+        lines = list(map(_without_overflows, lines))
     cut = words if any(mark in body for mark in '":') or _GLUED.search(body) else str.split
     tabbed = ["\t".join(cut(line)) for line in lines]
     widths = [row.count("\t") + 1 if row else 0 for row in tabbed]
@@ -69,6 +83,13 @@ def with_tabs(body: str, first_line: int) -> tuple[list[str], list[Span] | None]
                 )
             tabbed[place] = "\t".join(mended)
     return tabbed, spans
+
+
+def _without_overflows(line: str) -> str:
+    """Blank the stars with which Fortran fills whole fields, where they touch a value."""
+    if not re.search(r"\d\*{4}|\*{4}-?\d|\*{8}", line):
+        return line
+    return re.sub(r"\*{4,}", lambda stars: " " * len(stars[0]), line)
 
 
 def _mend(

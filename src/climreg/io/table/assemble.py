@@ -1,7 +1,7 @@
 """From a table's file to a Dataset."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +9,27 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from climreg.core.arrays import Floats
+from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.options import ReadOptions, find_name
-from climreg.io.table import numbers, spelling, text, time_columns, workbook
+from climreg.io.table import ghcn, placement, spelling, text, time_columns, workbook
+from climreg.io.table.across import Across, find_across
 from climreg.io.table.cells import Cells, read_cells
+from climreg.io.table.columns import ColumnReader, Values
 from climreg.io.table.dates import DateReader
 from climreg.io.table.header import declared_variable
 from climreg.io.table.layout import SPACES, NoTableError, split
-from climreg.io.table.placement import Placement, station_label, words_of
+from climreg.io.table.placement import Placement, words_of
+from climreg.io.table.time_columns import TimeColumns
 
+# The dimension of what stands beside a row's hours or days, such as their total.
+_ROW_DIMS = {"hour": "day", "day": "month"}
+_VALUE_NAMES = ("value", "data_value", "data value", "val", "obs_value")
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", SPACES: "spaces"}
 
 
-def read_table(path: Path, options: ReadOptions) -> xr.Dataset:
+def read_table(data: bytes, path: Path, options: ReadOptions) -> xr.Dataset:
     """Read a text table or a workbook."""
-    data = text.read_bytes(path)
     if not workbook.is_workbook(data):
         if options.sheet is not None:
             raise OptionError(f"{path} is not a workbook, so it has no sheet {options.sheet!r}.")
@@ -33,8 +38,13 @@ def read_table(path: Path, options: ReadOptions) -> xr.Dataset:
         sheets = workbook.read_sheets(data, path, options.sheet)
     sheet = ""
     try:
+        if network := ghcn.as_table(sheets.get("", b"")):
+            cells = read_cells(network.text, separator=",", decimal=".", header=True, first_line=0)
+            assembly = _Assembly(path, "", cells, options, network.units)
+            assembly.notes += network.notes
+            return assembly.dataset().assign_attrs(climreg_form="GHCN, in fixed widths")
         sheet, cells = _only_table(sheets, options)
-        return _Assembly(path, sheet, cells, options).dataset()
+        return _Assembly(path, sheet, cells, options, {}).dataset()
     except OptionError:
         raise
     except ClimregError as error:
@@ -75,62 +85,59 @@ def _only_table(sheets: dict[str, bytes], options: ReadOptions) -> tuple[str, Ce
     return tables.popitem()
 
 
-@dataclass
 class _Assembly:
-    """Places a table's columns on its time axis and its stations."""
+    """Places a table's columns on its time axis, its stations and its elements."""
 
-    path: Path
-    sheet: str
-    cells: Cells
-    options: ReadOptions
-    notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.frame, options = self.cells.frame, self.options
-        self.reader = DateReader(
-            self._where, self.notes, options.dayfirst, options.first_year, options.calendar
+    def __init__(
+        self,
+        path: Path,
+        sheet: str,
+        cells: Cells,
+        options: ReadOptions,
+        element_units: Mapping[str, str],
+    ) -> None:
+        self.path = path
+        self.sheet = sheet
+        self.cells = cells
+        self.frame = cells.frame
+        self.options = options
+        self.element_units = dict(element_units)
+        self.notes: list[str] = []
+        self.dates = DateReader(
+            self._where,
+            self.notes,
+            options.dayfirst,
+            options.first_year,
+            options.calendar,
+            options.time_units,
+            dict(zip(map(str, self.frame.columns), cells.units, strict=False)),
+            [line.text for line in cells.above],
         )
-        above, below = (
-            [line.text for line in side] for side in (self.cells.above, self.cells.below)
-        )
-        self.markers = options.missing_numbers
-        if options.missing is None:
-            self.markers = numbers.declared_markers(above, below)
+        self.columns = ColumnReader(path, cells, options, self.dates)
+        self.variables: dict[Hashable, xr.Variable] = {}
+        self.coords: dict[Hashable, xr.Variable] = {}
+        self.stations: pd.Series | None = None
+        self.elements: AnyArray | None = None
 
     def dataset(self) -> xr.Dataset:
-        months, when = self._find_time()
-        times = None if when is None else when.read(self.frame, self.reader)
-        by = None if self.options.by is None else self._place(self.options.by, "by")
-        grid = Placement.of(self.frame, self.reader, times, by)
-        taken = {by, *(when.roles.values() if when else ()), *months.values()}
-        places = [
-            k for k, name in enumerate(self.frame) if k not in taken and not self._is_filler(k)
-        ]
-        variables: dict[Hashable, xr.Variable] = {}
-        coords = dict(grid.coords)
-        if months:
-            variables[self._main_name()], coords["time"] = self._monthly(months, grid)
-        for place in places:
-            name, variable = str(self.frame.columns[place]), self._variable([place], grid)
-            if not self.cells.named and len(places) == 1 and not months:
-                name = self._main_name()
-            name = f"{name} (column {place + 1})" if name in coords or name in variables else name
-            if by is not None and (label := station_label(name, variable)) is not None:
-                coords[name] = label
-            else:
-                variables[name] = variable
+        across, when = self._find_time()
+        times = None if when is None else when.read(self.frame, self.dates)
+        of_time = [*across.down.values()] if across else [*when.roles.values()] if when else []
+        taken = {*of_time, *self._find_labels(across, times), *(across.columns if across else ())}
+        places = [k for k in range(self.frame.shape[1]) if not (k in taken or self._is_filler(k))]
+        if across:
+            self._add_across(across)
+        self._add_columns(places, times, across)
         declared = declared_variable(self.cells.above)
-        if declared and declared[0] in variables:
-            variables[declared[0]].attrs |= declared[1]
-        if not any(grid.dims[0] in each.dims for each in variables.values()) and months:
-            del coords[grid.dims[0]]
+        if declared and declared[0] in self.variables:
+            self.variables[declared[0]].attrs |= declared[1]
         self._note_skipped_rows()
-        for each in variables.values():
-            if notes := self.notes + each.attrs.pop("climreg_notes", []):
+        for each in self.variables.values():
+            if notes := [*dict.fromkeys(self.notes), *each.attrs.pop("climreg_notes", [])]:
                 each.attrs["climreg_notes"] = "\n".join(
                     f"{self.path.name}: {note}" for note in notes
                 )
-        return xr.Dataset(variables, coords, self._description(when, months))
+        return xr.Dataset(self.variables, self.coords, self._description(of_time, across))
 
     def _where(self, row: int) -> str:
         return f"{'row' if self.sheet else 'line'} {self.frame.index[row]:,}"
@@ -144,29 +151,157 @@ class _Assembly:
             )
         return names.index(name)
 
-    def _find_time(self) -> tuple[dict[int, int], time_columns.TimeColumns | None]:
+    def _find_time(self) -> tuple[Across | None, TimeColumns | None]:
+        """Give the times that run across the rows, and the columns that date a whole row."""
         chosen, named = self.options.time, self.cells.named
         if chosen is False:
-            return {}, None
-        wide = time_columns.month_columns(self.frame, named=named)
+            return None, None
+        across = None if self.options.time_units else find_across(self.frame, named=named)
         if chosen is not None:
             given = [chosen] if isinstance(chosen, str | int) else chosen
             places = [self._place(each, "time") for each in given]
-            if not (wide and named and len(places) == 1):
-                return {}, time_columns.chosen_columns(self.frame, places)
-            wide = places[0], wide[1]
-        if wide:
-            return wide[1], time_columns.TimeColumns({"year": wide[0]})
-        found = time_columns.find_columns(self.frame, named=named)
+            if not (across and named and len(places) == len(across.down)):
+                return None, time_columns.chosen_columns(self.frame, places, self.dates)
+            across = replace(across, down=dict(zip(across.down, places, strict=True)))
+        if across:
+            return across, across.times_of_rows
+        found = time_columns.find_columns(self.frame, self.dates, named=named)
         if found is not None:
             found.refuse_rivals(self.frame)
-        return {}, found
+        return None, found
+
+    def _find_labels(self, across: Across | None, times: pd.Index | None) -> list[int]:
+        """Find the columns of the stations and of the elements, and give their places."""
+        frame = self.frame
+        by = None if self.options.by is None else self._place(self.options.by, "by")
+        if not across and (times is None or (by is None and times.is_unique)):
+            if by is not None:
+                raise OptionError(
+                    "by= needs a time column, and the table has none. Name it with time=."
+                )
+            return []
+        keys: list[Any] = [frame.iloc[:, k] for k in across.down.values()] if across else [times]
+        element = placement.element_column(frame)
+        if element is not None and (across or frame.iloc[:, element].nunique() > 1):
+            self.elements = words_of(frame.iloc[:, element])
+            keys.append(self.elements)
+            by = None if by == element else by
+        else:
+            element = None
+        timed = not across or bool(across.down)
+        if by is None and (found := placement.station_column(frame, keys, timed=timed)) is not None:
+            # A long table's rows could also be meant to be pooled.
+            if not across:
+                name = frame.columns[found]
+                raise ClimregError(
+                    f"its times repeat, once for each value of the column {name!r}. Read it with "
+                    f"by={name!r} (--by) or, to pool the rows, with time=False (--time none)"
+                )
+            by = found
+        if by is None and element is None and times is not None:
+            self._refuse_second_table(times)
+        if by is None and across and not across.down and element is None and len(frame) > 1:
+            self.stations = pd.Series(frame.index.astype(str), name="line")
+        self.stations = self.stations if by is None else frame.iloc[:, by]
+        return [place for place in (by, element) if place is not None]
+
+    def _refuse_second_table(self, times: pd.Index) -> None:
+        """Raise if the times start again after a break in the rows, as under a new heading."""
+        again = int(np.argmax(times.duplicated()))
+        lines = self.frame.index
+        if again > 1 and times[again] == times[0] and lines[again] > lines[again - 1] + 1:
+            raise ClimregError(
+                f"it holds a second table of the same times from {self._where(again)}. Choose one "
+                f"with lines= (--lines 1:{lines[again - 1]} for the first)"
+            )
+
+    def _add_across(self, across: Across) -> None:
+        long = across.lengthened(self.frame, self.dates)
+        stations = None if self.stations is None else self.stations.iloc[long.rows]
+        elements = None if self.elements is None else self.elements[long.rows]
+        grid = Placement.of(long.times, stations, elements, self.dates.at_rows(long.rows))
+        values = self.columns.values(list(across.columns))
+        cells = values.cells[long.rows, long.turns]
+        self._add(self._main_name(), grid, cells, values, elements, is_main=True)
+
+    def _add_columns(
+        self, places: list[int], times: pd.Index | None, across: Across | None
+    ) -> None:
+        """Add the columns that have one value for each row."""
+        found = {}
+        for place in places:
+            name, values = str(self.frame.columns[place]), self.columns.values([place])
+            if not self.cells.named and len(places) == 1 and not across:
+                name = self._main_name()
+            label = None
+            if self.stations is not None and "climreg_problem" not in values.attrs:
+                label = placement.station_label(name, values.cells[:, 0], self.stations)
+            if label is not None and name not in self.coords:
+                self.coords[name] = label
+            elif self.elements is not None and spelling.folded(name) in ("unit", "units"):
+                self._take_units(values.cells[:, 0])
+            elif (
+                self.elements is None
+                or values.cells.dtype.kind == "f"
+                or "climreg_problem" in values.attrs
+            ):
+                found[name] = values
+        if across and (times is None or not found):
+            return
+        if times is None:
+            grid = Placement.without_time(self.frame)
+        else:
+            dim = _ROW_DIMS.get(across.role, "time") if across else "time"
+            grid = Placement.of(times, self.stations, self.elements, self.dates, dim)
+        for name, values in found.items():
+            is_main = not across and (len(found) == 1 or spelling.folded(name) in _VALUE_NAMES)
+            if name in (*self.coords, *grid.coords, *self.variables):
+                name = f"{name} (column {values.attrs['climreg_columns'][0]})"
+            self._add(name, grid, values.cells[:, 0], values, self.elements, is_main=is_main)
+        self.coords |= grid.coords
+
+    def _add(
+        self,
+        name: str,
+        grid: Placement,
+        cells: AnyArray,
+        values: Values,
+        elements: AnyArray | None,
+        *,
+        is_main: bool,
+    ) -> None:
+        """Add a variable, or one for each element. The main one is named by the element alone."""
+        self.coords |= grid.coords
+        if elements is None:
+            self.variables[name] = self.columns.variable(
+                name, grid.dims, grid.arrange(cells), values
+            )
+            return
+        for element, rows in pd.Series(elements).groupby(elements, sort=False).indices.items():
+            own_name = str(element) if is_main else f"{element} {name}"
+            declared = self.element_units.get(str(element), "")
+            own = replace(values, attrs=values.attrs | ({"units": declared} if declared else {}))
+            laid_out = grid.arrange(cells, np.asarray(rows))
+            self.variables[own_name] = self.columns.variable(own_name, grid.dims, laid_out, own)
+
+    def _take_units(self, cells: AnyArray) -> None:
+        """Take the elements' units from a column of them."""
+        assert self.elements is not None
+        pairs = pd.DataFrame({"element": self.elements, "units": cells}).dropna().drop_duplicates()
+        if (twice := pairs["element"].duplicated()).any():
+            raise ClimregError(
+                f"its rows of {pairs['element'][twice].iloc[0]} differ in units. Convert some"
+            )
+        for element, declared in pairs.itertuples(index=False):
+            self.element_units[element] = spelling.as_units(str(declared)) or str(declared)
+            if element in self.variables:
+                self.variables[element].attrs["units"] = self.element_units[element]
 
     def _is_filler(self, place: int) -> bool:
         """Tell whether a column is only there because of spare separators, or row numbers."""
-        cells = self.frame.iloc[:, place]
-        if cells.name != f"column{place + 1}":
+        if self.frame.columns[place] != f"column{place + 1}":
             return False
+        cells = self.frame.iloc[:, place]
         counts = (
             self.cells.named and cells.dtype.kind in "iu" and (cells.diff().iloc[1:] == 1).all()
         )
@@ -174,71 +309,7 @@ class _Assembly:
 
     def _main_name(self) -> str:
         declared = declared_variable(self.cells.above)
-        return declared[0] if declared else Path(self.path.name.removesuffix(".gz")).stem
-
-    def _monthly(self, months: dict[int, int], grid: Placement) -> tuple[xr.Variable, xr.Variable]:
-        years = grid.coords[grid.dims[0]].to_numpy()
-        if years.dtype.kind != "i":
-            raise ClimregError(
-                "it has a column for each month, but its years are not whole numbers"
-            )
-        year, month = np.repeat(years, 12), np.tile(np.arange(1, 13), len(years))
-        time = self.reader.from_fields(self.frame.iloc[:, 0].repeat(12), year, month)
-        variable = self._variable(list(months.values()), grid)
-        variable.dims = ("time", *grid.dims[1:])
-        return variable, xr.Variable("time", time)
-
-    def _variable(self, places: Sequence[int], grid: Placement) -> xr.Variable:
-        """Make one variable of one column, or of twelve that take turns."""
-        columns = [self.frame.iloc[:, place] for place in places]
-        parsed = [self._numbers(cells, is_month=len(places) > 1) for cells in columns]
-        name = str(columns[0].name) if len(places) == 1 else self._main_name()
-        attrs: dict[str, Any] = {"climreg_columns": [place + 1 for place in places]}
-        for cells, each in zip(columns, parsed, strict=True):
-            if each is not None and each.wrong:
-                problem = f"{self._where(each.wrong[0])}, column {cells.name!r}, {each.wrong[1]}."
-                attrs.setdefault("climreg_problem", f"{self.path}: {problem}")
-        read = [each for each in parsed if each is not None]
-        if len(read) < len(places) or "climreg_problem" in attrs:
-            words = [words_of(cells) for cells in columns]
-            return xr.Variable(grid.dims, grid.arrange(words), attrs, fastpath=True)
-        values = grid.arrange([each.values for each in read])
-        markers, notes = self._blank_markers(values, name)
-        markers += [marker for each in read for marker in each.markers]
-        if n_flagged := sum(each.n_flagged for each in read):
-            notes.append(f"flagged values of {name}, such as 1.5*, are used ({n_flagged:,}).")
-        units = self.cells.units[places[0]] or spelling.split_units(name)[1] or read[0].units
-        attrs |= {"units": units} if units else {}
-        attrs |= {"climreg_markers": ", ".join(dict.fromkeys(markers))} if markers else {}
-        return xr.Variable(grid.dims, values, attrs | {"climreg_notes": notes})
-
-    def _numbers(self, cells: pd.Series, *, is_month: bool) -> numbers.Parsed | None:
-        if cells.dtype.kind in "iufb":
-            return numbers.Parsed(cells.to_numpy(np.float64))
-        if cells.dtype.kind == "M":
-            return None
-        if not is_month and (spelling.is_identifier(str(cells.name)) or _is_padded(cells)):
-            return None
-        parsed = numbers.parse_numbers(cells, self.cells.decimal, self.options.missing_words)
-        if parsed is None and is_month:
-            return numbers.Parsed(np.empty(0), (0, "holds words, not numbers. Correct it"))
-        return parsed
-
-    def _blank_markers(self, values: Floats, name: str) -> tuple[list[str], list[str]]:
-        seen, notes = [], []
-        for marker in self.markers:
-            if (found := values == marker).any():
-                values[found] = np.nan
-                seen.append(f"{marker:g}")
-        series = values.reshape(len(values), -1).T
-        if self.options.missing is None and (found := numbers.undeclared_markers(series)).any():
-            spelled = [f"{marker:g}" for marker in np.unique(series[found])]
-            notes.append(
-                f"{listing(spelled)} in {name} is taken as missing ({found.sum():,} values)."
-            )
-            series[found] = np.nan
-            seen += spelled
-        return seen, notes
+        return declared[0] if declared else self.path.stem
 
     def _note_skipped_rows(self) -> None:
         """Tell of lines beside the table that hold numbers as its rows do, such as totals."""
@@ -255,28 +326,21 @@ class _Assembly:
                     f"the line {' '.join(line.text.split())[:50]!r} is not used as data."
                 )
 
-    def _description(
-        self, when: time_columns.TimeColumns | None, months: dict[int, int]
-    ) -> dict[str, Any]:
+    def _description(self, of_time: list[int], across: Across | None) -> dict[str, Any]:
         separator, lines = self.cells.layout.separator, self.frame.index
-        form = (
-            f"sheet {self.sheet!r}"
-            if self.sheet
-            else f"text, separated by {_SEPARATOR_NAMES.get(separator, repr(separator))}"
-        )
-        form += ", with decimal commas" * (self.cells.decimal == ",")
-        form += ", with a column for each month" * bool(months)
-        form += ", with no header" * (not self.cells.named)
-        told = [] if when is None else [self.frame.columns[k] for k in when.roles.values()]
+        form = f"text, separated by {_SEPARATOR_NAMES.get(separator, repr(separator))}"
+        parts = [f"sheet {self.sheet!r}" if self.sheet else form]
+        if self.cells.decimal == ",":
+            parts.append("with decimal commas")
+        if across:
+            parts.append(f"with a column for each {across.role}")
+        if not self.cells.named:
+            parts.append("with no header")
+        skipped = self.cells.above + self.cells.below
+        is_lent = self.path.stem in self.variables and self.path.stem not in self.frame.columns
         return {
-            "climreg_form": form,
+            "climreg_form": ", ".join(parts),
             "climreg_rows": f"{len(lines):,}, from {self._where(0)} to {lines[-1]:,}",
-            "climreg_time_columns": ", ".join(told),
-            "climreg_skipped": "\n".join(
-                line.text.strip() for line in self.cells.above + self.cells.below
-            ),
-        }
-
-
-def _is_padded(cells: pd.Series) -> bool:
-    return any(spelling.is_padded(str(cell)) for cell in cells.iloc[:: len(cells) // 1000 + 1])
+            "climreg_time_columns": ", ".join(self.frame.columns[of_time]),
+            "climreg_skipped": "\n".join(line.text.strip() for line in skipped),
+        } | ({"climreg_lent_name": self.path.stem} if is_lent else {})

@@ -3,17 +3,20 @@
 import re
 import statistics
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 
-from climreg.errors import ClimregError
 from climreg.io.table import aligned, spelling
+from climreg.io.table.across import names_times
 from climreg.io.table.header import Header, find_header
 from climreg.io.table.layout import SPACES, Layout, Line, find_layout
 from climreg.io.table.numbers import decimal_mark
 from climreg.io.table.parse import Parser, without_comments
+
+_BLANK = b' \t\r\n,;|"'
+_PIECE = 1024
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,12 @@ def read_cells(
     text: bytes, *, separator: str | None, decimal: str | None, header: bool | None, first_line: int
 ) -> Cells:
     """Find the table in a text and parse its rows."""
+    text = _without_blank_end(text)
     layout = find_layout(text, separator)
-    if header and not find_header(layout, None, len(layout.sample[0])).names:
+    first = layout.first_row(text)
+    times_across = header is not False and len(layout.sample) > 1 and names_times(first)
+    times_across = times_across and not names_times(layout.sample[-1])
+    if times_across or (header and not find_header(layout, None, len(first)).names):
         layout = layout.with_first_row_above(text)
     first_line += text.count(b"\n", 0, layout.start)
     separator, sample, spans = layout.separator, layout.sample, None
@@ -57,8 +64,6 @@ def read_cells(
         sample = [line.split("\t") for line in lines[:: len(lines) // 48 + 1] if line]
     width = len(spans) if spans else max(map(len, sample), default=1)
     found = Header() if header is False else find_header(layout, spans, width)
-    if not found.names:
-        _refuse_years_across(sample)
     names = _unique([*found.names, *[""] * (width - len(found.names))])
     decimal = decimal or decimal_mark(cell for row in sample for cell in row)
     parser = Parser.of(separator, names, sample, decimal)
@@ -76,6 +81,15 @@ def read_cells(
     return Cells(frame, units, bool(found.names), decimal, above, below, layout)
 
 
+def _without_blank_end(text: bytes) -> bytes:
+    """Drop the empty rows that a spreadsheet leaves after a table, by the thousand."""
+    last = len(text)
+    while last and not (stripped := text[max(0, last - _PIECE) : last].rstrip(_BLANK)):
+        last = max(0, last - _PIECE)
+    end = text.find(b"\n", max(0, last - _PIECE) + len(stripped)) + 1 if last else 0
+    return text[:end] if 0 < end < len(text) - _PIECE else text
+
+
 def _unique(names: list[str]) -> list[str]:
     unique: dict[str, None] = {}
     for number, name in enumerate(names, 1):
@@ -84,21 +98,10 @@ def _unique(names: list[str]) -> list[str]:
     return list(unique)
 
 
-def _refuse_years_across(sample: list[list[str]]) -> None:
-    years = [
-        int(cell) for cell in (sample[0] if sample else ()) if re.fullmatch(r"[12]\d{3}", cell)
-    ]
-    n_dates = [sum(map(spelling.is_date, row)) for row in (*sample[:1], *sample[-1:])]
-    if (len(years) > 4 and all(b == a + 1 for a, b in pairwise(years))) or (
-        n_dates and n_dates[0] > n_dates[1] + 4
-    ):
-        raise ClimregError("its times run along a row. Transpose it, to have a row for each time")
-
-
 def _without_headings(body: str, layout: Layout) -> str:
     """Blank the rules and the header lines that are repeated on each page of a listing."""
     headings = {tuple(line.text.split()) for line in layout.above[-4:]}
-    if not re.search(r"(?m)^[ \t]*(?:[^\W\d]|[-=_]{3})", body):
+    if not re.search(r"(?m)^[ \t]*(?:[^\W\d]|[-=_]{3}|\d+[NSEW] )", body):
         return body
     return "\n".join(
         "" if tuple(line.split()) in headings or spelling.RULE.fullmatch(line) else line

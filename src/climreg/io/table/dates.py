@@ -1,8 +1,9 @@
 """A column's cells as dates. Nothing ambiguous is guessed."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,25 +12,37 @@ from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.errors import ClimregError
 from climreg.io.table import spelling
 from climreg.labelled import calendars
-from climreg.labelled.time import DAY, dates_of_decimal_years
+from climreg.labelled.dates import DAY, MONTHS, dates_of_decimal_years, days_in_month, iso_dates
+from climreg.labelled.time import are_years_apart
 
 _CLOCK = re.compile(rf"(?:^|[t ,_]+){spelling.CLOCK}$")
 _GROUPS = re.compile(r"\d+|[a-z]+")
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?)?")
-_NAMED_MONTHS = spelling.MONTHS | spelling.SEASONS
+_NAMED_MONTHS = MONTHS | spelling.SEASONS
 _FILLERS = {"st", "nd", "rd", "th", "m", "t"}
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "s")
 
 
 @dataclass(frozen=True)
 class DateReader:
-    """Reads the times of a table's rows. `where(row)` names a row's place in the file."""
+    """Reads the times of a table's rows.
+
+    `where(row)` names a row's place in the file. `units` are the columns', by name, and `remarks`
+    the lines around the table.
+    """
 
     where: Callable[[int], str]
     notes: list[str]
     dayfirst: bool | None = None
     first_year: int | None = None
     calendar: str | None = None
+    time_units: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+
+    def at_rows(self, rows: Integers) -> Self:
+        """Give a reader for rows that are picked from the table's."""
+        return replace(self, where=lambda row: self.where(int(rows[row])))
 
     def column(self, cells: pd.Series, *, serials: bool = False) -> pd.Index:
         """Read one column of dates, years or other numbers. `serials` admits a spreadsheet's."""
@@ -44,8 +57,8 @@ class DateReader:
             self.notes.append(f"{cells.name} spans two years, and is dated by the second.")
             return winters
         if self.calendar is None and _ISO.fullmatch(str(cells.iloc[0])):
-            dates = _iso_dates(cells)
-            if dates is not None:
+            dates = iso_dates(cells)
+            if not dates.hasnans:
                 return dates
         return self._from_text(cells)
 
@@ -59,7 +72,7 @@ class DateReader:
     ) -> pd.Index:
         """Make dates, naming the first of `cells` whose fields make none."""
         years, months, days, seconds = np.broadcast_arrays(year, month, day, second)
-        wrong = ~_are_dates(years, months, days, self.calendar)
+        wrong = ~are_dates(years, months, days, self.calendar)
         hint = "Correct it or, for a model's calendar, name that with calendar= (--calendar)"
         self.refuse(wrong, cells, f"is not part of a valid date. {hint}")
         offsets = np.round(seconds).astype("timedelta64[s]")
@@ -125,12 +138,7 @@ class DateReader:
             self.refuse(values > 80_000, cells, problem)
             self.notes.append(f"{cells.name} is read as spreadsheet dates, days since 1899-12-30.")
             return pd.DatetimeIndex(_SPREADSHEET_EPOCH + np.round(values * DAY).astype("m8[s]"))
-        if (
-            whole
-            or low < 1000
-            or high >= 3000
-            or len(np.unique(values // 1)) == len(np.unique(values))
-        ):
+        if whole or low < 1000 or high >= 3000 or are_years_apart(np.unique(values)):
             return pd.Index(values.astype(np.int64) if whole else values)
         hundredths = np.round(values % 1 * 100, 6)
         if np.isin(hundredths, np.arange(1, 13)).all():  # 1950.01 to 1950.12
@@ -213,18 +221,6 @@ def _split_years(cells: pd.Series) -> pd.Index | None:
     )
 
 
-def _iso_dates(cells: pd.Series) -> pd.DatetimeIndex | None:
-    zoned = bool(re.search(r":\d\d.*[-+Z]", str(cells.iloc[0])))
-    try:
-        dates = pd.DatetimeIndex(pd.to_datetime(cells, format="ISO8601", utc=zoned, cache=False))
-    except ValueError:
-        return None
-    # Days keep their local date; only hours go to UTC.
-    if zoned and not pd.Index(cells.str[:10]).has_duplicates:
-        return pd.DatetimeIndex(pd.to_datetime(cells.str[:10]))
-    return None if dates.hasnans else dates.tz_localize(None)
-
-
 def _is_monthly(year: Floats, month: Floats, day: Floats) -> bool:
     months = np.unique(12 * year + month)
     return bool(np.ptp(day) == 0 and len(months) > 12 and np.median(np.diff(months)) < 12)
@@ -235,13 +231,16 @@ def _days(year: Integers, month: Integers, day: Integers) -> AnyArray:
     return np.asarray(first.astype("datetime64[D]") + (day - 1))
 
 
-def _are_dates(year: AnyArray, month: AnyArray, day: AnyArray, calendar: str | None) -> Booleans:
+def are_dates(year: AnyArray, month: AnyArray, day: AnyArray, calendar: str | None) -> Booleans:
+    """Tell which fields make a date."""
     fields = np.nan_to_num(np.array([year, month, day], np.float64), nan=0.5)
     known: Booleans = (fields % 1 == 0).all(axis=0) & (fields[1:] >= 1).all(axis=0)
     known &= (month <= 12) & (year >= 0) & (year <= 9999)
     year, month, day = np.where(known, fields, 1).astype(np.int64)
     length = (_days(year, month + 1, day) - _days(year, month, day)).astype(np.int64)
-    return np.asarray(known & (day <= (length if calendar is None else 31)))
+    if calendar is not None:
+        length = days_in_month(year, month, calendars.calendar_named(calendar, "the table"))
+    return np.asarray(known & (day <= length))
 
 
 def _seconds(clock: re.Match[str]) -> float:

@@ -30,6 +30,8 @@ def find_header(layout: Layout, spans: list[aligned.Span] | None, width: int) ->
     """Read the nearest lines above the data that have a cell for most columns."""
     if layout.separator != SPACES:
         width = statistics.median_low([_filled_width(row) for row in layout.sample] or [width])
+    if layout.separator == SPACES and (special := _aligned_header(layout, width)):
+        return special
     rows: list[tuple[Line, list[str]]] = []
     for line in [each for each in layout.above if not each.is_blank][::-1][:_HEADER_LINES]:
         cells = _cells(line, layout.separator, spans, width)
@@ -60,6 +62,57 @@ def declared_variable(lines: Sequence[Line]) -> tuple[str, dict[str, str]] | Non
             units = spelling.as_units(match[2]) or match[2]
             return match[1], {"units": units, "long_name": match[3]}
     return None
+
+
+def _aligned_header(layout: Layout, width: int) -> Header | None:
+    """Read names above aligned rows that are set apart by commas, or finished on the line above."""
+    lines = [each for each in layout.above if not each.is_blank][-2:]
+    if not lines:
+        return None
+    texts = [_uncommented(line) for line in lines]
+    listed = [name.strip() for name in re.split(r"\.\s", texts[-1])[0].split(",")]
+    short = all(0 < len(name.split()) <= 3 for name in listed)
+    if short and width / 2 < len(listed) <= width and len(listed) > 1 and role_of(listed[0]):
+        listed = [name.rstrip(".") for name in listed]
+        listed = (len(lines) > 1 and _with_upper_tier(texts[0], texts[1], listed)) or listed
+        # A remark may follow the names.
+        return Header(listed, [], [] if re.search(r"\.\s+\S", texts[-1]) else lines[-1:])
+    lower = aligned.words(texts[-1])
+    if (
+        len(lines) < 2
+        or len(lower) != width
+        or any(map(spelling.is_date, lower))
+        or _is_units(lower)
+    ):
+        return None
+    names = _with_upper_tier(texts[0], texts[1], lower)
+    return None if names is None else Header(names, [], lines)
+
+
+def _with_upper_tier(upper: str, line: str, lower: list[str]) -> list[str] | None:
+    """Finish names that repeat, as SST does under each region, or that start above, as "-90N"."""
+    spans = aligned.word_spans(line)
+    repeated = [k for k, name in enumerate(lower) if lower.count(name) > 1 and not role_of(name)]
+    groups = re.split(r"\s{2,}", upper.strip())
+    if any(name.startswith("-") for name in lower) and any(map(role_of, lower)):
+        above = aligned.by_position(upper, spans, phrases=False)
+        if above is None:
+            return None
+        return [
+            f"{top}{' ' * (name[0] != '-')}{name}".strip()
+            for top, name in zip(above, lower, strict=True)
+        ]
+    if len(groups) < 2 or not repeated or len(repeated) % len(groups):
+        return None
+    names, size = list(lower), len(repeated) // len(groups)
+    for order, place in enumerate(repeated):
+        names[place] = f"{groups[order // size]} {lower[place]}"
+    return names
+
+
+def _uncommented(line: Line) -> str:
+    mark = spelling.COMMENT.match(line.text)
+    return line.text if mark is None else line.text.replace(mark[1], " " * len(mark[1]), 1)
 
 
 def _is_second_tier(upper: list[str], lower: list[str], separator: str) -> bool:
@@ -99,7 +152,7 @@ def _cells(
     line: Line, separator: str, spans: list[aligned.Span] | None, width: int
 ) -> list[str] | None:
     mark = spelling.COMMENT.match(line.text)
-    text = line.text if mark is None else line.text.replace(mark[1], " " * len(mark[1]), 1)
+    text = _uncommented(line)
     cells = split(text, separator)
     if separator != SPACES:
         # Prose with commas is told from names by the length of its pieces.

@@ -18,6 +18,8 @@ _SAMPLE_LINES = 48
 # How far the table may lie from either end of the file.
 _MOST_SKIPPED = 20_000
 _LONGEST_QUOTE = 500
+_TOTAL = re.compile(r"(total|sum|mean|average)s?\b", re.IGNORECASE)
+_PLAIN_GAP = re.compile(r"|NA|NaN|n/a|null|\*{3,}", re.IGNORECASE)
 _ONLY_DIGITS_AND_MARKS = re.compile(r"(?=.*\d)[-+\d.,;|:/\s]+")
 
 
@@ -62,6 +64,10 @@ class Layout:
     above: list[Line]
     below: list[Line]
 
+    def first_row(self, text: bytes) -> list[str]:
+        """Give the cells of the table's first line."""
+        return split(next(_lines_down(text, self.start)).text, self.separator)
+
     def with_first_row_above(self, text: bytes) -> Self:
         """Take the first row for a header, although it looks like data."""
         first = next(_lines_down(text, self.start))
@@ -91,6 +97,8 @@ def find_layout(text: bytes, separator: str | None) -> Layout:
     for line in islice(_lines_down(text, 0), _MOST_SKIPPED):
         if shape.is_row(line) and not _is_preamble(text, line, shape, above):
             break
+        if above and shape.is_row_of_gaps(line) and shape.is_header(above[-1]):
+            break
         above.append(line)
     else:
         raise NoTableError("it has no rows of numbers")
@@ -98,6 +106,8 @@ def find_layout(text: bytes, separator: str | None) -> Layout:
     below: list[Line] = []
     for line in _lines_up(text):
         if line.start <= start or shape.is_row(line) or len(below) > _MOST_SKIPPED:
+            break
+        if shape.is_row_of_gaps(line):
             break
         below.append(line)
     end = max(line.end, next(_lines_down(text, start)).end)
@@ -115,6 +125,7 @@ class _Shape:
     numeric: list[int]
     key: int
     key_is_time: bool
+    key_is_date: bool = False
 
     @classmethod
     def of(cls, rows: Sequence[list[str]], separator: str) -> Self:
@@ -134,7 +145,7 @@ class _Shape:
         for test in (is_date, _is_year):
             for key in full:
                 if sum(map(test, columns[key])) > counts[key] / 2 and len(set(columns[key])) > 1:
-                    return cls(separator, width, numeric, key, True)
+                    return cls(separator, width, numeric, key, True, test is is_date)
         return cls(separator, width, numeric, full[0], False)
 
     def is_row(self, line: Line) -> bool:
@@ -142,10 +153,29 @@ class _Shape:
             split(line.text, self.separator)
         )
 
+    def is_row_of_gaps(self, line: Line) -> bool:
+        """Tell a station whose values are all missing from a header or a footer."""
+        cells = split(line.text, self.separator)
+        has_times = self.key_is_date or (self.key_is_time and len(self.numeric) > 1)
+        if has_times or line.is_comment or len(cells) != self.width:
+            return False
+        words = [cells[k] for k in range(self.width) if k not in self.numeric]
+        gaps = all(_PLAIN_GAP.fullmatch(cells[k]) for k in self.numeric)
+        return gaps and bool(words) and all(_is_label(word) for word in words)
+
+    def is_header(self, line: Line) -> bool:
+        """Tell whether a line has a name for each column of numbers."""
+        cells = split(line.text, self.separator)
+        return len(cells) == self.width and all(is_text(cells[k]) for k in self.numeric)
+
     def fits(self, cells: list[str]) -> bool:
         if _names_time(cells):
             return False
         held = [cells[k] for k in self.numeric if k < len(cells)]
+        # Bands such as 24N are names, and a trace of rain is a value.
+        held = [cell for cell in held if not spelling.is_trace(cell)]
+        if held and all(re.fullmatch(r"-?\d+[NS]|EQU", cell) for cell in held):
+            return False
         n_values, n_text = sum(map(is_value, held)), sum(map(is_text, held))
         key = cells[self.key] if self.key < len(cells) else ""
         if self.separator == SPACES:
@@ -155,17 +185,30 @@ class _Shape:
                 return False
         elif len(cells) < min(self.width, 2):
             return False
-        if self.key_is_time:
-            return is_value(key) and (is_date(key) or _is_year(key) or n_values > n_text + 1)
+        if self.key_is_time and (is_date(key) or _is_year(key)):
+            return True
         first = next((cell for cell in cells if cell), "")
-        if re.match(r"(total|sum|mean|average)s?\b", first, re.IGNORECASE):
+        if _TOTAL.match(first):
             return False
+        if self.key_is_time and is_value(key):
+            # Heights of about 1,000 m look like years, and a core's years pass 1000.
+            return n_values > n_text + 1 or (
+                len(cells) == self.width and n_values == len(self.numeric)
+            )
+        if self.key_is_time:
+            named = 0 not in self.numeric and _is_label(cells[0]) and len(cells) == self.width
+            return named and not is_text(key) and n_values > n_text and not self.key_is_date
         return n_values > n_text if n_values + n_text else bool(first and not is_text(first))
 
 
 def _is_year(cell: str) -> bool:
     """Tell whether a cell starts like a year: 1950, 1950.04, 195001 or 19500131."""
     return bool(re.fullmatch(r"[12]\d{3}(?:[.,]\d+|(?:\d\d){0,4})\*?", cell))
+
+
+def _is_label(cell: str) -> bool:
+    """Tell whether a cell could name a station, as opposed to being a total or a remark."""
+    return is_text(cell) and len(cell) < 40 and ":" not in cell and not _TOTAL.match(cell)
 
 
 def _names_time(cells: list[str]) -> bool:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from climreg.core.arrays import Booleans, Floats
-from climreg.core.markers import find_markers, is_customary, may_hold_markers
+from climreg.core.arrays import Floats
 from climreg.io.table import spelling
 
 # Spellings that only one decimal mark explains. "1,234" and "1.234" could be either.
@@ -22,16 +21,8 @@ _PROVES = {
 }
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _SUFFIX = re.compile(r"(.*?[\d.])\s?(%|°\s?[CF]?|mm|hPa)")
+_AMOUNT = re.compile(r"rain|prec|prcp|snow|ppt|pcp|\bmm\b", re.IGNORECASE)
 _FLAGGED = re.compile(rf"(.*?[\d.]){spelling.FLAG}")
-_DECLARES = re.compile(
-    r"(?:missing|fill[ _]?value|no[ _]?data|undef|fehl)[^\d\n]{0,60}?"
-    r"(?<![\w.])(-\d+\.?\d*|9{2,}\.?\d*|1\.?0*e\+?\d\d)"
-    r"|(?<![\w.])(-\d+\.?\d*|9{3,}\.?\d*)\W{1,4}(?:\w+ ){0,3}missing",
-    re.IGNORECASE,
-)
-# Markers that could be measurements, and so need more evidence than the customary ones.
-_SMALL_MARKERS = (-1, -0.99, -0.999, -9, -9.9, -9.999, 99, 99.9)
-_LEAST_DECLARED = 9
 
 
 @dataclass
@@ -41,6 +32,7 @@ class Parsed:
     values: Floats
     wrong: tuple[int, str] | None = None
     n_flagged: int = 0
+    n_traces: int = 0
     units: str = ""
     markers: list[str] = field(default_factory=list)
 
@@ -52,22 +44,28 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return max(".", ",", key=votes.__getitem__) if any(votes.values()) else None
 
 
-def parse_numbers(cells: pd.Series, decimal: str | None, missing: Sequence[str]) -> Parsed | None:
-    """Read a column of text. None if it is mostly words, and so not a measurement."""
+def parse_numbers(
+    cells: pd.Series, decimal: str | None, missing: Sequence[str], *, is_one_of_many: bool
+) -> Parsed | None:
+    """Read a column of text. None if it is mostly words, and so not a measurement.
+
+    A column that `is_one_of_many` holds one month or day, and says little of the quantity.
+    """
     codes, distinct = pd.factorize(cells)
     texts = [spelling.tidy(str(each)) for each in distinct]
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     absent = np.array([t in missing or bool(spelling.MISSING.fullmatch(t)) for t in texts], bool)
     numeric = np.array([spelling.is_number(text) for text in texts], bool) & ~absent
+    traces = np.array([spelling.is_trace(text) for text in texts], bool) & ~absent & numeric.any()
     all_coded = numeric.any() and all(
         re.search(r"\d[A-Za-z]$", t) for t in np.compress(numeric, texts)
     )
-    if counts[numeric].sum() < counts[~numeric & ~absent].sum() / 4 or all_coded:
+    if counts[numeric].sum() < counts[~numeric & ~absent & ~traces].sum() / 4 or all_coded:
         return None
     decimal = decimal or _mark_by_habit(np.compress(numeric, texts).tolist())
     parsed = Parsed(np.full(len(texts) + 1, np.nan))
     parsed.markers = [text for text, blank in zip(texts, absent, strict=True) if blank and text]
-    for code in np.flatnonzero(~absent):
+    for code in np.flatnonzero(~absent & ~traces):
         text = texts[code]
         if suffixed := _SUFFIX.fullmatch(text):
             text, parsed.units = suffixed[1], spelling.as_units(suffixed[2])
@@ -77,49 +75,16 @@ def parse_numbers(cells: pd.Series, decimal: str | None, missing: Sequence[str])
             parsed.values[code] = _number(text, decimal)
         except ValueError as error:
             parsed.wrong = parsed.wrong or (int(np.argmax(codes == code)), str(error))
+    # Only an amount, which is never negative, has traces.
+    known = parsed.values[parsed.values > -9]
+    is_amount = is_one_of_many or 0 in known or _AMOUNT.search(str(cells.name))
+    if traces.any() and ((known < 0).any() or not is_amount):
+        row = int(np.argmax(np.isin(codes, np.flatnonzero(traces))))
+        parsed.wrong = parsed.wrong or (row, _not_a_number(texts[codes[row]]))
+    parsed.values[:-1][traces] = 0
+    parsed.n_traces = int(counts[traces].sum())
     parsed.values = parsed.values[codes]
     return parsed
-
-
-def declared_markers(above: Iterable[str], below: Sequence[str]) -> list[float]:
-    """Find the markers that a file declares: in words, or alone on the line after its rows."""
-    found = [
-        float(match[1] or match[2])
-        for line in (*above, *below)
-        for match in _DECLARES.finditer(line[:500])
-    ]
-    alone = re.fullmatch(r"\s*(-\d+\.?\d*|9{2,}\.?\d*)[\s,;]*", below[0]) if below else None
-    return [each for each in found if abs(each) >= _LEAST_DECLARED] + (
-        [float(alone[1])] if alone else []
-    )
-
-
-def undeclared_markers(series: Floats) -> Booleans:
-    """Find the customary markers in the (series, row) values of one column."""
-    low, high = np.fmin.reduce(series, axis=1), np.fmax.reduce(series, axis=1)
-    found = np.zeros(series.shape, np.bool_)
-    suspect = may_hold_markers(low, high)
-    found[suspect] = find_markers(series[suspect])
-    kept = series[~found] if found.any() else np.concatenate([low, high])
-    for marker in np.fmin.reduce(kept, initial=0), np.fmax.reduce(kept, initial=0):
-        if marker in _SMALL_MARKERS or (marker < 0 and is_customary(np.array([marker]))[0]):
-            same = series == marker
-            found |= same & _is_out_of_place(
-                marker, int(same.sum()), series[~(found | same | np.isnan(series))]
-            )
-    return found
-
-
-def _is_out_of_place(marker: float, count: int, others: Floats) -> bool:
-    """Tell a marker that lies near a column's values from one of them."""
-    if len(pd.unique(others[:10_000])) < 5:
-        return False
-    repeats_among_fractions = count > 1 and bool((others % 1).any())
-    if marker > 0:
-        return repeats_among_fractions and 2 * others.max() < marker
-    # Rain and river flow reach zero but never pass it.
-    is_amount = marker <= -99 and np.median(others) < 1000
-    return bool(others.min() >= 0 and (repeats_among_fractions or is_amount))
 
 
 def _mark_by_habit(numbers: list[str]) -> str | None:
@@ -130,14 +95,18 @@ def _mark_by_habit(numbers: list[str]) -> str | None:
     return decimal_mark(numbers)
 
 
+def _not_a_number(text: str) -> str:
+    return (
+        f"holds {text[:40]!r}, which is not a number. Correct it or, if it marks a missing value, "
+        "name it with missing= (--missing)"
+    )
+
+
 def _number(text: str, decimal: str | None) -> float:
     if not spelling.is_number(text) or text.startswith("(") or text.endswith(")"):
         if text.lstrip("+-").lower() in ("inf", "infinity"):
             return float(text)
-        raise ValueError(
-            f"holds {text[:40]!r}, which is not a number. Correct it or, if it marks a missing "
-            "value, name it with missing= (--missing)"
-        )
+        raise ValueError(_not_a_number(text))
     text = f"-{text[:-1]}" if text.endswith("-") else text
     # A cell typed with the other mark is still plain where that cannot mean thousands.
     mark = next((mark for mark, proof in _PROVES.items() if proof.match(text)), decimal)

@@ -17,6 +17,7 @@ from climreg.io.table import spelling
 from climreg.io.table.layout import split
 from climreg.io.table.text import MAX_CELLS
 from climreg.io.table.time_columns import role_of
+from climreg.labelled.identity import is_identifier
 from climreg.labelled.threads import over_threads
 
 _PIECE = 1 << 21
@@ -49,7 +50,7 @@ class Parser:
         columns = [*zip_longest(*sample, fillvalue=""), *[()] * len(names)]
         for place, (name, cells) in enumerate(zip(names, columns, strict=False)):
             padded = not role_of(name) and any(map(spelling.is_padded, cells))
-            if padded or (spelling.is_identifier(name) and not any("." in c for c in cells)):
+            if padded or (is_identifier(name) and not any("." in c for c in cells)):
                 as_text[place] = "str"
             elif cells and all(map(_PLAIN_ISO.fullmatch, cells)):
                 dates.append(place)

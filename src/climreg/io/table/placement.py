@@ -1,7 +1,7 @@
-"""Where a table's rows go: along time, and across stations."""
+"""Where a table's rows go: along time, and across stations and elements."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,12 +10,15 @@ import pandas as pd
 import xarray as xr
 
 from climreg.core.arrays import AnyArray, Integers
-from climreg.errors import ClimregError, OptionError
+from climreg.errors import ClimregError
 from climreg.io.table import spelling, text
 from climreg.io.table.dates import DateReader
+from climreg.labelled.identity import is_identifier
 from climreg.labelled.time import TimeAxis
 
 _PLACES = re.compile(r"(lat(itude)?|lon(g|gitude)?|elev(ation)?|alt(itude)?|height)\b")
+_ELEMENT = re.compile(r"elem(ent)?|param(eter)?|variable|data ?type|(indicator|series)( name)?")
+_NAME = re.compile(r"(\w+[ _.])?name|city|country|location|place|region|basin|glacier")
 
 
 @dataclass(frozen=True)
@@ -25,55 +28,70 @@ class Placement:
     dims: tuple[str, ...]
     shape: tuple[int, ...]
     coords: dict[Hashable, xr.Variable]
-    slots: tuple[Integers | slice, ...]
+    slots: tuple[Integers, ...] | None
+
+    @classmethod
+    def without_time(cls, frame: pd.DataFrame) -> Self:
+        """Leave the rows as they are. If they are of stations, their names pair them."""
+        names = [spelling.folded(str(name)) for name in frame.columns]
+        places = [k for k, name in enumerate(names) if is_identifier(name)]
+        places += [k for k, name in enumerate(names) if _NAME.fullmatch(name)]
+        first = frame.iloc[:, 0]
+        if first.is_unique and all(spelling.is_text(str(cell)) for cell in first.iloc[:50]):
+            places.append(0)
+        coords: dict[Hashable, xr.Variable] = {}
+        for labels in (frame.iloc[:, place] for place in places[:1]):
+            if labels.notna().all() and labels.nunique() > 1:
+                coords["sample"] = xr.Variable("sample", np.array(words_of(labels), str))
+        return cls(("sample",), (len(frame),), coords, None)
 
     @classmethod
     def of(
-        cls, frame: pd.DataFrame, reader: DateReader, times: pd.Index | None, by: int | None
+        cls,
+        times: pd.Index,
+        stations: pd.Series | None,
+        elements: AnyArray | None,
+        reader: DateReader,
+        dim: str = "time",
     ) -> Self:
-        """Sort the rows by time and, with the column `by`, spread them over stations."""
-        if times is None:
-            if by is not None:
-                raise OptionError(
-                    "by= needs a time column, and the table has none. Name it with time=."
-                )
-            return cls(("sample",), (len(frame),), {}, (slice(None),))
-        are_years = times.dtype.kind == "i" and (
-            times.name == "year" or TimeAxis.of(times).unit == "year"
-        )
-        dim = "year" if are_years or (times.name == "year" and times.dtype.kind == "f") else "time"
-        if by is None:
-            slots: Integers | slice = slice(None)
-            if not (times.values[1:] > times.values[:-1]).all():
-                _refuse_stations_unasked(frame, times)
-                order = times.argsort(kind="stable")
-                times, slots = times[order], np.argsort(order)
-            return cls((dim,), (len(times),), {dim: xr.Variable(dim, times)}, (slots,))
-        labels = frame.iloc[:, by]
-        reader.refuse(labels.isna().to_numpy(), labels, "is empty. Give every row its station")
+        """Sort the rows by time, and spread them over any stations. Elements share their times."""
+        if times.dtype.kind in "if" and (times.name == "year" or _are_whole_years(times)):
+            dim = "year"
+        if stations is None and elements is None:
+            if (times.values[1:] > times.values[:-1]).all():
+                return cls((dim,), (len(times),), {dim: xr.Variable(dim, times)}, None)
+            order = times.argsort(kind="stable")
+            coords: dict[Hashable, xr.Variable] = {dim: xr.Variable(dim, times[order])}
+            return cls((dim,), (len(times),), coords, (np.argsort(order),))
         rows, distinct = pd.factorize(times, sort=True)
-        columns, stations = pd.factorize(words_of(labels))
-        if len(distinct) * len(stations) > text.MAX_CELLS:
+        coords, slots = {dim: xr.Variable(dim, distinct)}, [rows]
+        if stations is not None:
+            reader.refuse(
+                stations.isna().to_numpy(), stations, "is empty. Give every row its station"
+            )
+            columns, names = pd.factorize(words_of(stations))
+            coords[str(stations.name)] = xr.Variable(str(stations.name), np.array(names, str))
+            slots.append(columns)
+        shape = tuple(len(each) for each in coords.values())
+        codes = np.zeros(1, np.int64) if elements is None else pd.factorize(elements)[0]
+        if np.prod(shape) * (codes.max() + 1) > text.MAX_CELLS:
             raise ClimregError(
                 f"its times by its stations make over {text.MAX_CELLS:,} cells, the limit. Split it"
             )
-        repeated = pd.Index(rows * len(stations) + columns).duplicated()
-        reader.refuse(repeated, labels, "has this row's time twice. Remove or average the repeats")
-        name = str(labels.name)
-        coords: dict[Hashable, xr.Variable] = {
-            dim: xr.Variable(dim, distinct),
-            name: xr.Variable(name, np.array(stations, str)),
-        }
-        return cls((dim, name), (len(distinct), len(stations)), coords, (rows, columns))
+        places = np.ravel_multi_index(slots, shape) + codes * np.prod(shape)
+        named = pd.Series(elements, name="element") if stations is None else stations
+        problem = "has this row's time twice. Remove or average the repeats"
+        hint = ", or name the column of the stations with by= (--by)" * (stations is None)
+        reader.refuse(pd.Index(places).duplicated(), named, problem + hint)
+        return cls(tuple(map(str, coords)), shape, coords, tuple(slots))
 
-    def arrange(self, columns: Sequence[AnyArray]) -> AnyArray:
-        """Lay columns out, taking turns along the first dimension."""
-        if len(columns) == 1 and isinstance(self.slots[0], slice):
-            return columns[0].copy()
-        values = np.full((self.shape[0], len(columns), *self.shape[1:]), np.nan, columns[0].dtype)
-        for turn, column in enumerate(columns):
-            values[(self.slots[0], turn, *self.slots[1:])] = column
-        return values.reshape(-1, *self.shape[1:])
+    def arrange(self, column: AnyArray, rows: Integers | slice = slice(None)) -> AnyArray:
+        """Lay out the values of some `rows`."""
+        if self.slots is None:
+            return column.copy()
+        values = np.full(self.shape, np.nan, column.dtype)
+        values[tuple(each[rows] for each in self.slots)] = column[rows]
+        return values
 
 
 def words_of(cells: pd.Series) -> AnyArray:
@@ -83,31 +101,44 @@ def words_of(cells: pd.Series) -> AnyArray:
     return np.array([*spelled, np.nan], object)[codes]
 
 
-def _refuse_stations_unasked(frame: pd.DataFrame, times: pd.Index) -> None:
-    if times.is_unique:
-        return
-    for name, cells in frame.items():
-        is_label = cells.dtype.kind not in "iuf" or spelling.is_identifier(str(name))
-        if (
-            is_label
-            and cells.nunique() <= len(frame) / 2
-            and pd.MultiIndex.from_arrays([times, cells]).is_unique
-        ):
-            raise ClimregError(
-                f"its times repeat, once for each value of the column {name!r}. Read it with "
-                f"by={name!r} (--by) or, to pool the rows, with time=False (--time none)"
-            )
+def element_column(frame: pd.DataFrame) -> int | None:
+    """Find the column that says which quantity each row holds."""
+    for place, (name, cells) in enumerate(frame.items()):
+        named = _ELEMENT.fullmatch(spelling.folded(str(name)).replace("_", " "))
+        if named and cells.dtype.kind not in "iufM" and cells.notna().all():
+            return place
+    return None
 
 
-def station_label(name: str, variable: xr.Variable) -> xr.Variable | None:
+def station_column(
+    frame: pd.DataFrame, keys: list[AnyArray | pd.Index], *, timed: bool
+) -> int | None:
+    """Find a column of labels that tells apart the rows which share their other `keys`.
+
+    Where those include a time, as `timed` says, each station has several rows.
+    """
+    if len(frame) < 2 or (keys and pd.MultiIndex.from_arrays(keys).is_unique):
+        return None
+    for place, (name, cells) in enumerate(frame.items()):
+        is_label = cells.dtype.kind not in "iufM" or is_identifier(name)
+        shared = not timed or cells.nunique() <= len(frame) / 2
+        if is_label and shared and pd.MultiIndex.from_arrays([*keys, cells]).is_unique:
+            return place
+    return None
+
+
+def station_label(name: str, values: AnyArray, stations: pd.Series) -> xr.Variable | None:
     """Give a column that only describes the stations, such as their latitude, as a coordinate."""
-    if variable.dtype.kind == "f" and not _PLACES.match(spelling.folded(name)):
+    is_number = values.dtype.kind == "f"
+    if is_number and not _PLACES.match(spelling.folded(name)):
         return None
-    by_station = pd.DataFrame(variable.to_numpy())
-    if (by_station.nunique() > 1).any() or "climreg_problem" in variable.attrs:
+    by_station = pd.Series(values).groupby(pd.factorize(words_of(stations))[0])
+    if (by_station.nunique() > 1).any():
         return None
-    first = by_station.bfill().iloc[0]
-    return xr.Variable(
-        variable.dims[1],
-        first.to_numpy() if variable.dtype.kind == "f" else np.array(first.fillna(""), str),
-    )
+    first = by_station.first()
+    labels = first.to_numpy() if is_number else np.array(first.fillna(""), str)
+    return xr.Variable(str(stations.name), labels)
+
+
+def _are_whole_years(times: pd.Index) -> bool:
+    return times.dtype.kind == "i" and TimeAxis.of(times).unit == "year"

@@ -3,21 +3,7 @@
 import re
 import unicodedata
 
-from climreg.labelled.time import MONTH_NAMES
-
-_FULL_MONTHS = [
-    "january february march april may june july august september october november december",
-    "januar februar marz april mai juni juli august september oktober november dezember",
-    "janvier fevrier mars avril mai juin juillet aout septembre octobre novembre decembre",
-    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-]
-MONTHS = {
-    name[:length]: number
-    for language in _FULL_MONTHS
-    for number, name in enumerate(language.split(), 1)
-    for length in (3, 4, 10)
-    if name[:length] != "jui"
-} | {"mrz": 3}
+from climreg.labelled.dates import MONTH_NAMES, MONTHS
 
 _INITIALS = 2 * "".join(name[0] for name in MONTH_NAMES).lower()
 # A run of three months is dated by its middle one, and a run of two by its last.
@@ -45,9 +31,6 @@ _DATE = re.compile(
     rf"(?:{_PART}[-/., ]+{_PART}[-/., ]+{_PART}\.?|\d{{4}}[-/m]\d\d?|\d\d?/\d{{4}}|\d\d?-\d{{4}}"
     rf"|\d{{4}}[- ]?q[1-4]|(?:{_NAME})[-/., ]*\d{{2,4}}|\d{{4}}[-/ ]?(?:{_NAME})"
     rf"|\d\d?(?:{_NAME})\d{{4}}|\d{{8}}(?=[t ]))(?:[t ,_]+(?:{CLOCK}|\d\d))?"
-)
-_IDENTIFIER = re.compile(
-    r"(?:^|[ _.])(?:id|code)$|^(?:stations?|stn|sta|site|wmo|wban|usaf)[ _.]?(?:id|no|nr|number)?$"
 )
 _UNITS = re.compile(
     r"(?:(?:10\^?-?\d+ ?)?(?:°\s?[CFKNE]?|deg(?:rees?)?[ _.]?[A-Za-z]*|celsius|kelvin|[CFK%1]"
@@ -96,14 +79,14 @@ def is_text(cell: str) -> bool:
     return not (is_value(cell) or MISSING.fullmatch(cell))
 
 
+def is_trace(cell: str) -> bool:
+    """Tell whether a tidy cell stands for too little rain or snow to measure."""
+    return cell.lower() in ("t", "tr", "tr.", "trace")
+
+
 def is_padded(cell: str) -> bool:
     """Tell whether digits are a code, such as the station number 01001."""
     return bool(re.fullmatch(r"0\d{3,}", cell))
-
-
-def is_identifier(name: str) -> bool:
-    """Tell whether a column's name says that it holds labels, even if they are digits."""
-    return bool(_IDENTIFIER.search(folded(name)))
 
 
 def as_units(text: str) -> str:

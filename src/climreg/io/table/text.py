@@ -1,8 +1,6 @@
 """A table's file as text, within limits."""
 
-import gzip
 import re
-import zlib
 from pathlib import Path
 
 import charset_normalizer
@@ -16,31 +14,15 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 _LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or protected Excel workbook. Save it as a plain .xlsx or CSV",
-    b"GRIB": "a GRIB file. Convert it first, with cdo -f nc copy",
     b"%PDF": "a PDF. Get the table as CSV or text",
-    b"BZh9": "compressed with bzip2. Unpack it first",
-    b"\xfd7zX": "compressed with xz. Unpack it first",
-    b"CDF\x01": "a compressed NetCDF file. Unpack it first, with gunzip",
-    b"CDF\x02": "a compressed NetCDF file. Unpack it first, with gunzip",
-    b"\x89HDF": "a compressed NetCDF file. Unpack it first, with gunzip",
 }
 
 
-def read_bytes(path: Path) -> bytes:
-    """Read a file, unpacking gzip."""
+def read_bytes(path: Path, label: Path) -> bytes:
+    """Read the file that the user knows as `label`."""
     if path.stat().st_size > MAX_BYTES:
-        raise too_large(path, f"is over {MAX_BYTES >> 20:,} MiB")
-    data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    try:
-        with gzip.open(path) as packed:
-            # Counted first, so that a file which unpacks to far too much takes no memory.
-            if packed.seek(MAX_BYTES + 1) > MAX_BYTES:
-                raise too_large(path, f"unpacks to over {MAX_BYTES >> 20:,} MiB")
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise ClimregError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from error
+        raise too_large(label, f"is over {MAX_BYTES >> 20:,} MiB")
+    return path.read_bytes()
 
 
 def as_text(data: bytes, path: Path) -> bytes:
@@ -50,7 +32,9 @@ def as_text(data: bytes, path: Path) -> bytes:
     # ASCII is UTF-8 already, and copying a long file takes as long as parsing it.
     text = data if data.isascii() else _as_utf8(data)
     if text[:4096].count(b"\0") > 64:
-        raise ClimregError(f"{path} is not text. climreg reads tables, xlsx, NetCDF and Zarr.")
+        raise ClimregError(
+            f"{path} is not text. climreg reads tables, xlsx, NetCDF, GRIB and Zarr."
+        )
     if re.match(rb"\s*(<!doctype html|<html|<\?xml|\{\s*\"|\[\s*\{)", text[:200], re.IGNORECASE):
         raise ClimregError(
             f"{path} is a web page, XML or JSON, not a table. Download the data as CSV or text."

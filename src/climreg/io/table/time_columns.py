@@ -1,7 +1,7 @@
 """Which of a table's columns tell the time: by their names first, then by their values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError
 from climreg.io.table import spelling
 from climreg.io.table.dates import DateReader, packed_fields
+from climreg.labelled import ages, calendars, time_units
+from climreg.labelled.dates import MONTHS
 
 _ROLES = {
     "year": r"years?|yrs?|yy(yy)?|jahr|anos?|annee|anno|jaar",
@@ -26,8 +28,8 @@ _ROLES = {
 _PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
 _FIELDS = ("year", "month", "day", "hour", "minute")
 _GREATEST = {"month": 12, "day": 31, "day of year": 366, "hour": 24, "minute": 59}
-_MONTH_LABELS = [
-    spelling.MONTHS,
+MONTH_LABELS = [
+    MONTHS,
     spelling.SEASONS,
     *spelling.PAIRS,
     {f"{prefix}{m:{pad}}": m for m in range(1, 13) for prefix in ("", "m") for pad in ("", "02")},
@@ -43,15 +45,17 @@ class TimeColumns:
     def read(self, table: pd.DataFrame, reader: DateReader) -> pd.Index:
         """Give each row's time."""
         cells = {role: table.iloc[:, place] for role, place in self.roles.items()}
+        if "count" in cells:
+            return _counted_times(cells["count"], reader)
         if "date" in cells:
             name = spelling.folded(str(cells["date"].name))
             dates = reader.column(cells["date"], serials=bool(re.search("dat|fecha", name)))
             if len(cells) == 1 or dates.dtype.kind != "M":
                 return dates
             return dates + np.round(self._seconds(cells, reader)).astype("timedelta64[s]")
-        year = _numbers(cells["year"])
+        year = as_numbers(cells["year"])
         if "month" in cells:  # a year may be written once, or in a merged cell, for all its months
-            same_year = np.diff(_months(cells["month"]), prepend=13) >= 0
+            same_year = np.diff(as_months(cells["month"]), prepend=13) >= 0
             carried = cells["year"].isna().to_numpy() & same_year
             year = year[np.maximum.accumulate(np.where(carried, 0, np.arange(len(year))))]
         reader.refuse(np.isnan(year), cells["year"], _NOT_A_YEAR)
@@ -61,11 +65,11 @@ class TimeColumns:
             return reader.column(pd.Series(year, name=cells["year"].name)).rename("year")
         seconds = self._seconds(cells, reader)
         if "day of year" in cells:
-            elapsed = 86400 * (_numbers(cells["day of year"]) - 1)
+            elapsed = 86400 * (as_numbers(cells["day of year"]) - 1)
             return reader.from_fields(cells["day of year"], year, second=elapsed + seconds)
-        month = _months(cells["month"])
+        month = as_months(cells["month"])
         reader.refuse(~np.isin(month, range(1, 13)), cells["month"], "is not a month. Correct it")
-        day = _numbers(cells["day"]) if "day" in cells else 1
+        day = as_numbers(cells["day"]) if "day" in cells else 1
         return reader.from_fields(cells.get("day", cells["year"]), year, month, day, seconds)
 
     def refuse_rivals(self, table: pd.DataFrame) -> None:
@@ -84,7 +88,7 @@ class TimeColumns:
         seconds = np.zeros(len(next(iter(cells.values()))))
         for role, size in [("hour", 3600), ("minute", 60)]:
             if role in cells:
-                seconds += size * _numbers(cells[role])
+                seconds += size * as_numbers(cells[role])
                 reader.refuse(np.isnan(seconds), cells[role], f"is not a whole {role}. Correct it")
         return seconds + reader.seconds(cells["clock"]) if "clock" in cells else seconds
 
@@ -102,40 +106,14 @@ def role_of(name: str) -> str | None:
 
 def names_a_date(name: str) -> bool:
     """Tell whether a name announces a year or a date. "min" or "day" may be a measurement's."""
-    return role_of(name) in ("year", "date", "decimal")
+    return role_of(name) in ("year", "date", "decimal") or ages.is_age(name)
 
 
-def month_columns(table: pd.DataFrame, *, named: bool) -> tuple[int, dict[int, int]] | None:
-    """Recognise a row for each year: give the year's column, and each month's."""
-    names = [spelling.folded(str(name)).rstrip(".") for name in table.columns]
-    years = [k for k, name in enumerate(names) if role_of(name) == "year"]
-    if len(names) < 13:
-        return None
-    years += [k for k in range(3) if _are_years(table.iloc[:, k], repeats=named)]
-    if not years:
-        return None
-    if not named:
-        # A fourteenth column is the annual value.
-        second = _numbers(table.iloc[:, min(years[0] + 1, len(names) - 1)])
-        is_month = np.ptp(second) == 0 and second[0] in range(1, 13)
-        is_wide = len(names) - years[0] in (13, 14) and not is_month
-        return (years[0], {month: years[0] + month for month in range(1, 13)}) if is_wide else None
-    for labels in _MONTH_LABELS:
-        found = [(labels[name], k) for k, name in enumerate(names) if name in labels]
-        order = [month for month, _ in found]
-        if sorted(order) == list(range(1, 13)) and "13" not in names:
-            if order[0] != 1 and (np.diff(order) % 12 == 1).all():
-                raise ClimregError(
-                    f"its months run from {table.columns[found[0][1]]}, so each row spans two "
-                    "years. Rearrange it to start in January, or to have one row for each month"
-                )
-            return years[0], dict(sorted(found))
-    return None
-
-
-def chosen_columns(table: pd.DataFrame, places: Sequence[int]) -> TimeColumns:
+def chosen_columns(table: pd.DataFrame, places: Sequence[int], reader: DateReader) -> TimeColumns:
     """Take the user's columns: one of dates, a date and a time, or year, month, day and so on."""
     first = table.iloc[:, places[0]]
+    if len(places) == 1 and (reader.time_units or _age_units(str(first.name), reader)):
+        return TimeColumns({"count": places[0]})
     if len(places) == 1:
         return TimeColumns({"year" if role_of(str(first.name)) == "year" else "date": places[0]})
     if len(places) > len(_FIELDS):
@@ -143,24 +121,32 @@ def chosen_columns(table: pd.DataFrame, places: Sequence[int]) -> TimeColumns:
     if len(places) == 2 and _are_dates(first):
         role = "clock" if _are_clocks(table.iloc[:, places[1]]) else "hour"
         return TimeColumns({"date": places[0], role: places[1]})
-    if len(places) == 2 and _numbers(table.iloc[:, places[1]]).max() > 31:
+    if len(places) == 2 and as_numbers(table.iloc[:, places[1]]).max() > 31:
         return TimeColumns({"year": places[0], "day of year": places[1]})
     return TimeColumns(dict(zip(_FIELDS, places, strict=False)))
 
 
-def find_columns(table: pd.DataFrame, *, named: bool) -> TimeColumns | None:
+def find_columns(table: pd.DataFrame, reader: DateReader, *, named: bool) -> TimeColumns | None:
     """Find the time, preferring whatever tells it most exactly."""
     roles: dict[str, int] = {}
+    of_ages = [k for k, name in enumerate(table.columns) if _age_units(str(name), reader)]
     for place, name in enumerate(table.columns):
         role, cells = role_of(str(name)), table.iloc[:, place]
+        if place in of_ages:
+            continue
         if role in ("date", "hour") and _are_clocks(cells):
             role = "clock"
         elif role in _GREATEST and _are_dates(cells):
             role = "date"
         elif role == "month" and "month" in roles and "hour" in roles:
             role = "minute"
-        if role is not None and _suits(role, cells):
+        if role is not None and suits(role, cells):
             roles.setdefault(role, place)
+    if reader.time_units:
+        counted = [*of_ages, *(roles[role] for role in ("date", "year") if role in roles), 0]
+        return TimeColumns({"count": counted[0]})
+    if of_ages and not {"date", "year", "decimal"} & set(roles):
+        return TimeColumns({"count": of_ages[0]})
     if {"year", "month"} <= set(roles) and _is_millimetres(table, roles):
         del roles["month"]
     if "date" not in roles or not _are_dates(table.iloc[:, roles["date"]]):
@@ -174,6 +160,38 @@ def find_columns(table: pd.DataFrame, *, named: bool) -> TimeColumns | None:
     elif "year" in roles and not {"date", "month", "day of year", "decimal"} & set(roles):
         roles |= _following_fields(table, roles["year"])
     return _finest(roles)
+
+
+def _age_units(name: str, reader: DateReader) -> str:
+    """Give the words that make a column one of ages: in its name, its units or its legend."""
+    words = f"{name} {reader.units.get(name, '')}"
+    if ages.is_age(words):
+        return words
+    if spelling.folded(spelling.split_units(name)[0]) == "age":
+        mentions = (line for line in reader.remarks if re.search(r"(?i)\bage\b", line))
+        stated = (
+            re.search(r"(?i)(\w+ )?(b\.?p\b|before (present|(year )?\d{4}))", line)
+            for line in mentions
+        )
+        return next((f"{words} {match[0]}" for match in stated if match), "")
+    return ""
+
+
+def _counted_times(cells: pd.Series, reader: DateReader) -> pd.Index:
+    """Read numbers that count from an origin: forward, or back as ages do."""
+    counts, name = as_numbers(cells), str(cells.name)
+    reader.refuse(np.isnan(counts), cells, "is not a time. Correct it")
+    units = reader.time_units or _age_units(name, reader)
+    if time_units.SINCE.match(units):
+        attrs: dict[Hashable, str] = {"units": units, "calendar": reader.calendar or ""}
+        return calendars.as_index(calendars.decode_times(counts, attrs, name))
+    if not ages.is_age("age", units):
+        raise OptionError(
+            f"time_units={units!r} is not understood. Write it as 'days since 1950-01-01', "
+            "'years BP' or 'ka BP'."
+        )
+    reader.notes.append(f"{name} counts back, and is read as years of the common era.")
+    return pd.Index(ages.years_of_ages(counts, "age", units), name="year")
 
 
 def _is_millimetres(table: pd.DataFrame, roles: dict[str, int]) -> bool:
@@ -199,7 +217,7 @@ def _finest(roles: dict[str, int]) -> TimeColumns | None:
 
 def _unnamed_fields(table: pd.DataFrame, roles: dict[str, int], *, named: bool) -> dict[str, int]:
     for place in range(min(3, table.shape[1] - 1)):
-        if place != roles.get("decimal") and _are_years(table.iloc[:, place], repeats=True):
+        if place != roles.get("decimal") and are_years(table.iloc[:, place], repeats=True):
             following = {} if "month" in roles else _following_fields(table, place)
             repeats = table.iloc[:, place].duplicated().any()
             varies = table.iloc[:, place].nunique() > 1
@@ -217,14 +235,14 @@ def _following_fields(table: pd.DataFrame, year: int) -> dict[str, int]:
             break
         places = [*before * (role == "month"), max(found.values()) + 1]
         place = next(
-            (k for k in places if k < table.shape[1] and _suits(role, table.iloc[:, k], share=1)),
+            (k for k in places if k < table.shape[1] and suits(role, table.iloc[:, k], share=1)),
             None,
         )
         if place is None:
             if (
                 role == "month"
                 and places[-1] < table.shape[1]
-                and _suits("day of year", table.iloc[:, places[-1]], share=1)
+                and suits("day of year", table.iloc[:, places[-1]], share=1)
                 and table.iloc[:, places[-1]].max() > 31
             ):
                 found["day of year"] = places[-1]
@@ -256,9 +274,9 @@ def _are_dates(cells: pd.Series) -> bool:
     return bool(np.isin(fields[1], range(1, 13)).all() and np.isin(fields[2], range(1, 32)).all())
 
 
-def _are_years(cells: pd.Series, *, repeats: bool) -> bool:
+def are_years(cells: pd.Series, *, repeats: bool) -> bool:
     """Tell years from measurements of their size: years go one way, a year or less at a time."""
-    values = _numbers(cells.iloc[:5000])
+    values = as_numbers(cells.iloc[:5000])
     values = values[~np.isnan(values)]
     if len(values) < 2 or values.min() < 1000 or values.max() > 2600:
         return False
@@ -268,16 +286,17 @@ def _are_years(cells: pd.Series, *, repeats: bool) -> bool:
     return bool(np.mean(steps < 0) < 0.1 and np.median(steps) <= 1)
 
 
-def _suits(role: str, cells: pd.Series, share: float = 0.9) -> bool:
+def suits(role: str, cells: pd.Series, share: float = 0.9) -> bool:
     """Tell whether values bear a name out: "mm" may be rain, and "day" a count."""
     if role not in _GREATEST:
         return bool(cells.notna().any())
-    values = (_months if role == "month" else _numbers)(cells.iloc[:: len(cells) // 5000 + 1])
+    values = (as_months if role == "month" else as_numbers)(cells.iloc[:: len(cells) // 5000 + 1])
     least = int(role not in ("hour", "minute"))
     return bool(np.isin(values, np.arange(least, _GREATEST[role] + 1)).mean() >= share)
 
 
-def _numbers(cells: pd.Series) -> Floats:
+def as_numbers(cells: pd.Series) -> Floats:
+    """Give a column's numbers, with NaN for anything else."""
     if cells.dtype.kind == "M":
         return np.full(len(cells), np.nan)
     if cells.dtype.kind not in "iuf":
@@ -287,10 +306,11 @@ def _numbers(cells: pd.Series) -> Floats:
     return cells.to_numpy(np.float64, na_value=np.nan)
 
 
-def _months(cells: pd.Series) -> Floats:
+def as_months(cells: pd.Series) -> Floats:
+    """Give the months that a column numbers or names."""
     if cells.dtype.kind in "iuf":
-        return _numbers(cells)
+        return as_numbers(cells)
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    known = spelling.MONTHS | spelling.SEASONS | _MONTH_LABELS[-1]
+    known = MONTHS | spelling.SEASONS | MONTH_LABELS[-1]
     found = [known.get(spelling.folded(str(each)).rstrip("."), np.nan) for each in distinct]
     return np.array(found, np.float64)[codes]

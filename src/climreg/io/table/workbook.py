@@ -45,10 +45,6 @@ def _open(data: bytes, *, values: bool) -> Any:
 def _check_archive(data: bytes, path: Path) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
-    if not any(each.filename.startswith("xl/") for each in members):
-        raise ClimregError(
-            f"{path} is a zip archive, but not an xlsx workbook. Unpack it, or save it as xlsx."
-        )
     if sum(each.file_size for each in members) > MAX_UNPACKED:
         raise too_large(path, f"unpacks to over {MAX_UNPACKED >> 20:,} MiB")
 
@@ -68,16 +64,18 @@ def _chosen(book: Any, sheet: str | int | None, path: Path) -> list[Any]:
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     # The size that a sheet declares is often wrong, in either direction.
     sheet.reset_dimensions()
-    yield from sheet.iter_rows(values_only=True)
+    for row in sheet.iter_rows(values_only=True):
+        # Cells that are only formatted can lie anywhere.
+        yield row if any(value is not None for value in row) else ()
 
 
 def _as_text(sheet: Any, data: bytes, path: Path) -> bytes:
     text, blanks, widest = io.StringIO(), set(), 0
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for number, row in enumerate(_rows(sheet), 1):
-        if number * (widest := max(widest, len(row))) > MAX_CELLS:
+        if row and number * (widest := max(widest, len(row))) > MAX_CELLS:
             raise too_large(path, f"spans over {MAX_CELLS:,} cells in the sheet {sheet.title!r}")
-        if None in row:
+        if None in row or not row:
             blanks.add(number)
         writer.writerow(map(_cell_text, row))
     if blanks:

@@ -1,0 +1,79 @@
+"""Notes that count something in the data, which for lazy data is known only on computing.
+
+Such a note stands as a line of its own until then. What replaces it travels in the `encoding`
+of the array or the result, so that one pass over the data gives both.
+"""
+
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import xarray as xr
+
+PENDING = "climreg_pending"
+_STAND_IN = "A note may follow once this is computed"
+
+Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
+
+
+class Notes:
+    """Collects lines, and the lazy texts that some of them stand for."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.pending: dict[str, Any] = {}
+
+    def counted(self, write: Callable[[int], list[str]], counts: Any) -> None:
+        """Add what `write` says of the sum of `counts`, which may be a Dask array."""
+        self.of(lambda total: write(int(total)), counts.sum())
+
+    def of(self, write: Callable[[Any], list[str]], value: Any) -> None:
+        """Add what `write` says of a small array, which may be Dask's."""
+        if not hasattr(value, "dask"):
+            self.lines += write(value)
+            return
+        import dask
+        import dask.array
+
+        text = dask.delayed(lambda known: np.array("\n".join(write(known)), object))(value)
+        line = f"{_STAND_IN} ({uuid.uuid4().hex[:8]})."
+        self.lines.append(line)
+        self.pending[line] = dask.array.from_delayed(text, (), object)
+
+
+def marker_note(name: str, count: int) -> list[str]:
+    """Say how many undeclared markers were dropped, if any were."""
+    values = f"{count:,} value{'s' * (count > 1)} far outside the rest, like -999 or 1e20"
+    return [f"{name} has {values}, taken as missing."] if count else []
+
+
+def pending_of(data: xr.DataArray | xr.Dataset) -> dict[str, Any]:
+    """Give the lazy texts that go with an array or a result."""
+    return dict(data.encoding.get(PENDING, {}))
+
+
+def known_lines(text: object, pending: Iterable[str]) -> list[str]:
+    """Split notes into lines, leaving out stand-ins whose text was lost with the encoding."""
+    lines = str(text).splitlines()
+    return [line for line in lines if not line.startswith(_STAND_IN) or line in pending]
+
+
+def computed(data: Labelled) -> Labelled:
+    """Compute an array or a result together with its notes."""
+    pending = pending_of(data)
+    if not pending:
+        return data.compute()
+    names = {line: f"{PENDING}_{place}" for place, line in enumerate(pending)}
+    both = data.assign_coords({names[line]: ((), text) for line, text in pending.items()}).compute()
+    found = both.drop_vars(names.values())
+    key = "notes" if isinstance(data, xr.Dataset) else "climreg_notes"
+    texts = {line: str(both[name].item()) for line, name in names.items()}
+    found.attrs = found.attrs | {key: _filled_in(str(found.attrs.get(key, "")), texts)}
+    found.encoding = {name: each for name, each in data.encoding.items() if name != PENDING}
+    return found
+
+
+def _filled_in(notes: str, texts: Mapping[str, str]) -> str:
+    lines = (each for line in notes.splitlines() for each in texts.get(line, line).splitlines())
+    return "\n".join(dict.fromkeys(lines))
