@@ -52,7 +52,8 @@ class Meter:
             raise AbandonedError
         with self._lock:
             self._done += n_bytes
-            if self._bar is None and time.monotonic() - self._started > _QUIET_SECONDS:
+            lasting = time.monotonic() - self._started > _QUIET_SECONDS
+            if self._bar is None and lasting and self._done < self._total:
                 self._bar = _bar(
                     self._title, self._total, unit="B", unit_scale=True, initial=self._done
                 )
