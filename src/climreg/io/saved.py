@@ -47,9 +47,8 @@ def pack(kind: str, dataset: xr.Dataset, state: xr.Dataset) -> xr.Dataset:
     for name, each in state.data_vars.items():
         # CDO passes over variables that are marked so.
         dims = [renamed.get(dim, dim) for dim in each.dims]
-        flat[_PRIVATE + str(name)] = xr.Variable(
-            dims, each.data, {"cdi": "ignore"}, {"coordinates": None}
-        )
+        attrs = {"cdi": "ignore", "long_name": f"{name}, for climreg.load"}
+        flat[_PRIVATE + str(name)] = xr.Variable(dims, each.data, attrs, {"coordinates": None})
     layout = {
         "terms": terms,
         "statistics": {name: dataset[name].attrs.get("long_name") for name in per_term},
