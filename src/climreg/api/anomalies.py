@@ -18,6 +18,7 @@ from climreg.labelled.time import TimeAxis
 
 # Where fewer of a series' values than this follow another, a calendar day has too few for a mean.
 _LEAST_CONSECUTIVE = 0.6
+_MONTH_APART = 28
 
 
 @overload
@@ -101,6 +102,8 @@ class _Departures:
     def _are_scattered(self, series: Floats) -> Booleans:
         if self.axis.unit != "day" or not self.axis.step.regular:
             return np.full(len(series), self.axis.unit == "day")
+        if self._is_partly_monthly:
+            return np.ones(len(series), np.bool_)
         known = ~np.isnan(series.take(self._in_order, axis=1))
         n_following = np.count_nonzero(known[:, 1:] & known[:, :-1] & self._follows, axis=1)
         return np.asarray(n_following < _LEAST_CONSECUTIVE * (known.sum(axis=1) - 1))
@@ -108,6 +111,12 @@ class _Departures:
     @cached_property
     def _in_order(self) -> Integers:
         return np.argsort(self.axis.keys, kind="stable")
+
+    @cached_property
+    def _is_partly_monthly(self) -> bool:
+        """Whether a daily record has a year of monthly rows, which would bias their days' means."""
+        apart = np.diff(self.axis.at(self._in_order).steps) >= _MONTH_APART
+        return self.axis.stride == 1 and np.count_nonzero(apart[1:] & apart[:-1]) >= 12
 
     @cached_property
     def _follows(self) -> Booleans:

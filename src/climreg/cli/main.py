@@ -20,6 +20,9 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[options.ARGUMENTS] = list(args)
+        # Click would take "-:temp", a variable of standard input, for an option.
+        if len(args) > 1 and args[1].startswith("-:") and "--" not in args:
+            args = [args[0], *args[2:], "--", args[1]]
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

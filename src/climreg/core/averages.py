@@ -7,6 +7,9 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.compile import kernel
+from climreg.errors import ClimregError
+
+_LEAST_LINKED = 0.9
 
 _SPAN_CELLS = 4096
 _BATCH_VALUES = 400_000
@@ -100,6 +103,7 @@ def without_coverage_effect(
         if len(rows):
             seen = ~np.isnan(own_means)
             overlap = _Overlap(cells.present[:, np.flatnonzero(used)[seen]], rows)
+            _refuse_unlinked(overlap, len(rows))
             mended[rows] = _row_effects(means[rows], own_means[seen], weights[seen], overlap)
             departures[rows] = mended[rows] - mended[rows].mean()
     effect = np.nanmean(np.square(mended - means))
@@ -126,6 +130,21 @@ class _Overlap:
     def over_rows(self, by_row: Floats) -> Floats:
         """Add up, for each cell, the rows that it has."""
         return np.concatenate([by_row @ self._part(span) for span in self._spans])
+
+
+def _refuse_unlinked(overlap: _Overlap, n_rows: int) -> None:
+    """Offsets are known only between cells that share rows, or that other cells link."""
+    reached = np.arange(n_rows) == n_rows // 2
+    while not reached.all():
+        further = overlap.over_cells(np.sign(overlap.over_rows(1.0 * reached))) > 0
+        if (further == reached).all():
+            break
+        reached = further
+    if reached.mean() < _LEAST_LINKED:
+        raise ClimregError(
+            "Some cells replace others with no time in common, so a change in their mean cannot "
+            "be told from their offsets. Average each period alone, or pass anomalies."
+        )
 
 
 def _row_effects(means: Floats, cell_means: Floats, weights: Floats, overlap: _Overlap) -> Floats:

@@ -27,6 +27,7 @@ _LEAST_DISTINCT = 5
 _MOST_CODES_A_SIDE = 3
 # A share, a percentage and a count of days rest on their limits for long spells.
 _LIMITS = (1, 100, 365, 366)
+_KELVINS = (150, 350)
 
 
 def is_customary(values: AnyArray) -> Booleans:
@@ -162,6 +163,8 @@ def _codes(series: Floats) -> Floats:
 def _is_limit(distinct: Floats) -> Booleans:
     """Tell the values that are a natural limit of all the others: ice at 0 or 100%, say."""
     low, high = distinct[0], distinct[-1]
+    if low >= 0 and high == 100:
+        return np.ones(len(distinct), np.bool_)
     if low >= 0 and (high <= 100 or high in _LIMITS):
         return np.isin(distinct, (0, *_LIMITS))
     return np.asarray(np.isin(distinct, (-1, 0, 1)) & (max(-low, high) <= 1))
@@ -176,8 +179,11 @@ def _stand_apart(distinct: Floats, counts: AnyArray, first: int, stop: int) -> b
         # Such as the sea's freezing point beside an ice flag; but not a dummy of 0 and 1000.
         size = high - low or max(-low, high)
         return bool(size) and all(gap > max(_FAR**2 * size, _UNMISTAKABLE) for gap, _ in sides)
+    # A winter with no ice or a river that ran dry is a real zero. No temperature is 0 K.
+    may_be_none = first and not distinct[first - 1] and not _KELVINS[0] < low < high < _KELVINS[1]
+    nearer = _FAR if may_be_none else _NEARER
     return all(
         gap > _FAR * (high - low)
-        or (gap > max(_NEARER * (high - low), _MANY_UNITS) and repeats.sum() >= _OFTEN)
+        or (gap > max(nearer * (high - low), _MANY_UNITS) and repeats.sum() >= _OFTEN)
         for gap, repeats in sides
     )

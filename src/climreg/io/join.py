@@ -10,6 +10,7 @@ import xarray as xr
 
 from climreg.errors import ClimregError, listing
 from climreg.labelled import calendars, units
+from climreg.labelled.grids import axis_named
 from climreg.labelled.identity import identities
 from climreg.labelled.matching import GridsDifferError, match_grid
 from climreg.labelled.rows import rows_of_array, sample_dimension
@@ -17,6 +18,10 @@ from climreg.labelled.stored import concatenated, is_stored
 
 # These tell how a file was made, and nothing of where its values lie.
 _MAY_DIFFER = ("expver", "step", "forecast_period", "leadtime", "reftime")
+# A projection continues its historical run.
+_MAY_DIFFER += ("experiment", "experiment_id", "scenario")
+# A station's place may be rounded otherwise, or surveyed again.
+_SAME_PLACE = 0.01
 
 
 class _Piece(NamedTuple):
@@ -140,8 +145,9 @@ def _refuse_unlike(first: _Piece, other: _Piece) -> None:
         here, there = each.to_numpy(), theirs[key].to_numpy()
         if calendars.is_encoded_time(each) or "grid_mapping_name" in each.attrs or there.ndim:
             continue
+        slack = _SAME_PLACE if axis_named(key, each) else 0
         if not (
-            np.isclose(here, there, 1e-6, equal_nan=True)
+            np.isclose(here, there, 1e-6, slack, equal_nan=True)
             if each.dtype.kind == "f"
             else here == there
         ):

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from climreg._version import __version__
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.opening import open_raw, require_zarr
 from climreg.labelled import memory, units
@@ -104,7 +105,7 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
 def write_values(values: xr.Dataset, path: Path) -> None:
     """Write plain statistics, such as predictions, in the format that `path` names."""
     if not holds_table(path):
-        return write_dataset(values, path)
+        return write_dataset(values.assign_attrs(source=f"{_AUTHOR} {__version__}"), path)
     return write_table(as_frame(values), path)
 
 
@@ -222,8 +223,10 @@ def _is_ours(path: Path, columns: list[str]) -> bool:
         if path.suffix.lower() == ".xlsx":
             with zipfile.ZipFile(path) as book:
                 properties = book.read("docProps/core.xml").decode()
+                n_sheets = sum(name.startswith("xl/worksheets/sheet") for name in book.namelist())
             # A spreadsheet program signs what it saves, which may hold the user's own work.
-            return f">{_AUTHOR}<" in properties and "lastModifiedBy" not in properties
+            signed = "lastModifiedBy" in properties
+            return f">{_AUTHOR}<" in properties and not signed and n_sheets == 1
         with open_raw(path) as earlier:
             return str(earlier.attrs.get("source", "")).startswith("climreg ")
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile):

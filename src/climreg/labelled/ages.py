@@ -16,6 +16,7 @@ _OF_TIME = re.compile(
 )
 # Unlike "kyr", these name a date in the past and never a duration.
 _AGO = re.compile(r"\b(?:ka|kya|ma|mya)\b")
+_BEFORE_ERA = re.compile(r"^(?!.*\b(?:ad|ce)\b).*\bb ?c(?: ?e)?\b")
 _PRESENT = 1950
 
 
@@ -25,7 +26,10 @@ def is_age(name: object, units: str = "") -> bool:
     if not _OF_TIME.search(words) or re.search(r"day|err|unc|sd\b|sigma|\bm(in|ax)\b|std", words):
         return False
     scaled = _THOUSANDS.search(words) or _MILLIONS.search(words)
-    return bool(_BEFORE.search(words) or _AGO.search(words) or (scaled and "age" in words.split()))
+    # "year_ma" is a moving average, or Massachusetts.
+    ago = _AGO.search(re.sub(r"^years? ma$", "", words))
+    before = _BEFORE.search(words) or _BEFORE_ERA.search(words)
+    return bool(before or ago or (scaled and "age" in words.split()))
 
 
 def years_of_ages(ages: AnyArray, name: object, units: str = "") -> AnyArray:
@@ -34,6 +38,8 @@ def years_of_ages(ages: AnyArray, name: object, units: str = "") -> AnyArray:
     scale = 1e6 if _MILLIONS.search(words) else 1e3 if _THOUSANDS.search(words) else 1
     stated = re.search(r"before (?:ad |year )?(\d{4})", words)
     present = int(stated[1]) if stated else 2000 if "b2k" in words else _PRESENT
+    if _BEFORE_ERA.search(words):
+        present = 1  # 1 BC is the year 0
     # Model runs such as TraCE write the past as negative ages, which already run forward.
     direction = 1 if scale > 1 and np.median(ages) < 0 else -1
     # Through text, so that 0.1 in single precision is a tenth.

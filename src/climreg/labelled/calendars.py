@@ -191,6 +191,9 @@ def _from_counts(values: AnyArray, units: str, calendar: str) -> AnyArray:
     assert match
     unit = match[1].lower()
     values, reference = time_units.from_origin(values, match[2])
+    # Whole days from a local midnight are local dates, which UTC would move to the day before.
+    if unit.startswith(("day", "month", "year")) and not (values % 1).any():
+        reference = re.sub(r"( 00:00:00\.0+) [-+]\d\d:\d\d$", r"\1", reference)
     year_zero = True if re.match(r"0+-", reference) else None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cftime.CFWarning)

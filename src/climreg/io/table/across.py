@@ -99,6 +99,8 @@ def find_across(table: pd.DataFrame, *, named: bool) -> Across | None:
     if years := _years_across(names):
         if "month" not in down and table.iloc[:, 0].dtype.kind not in "iuf":
             down |= {"month": 0} if suits("month", table.iloc[:, 0], share=1) else {}
+        if role_of(names[0]) == "day" and not down and suits("day of year", table.iloc[:, 0]):
+            down["day of year"] = 0
         return Across(
             "year",
             years,

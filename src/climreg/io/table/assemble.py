@@ -112,6 +112,7 @@ class _Assembly:
             options.time_units,
             dict(zip(map(str, self.frame.columns), cells.units, strict=False)),
             [line.text for line in cells.above],
+            cells.decimal,
         )
         self.columns = ColumnReader(path, cells, options, self.dates)
         self.variables: dict[Hashable, xr.Variable] = {}
@@ -131,6 +132,10 @@ class _Assembly:
         declared = declared_variable(self.cells.above)
         if declared and declared[0] in self.variables:
             self.variables[declared[0]].attrs |= declared[1]
+        if not self.variables:
+            raise ClimregError(
+                "it holds times and no values. Check that it is the file meant, and whole"
+            )
         self._note_skipped_rows()
         for each in self.variables.values():
             if notes := [*dict.fromkeys(self.notes), *each.attrs.pop("climreg_notes", [])]:
@@ -279,6 +284,7 @@ class _Assembly:
             return
         for element, rows in pd.Series(elements).groupby(elements, sort=False).indices.items():
             own_name = str(element) if is_main else f"{element} {name}"
+            own_name += " (value)" * (own_name in (*self.coords, *grid.dims))
             declared = self.element_units.get(str(element), "")
             own = replace(values, attrs=values.attrs | ({"units": declared} if declared else {}))
             laid_out = grid.arrange(cells, np.asarray(rows))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from climreg.core.arrays import Booleans, Floats
 from climreg.core.markers import find_markers, is_customary
+from climreg.io.table import spelling
 
 _DECLARES = re.compile(
     r"(?:missing|fill[ _]?value|no[ _]?data|undef|fehl|\bgaps?\b)[^\d\n]{0,60}?"
@@ -21,6 +22,8 @@ _MEANS_TRACE = re.compile(r"[^,;\d-]{0,25}(<|less than|below|trace)", re.IGNOREC
 _SMALL_MARKERS = (-1, -0.99, -0.999, -9, -9.9, -9.999, 99, 99.9)
 _LEAST_DECLARED = 9
 _LEAST_DISTINCT = 5
+_LEAST_REPEATS = 3
+_MOST_CLASSES = 6
 _UNLIKELY = 1e-4
 
 
@@ -50,6 +53,7 @@ def explained_codes(values: Floats, legend: str) -> dict[float, float]:
     """
     distinct = pd.unique(values[~np.isnan(values)])
     mentioned = {float(match[0]): match for match in _MENTIONED.finditer(legend)}
+    mentioned = {number: match for number, match in mentioned.items() if not _is_measure(match)}
     others = distinct[~np.isin(distinct, list(mentioned))]
     if not len(others):
         return {}
@@ -65,27 +69,39 @@ def explained_codes(values: Floats, legend: str) -> dict[float, float]:
     return codes
 
 
+def _is_measure(mention: re.Match[str]) -> bool:
+    """Tell whether units follow a number, as in "100 m from the mast"."""
+    following = mention.string[mention.end() :].split()[:1]
+    return bool(following and spelling.as_units(following[0].rstrip(".,;)")))
+
+
 def undeclared_markers(series: Floats, *, may_be_negative: bool) -> Booleans:
     """Find the markers in the (series, row) values of one column."""
     found = find_markers(series)
     kept = np.where(found, np.nan, series) if found.any() else series
     for marker in np.fmin.reduce(kept, None, initial=0), np.fmax.reduce(kept, None, initial=0):
-        if marker in _SMALL_MARKERS or (marker < 0 and is_customary(np.array([marker]))[0]):
-            same = kept == marker
+        known = marker in _SMALL_MARKERS or (marker < 0 and is_customary(np.array([marker]))[0])
+        same = kept == marker
+        if known or (marker < 0 and marker % 1 == 0 and same.sum() >= _LEAST_REPEATS):
             others = kept[~(same | np.isnan(kept))]
-            if _is_out_of_place(marker, int(same.sum()), others, may_be_negative):
+            if _is_out_of_place(marker, int(same.sum()), others, may_be_negative, known=known):
                 found |= same
     return found
 
 
-def _is_out_of_place(marker: float, count: int, others: Floats, may_be_negative: bool) -> bool:
-    """Tell a marker that lies near a column's values from one of them."""
+def _is_out_of_place(
+    marker: float, count: int, others: Floats, may_be_negative: bool, *, known: bool
+) -> bool:
+    """Tell a marker that lies near a column's values from one of them, `known` or not."""
     if len(pd.unique(others[:: len(others) // 10_000 + 1])) < _LEAST_DISTINCT:
         return False
-    repeats_among_fractions = count > 1 and bool((others % 1).any())
+    repeats_among_fractions = known and count > 1 and bool((others % 1).any())
     if marker > 0:
         return repeats_among_fractions and 2 * others.max() < marker
-    if others.min() < 0:
+    # A scale of a few classes may well start at -1, as those of drought and of storms do.
+    if others.min() < 0 or (
+        marker == -1 and others.max() <= _MOST_CLASSES and not repeats_among_fractions
+    ):
         return False
     # Rain and river flow reach zero but never pass it.
     is_amount = marker <= -99 and np.median(others) < 1000

@@ -39,6 +39,7 @@ class DateReader:
     time_units: str | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     remarks: Sequence[str] = ()
+    decimal: str | None = None
 
     def at_rows(self, rows: Integers) -> Self:
         """Give a reader for rows that are picked from the table's."""

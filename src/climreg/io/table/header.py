@@ -41,7 +41,12 @@ def find_header(layout: Layout, spans: list[aligned.Span] | None, width: int) ->
             break
     units: list[str] = []
     used = [rows[-1][0]] if rows else []
-    if len(rows) > 1 and _is_units(rows[-1][1]):
+    while len(rows) > 1 and _describes_columns(rows[0][1], rows[-1][1]):
+        rows.pop()
+    if len(rows) == _HEADER_LINES and (levels := _pandas_levels(rows, layout.separator)):
+        return Header(levels, [], [line for line, _ in rows])
+    is_remark = len(rows) > 1 and rows[-2][0].is_comment and ": " in rows[-2][1][0]
+    if len(rows) > 1 and not is_remark and _is_units(rows[-1][1]):
         units = [cell.strip("()[] ") for cell in rows.pop()[1]]
         units = [spelling.as_units(cell) or cell * (not _FORMAT.fullmatch(cell)) for cell in units]
     if not rows:
@@ -62,6 +67,20 @@ def declared_variable(lines: Sequence[Line]) -> tuple[str, dict[str, str]] | Non
             units = spelling.as_units(match[2]) or match[2]
             return match[1], {"units": units, "long_name": match[3]}
     return None
+
+
+def _describes_columns(names: list[str], cells: list[str]) -> bool:
+    """Tell a line such as "lat,50.1,51.2" under the names."""
+    labelled = spelling.is_text(cells[0]) and not role_of(cells[0])
+    return bool(names_a_date(names[0]) and labelled and all(map(spelling.is_number, cells[1:])))
+
+
+def _pandas_levels(rows: list[tuple[Line, list[str]]], separator: str) -> list[str] | None:
+    """Join two levels of names that have the name of the rows on a line of its own below."""
+    upper, lower, last = (cells for _, cells in rows)
+    if separator == SPACES or not last[0] or any(last[1:]) or not all(lower[1:]):
+        return None
+    return [last[0], *_joined(upper[1:], lower[1:], separator)]
 
 
 def _aligned_header(layout: Layout, width: int) -> Header | None:

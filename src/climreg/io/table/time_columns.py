@@ -9,7 +9,7 @@ import pandas as pd
 
 from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError
-from climreg.io.table import spelling
+from climreg.io.table import numbers, spelling
 from climreg.io.table.dates import DateReader, packed_fields
 from climreg.labelled import ages, calendars, time_units
 from climreg.labelled.dates import MONTHS
@@ -69,6 +69,7 @@ class TimeColumns:
             return reader.from_fields(cells["day of year"], year, second=elapsed + seconds)
         month = as_months(cells["month"])
         reader.refuse(~np.isin(month, range(1, 13)), cells["month"], "is not a month. Correct it")
+        _refuse_water_years(str(cells["year"].name), year, month)
         day = as_numbers(cells["day"]) if "day" in cells else 1
         return reader.from_fields(cells.get("day", cells["year"]), year, month, day, seconds)
 
@@ -96,6 +97,20 @@ class TimeColumns:
 _NOT_A_YEAR = (
     "is not a year. Correct it or, if another table starts here, choose one with lines= (--lines)"
 )
+
+
+def _refuse_water_years(name: str, year: Floats, month: Floats) -> None:
+    """Some name a water year by its first calendar year, and some by its last."""
+    ends = (month[:-1] == 12) & (month[1:] == 1)
+    turns = np.diff(year) != 0
+    mid_year = turns & (np.diff(month) == 1)
+    in_order = ends.any() and np.mean(np.diff(month) % 12 == 1) > 0.9
+    runs_through = in_order and not turns[ends].any() and mid_year.any()
+    if runs_through or (re.search(r"(?i)water|hydro|^wy$", name) and np.ptp(month) == 11):
+        raise ClimregError(
+            f"its years, in {name!r}, do not start in January, so its months cannot be dated. "
+            "Give each row its calendar year, or a date"
+        )
 
 
 def role_of(name: str) -> str | None:
@@ -180,6 +195,14 @@ def _age_units(name: str, reader: DateReader) -> str:
 def _counted_times(cells: pd.Series, reader: DateReader) -> pd.Index:
     """Read numbers that count from an origin: forward, or back as ages do."""
     counts, name = as_numbers(cells), str(cells.name)
+    if cells.dtype.kind not in "iufM" and (
+        parsed := numbers.parse_numbers(cells, reader.decimal, (), is_one_of_many=False)
+    ):
+        if parsed.wrong:
+            raise ClimregError(
+                f"{reader.where(parsed.wrong[0])}, column {name!r}, {parsed.wrong[1]}"
+            )
+        counts = parsed.values
     reader.refuse(np.isnan(counts), cells, "is not a time. Correct it")
     units = reader.time_units or _age_units(name, reader)
     if time_units.SINCE.match(units):
