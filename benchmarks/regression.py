@@ -101,9 +101,9 @@ def maps() -> Iterator[Race]:
     )
     yield Race(
         "trend map, default test",
-        "NumPy by hand, classical",
+        "NumPy, tuned, classical",
         lambda: [cr.trend(y, cycle=False).coef],
-        lambda: by_hand(y.values, line)[:1],
+        lambda: tuned_by_hand(y.values, line)[:1],
         target=2,
         **size,
     )

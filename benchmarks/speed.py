@@ -7,6 +7,7 @@ import sys
 import warnings
 
 import correlation
+import default_test
 import figures
 import files
 import hindcasts
@@ -18,6 +19,7 @@ from timing import HEADER, report
 GROUPS = {
     "maps": regression.maps,
     "gaps": regression.gappy_maps,
+    "default": default_test.races,
     "tables": regression.tables,
     "correlation": correlation.maps,
     "searches": selection.searches,

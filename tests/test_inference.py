@@ -45,7 +45,7 @@ def test_serial_joint_tests_and_predictions_equal_the_reference(table):
     )
 
     def reference(contrasts):
-        return serial_reference.joint_test(table["y"].values, design, contrasts)
+        return serial_reference.joint_test(table["y"].values, design, contrasts, degree=0)
 
     assert_allclose([test.fvalue, test.df, test.pvalue], reference(contrasts)[2:], rtol=1e-8)
     assert_allclose(region.covariance, reference(np.eye(4)[1:3])[1], rtol=1e-8)

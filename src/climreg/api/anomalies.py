@@ -116,7 +116,7 @@ class _Departures:
     def _is_partly_monthly(self) -> bool:
         """Whether a daily record has a year of monthly rows, which would bias their days' means."""
         apart = np.diff(self.axis.at(self._in_order).steps) >= _MONTH_APART
-        return self.axis.stride == 1 and np.count_nonzero(apart[1:] & apart[:-1]) >= 12
+        return bool(self.axis.stride == 1 and np.count_nonzero(apart[1:] & apart[:-1]) >= 12)
 
     @cached_property
     def _follows(self) -> Booleans:

@@ -10,7 +10,7 @@ from climreg.api.result import Result
 
 Arguments = ParamSpec("Arguments")
 Made = TypeVar("Made", bound=Result)
-_DATA = ("x", "pool", "weights", "given")
+_DATA = ("x", "pool", "weights", "given", "noise")
 _LONGEST = 1000
 
 

@@ -30,7 +30,13 @@ from climreg.labelled.inputs import (
     as_predictand,
     as_predictors,
 )
-from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
+from climreg.labelled.metadata import (
+    DETRENDED,
+    DETRENDED_ATTRS,
+    STATUS_ATTRS,
+    described,
+    labelled_result,
+)
 from climreg.labelled.model import Model, build_model, check_lag_count, terms_from_options
 from climreg.labelled.notes import Notes, marker_note
 from climreg.labelled.periods import Period
@@ -40,6 +46,7 @@ from climreg.labelled.source import Source
 _DESCRIPTIONS = {
     "r": described("correlation coefficient"),
     "pvalue": described("two-sided p-value"),
+    DETRENDED: DETRENDED_ATTRS,
     "df": described("degrees of freedom"),
     "z_stderr": described("standard error of Fisher's z"),
     "nobs": described("number of pairs used"),
@@ -73,10 +80,11 @@ def correlate(
     Parameters
     ----------
     y
-        A series, a table or a field. The test of significance treats it as the predictand.
+        A series, a table or a field.
     x
         A series or a field, or several. Without it, y's columns or variables are correlated in
-        pairs, and each pair gets the larger p of its two directions.
+        pairs. The test treats two series, or two fields, alike; a field is the predictand of a
+        series. So the order of y and x does not change p.
     method
         "pearson" or "spearman".
     lags
@@ -120,7 +128,7 @@ def correlate(
         raise OptionError("x holds no variable to correlate with.")
     counted = Notes()
     parts = [
-        _correlate(predictand, each, held, steps, asked, trend, method, counted)
+        _correlate(predictand, each, held, steps, asked, trend, method, counted, paired=x is None)
         for each in candidates.values()
     ]
     dataset = parts[0] if len(parts) == 1 and x is not None else _together(parts, list(candidates))
@@ -188,9 +196,19 @@ def _correlate(
     trend: bool,
     method: str,
     counted: Notes,
+    *,
+    paired: bool = False,
 ) -> xr.Dataset:
     if x.name in held:
         raise OptionError(f"{x.name!r} is both correlated and held fixed. Rename one, or drop it.")
+    # At a lag, what is held fixed, the weights and the period all go by y's times.
+    tied_to_y = any(steps) and (held or asked.weights is not None or asked.period is not None)
+    if y.array.ndim == 1 < x.array.ndim and not tied_to_y and y.name not in held:
+        turned = _correlate(
+            x, y, held, [-lag for lag in steps[::-1]], asked, trend, method, counted
+        )
+        return _turned_back(turned, y, x)
+    symmetric = paired or y.array.ndim == 1 or x.array.ndim > 1
     if y.array.ndim == 1 < x.array.ndim:
         spread_out = y.array.variable.set_dims({y.dim: y.rows.size, **x.grid.sizes})
         y = replace(
@@ -230,7 +248,15 @@ def _correlate(
     precision = columns.precision(lagged[0], None)
     chosen, settings = asked.settings(y, timeline, model, [y, *predictors.values()])
     options = Options(chosen, asked.min_count)
-    compute = _job(model, shared, reach[:, rows], precision, options, ranked=method == "spearman")
+    compute = _job(
+        model,
+        shared,
+        reach[:, rows],
+        precision,
+        options,
+        ranked=method == "spearman",
+        symmetric=symmetric,
+    )
     found = over_cells(
         compute, [asked.source(y, timeline, model), *model.fields.values(), *fields], y.grid.sizes
     )
@@ -241,13 +267,26 @@ def _correlate(
         "predictor": x.name,
         "notes": "\n".join(dict.fromkeys(columns.notes)),
     }
+    settings |= {"symmetric": 1} if symmetric and chosen == "serial" else {}
     settings |= {"lag_step": model.recipe.clock.duration(1)} if model.recipe.clock else {}
     settings |= {"given": ", ".join(term.name for term in base[1:])} if base[1:] else {}
-    variables = {name: (("lag",), found[name], attrs) for name, attrs in _DESCRIPTIONS.items()}
+    variables = {
+        name: (("lag",), found[name], attrs)
+        for name, attrs in _DESCRIPTIONS.items()
+        if name in found
+    }
     similarity = _similarity(model, shared) if shared else np.zeros(len(steps))
     return labelled_result(
         y, variables, {"lag": steps, "similarity": ("lag", similarity)}, settings
     )
+
+
+def _turned_back(turned: xr.Dataset, y: Samples, x: Samples) -> xr.Dataset:
+    """Restate the correlation of x with y as that of y with x."""
+    similarity = np.roll(turned["similarity"].to_numpy()[::-1], 1)
+    dataset = turned.isel(lag=slice(None, None, -1))
+    dataset = dataset.assign_coords(lag=-dataset["lag"].to_numpy(), similarity=("lag", similarity))
+    return dataset.assign_attrs(predictand=y.name, predictand_units=y.units, predictor=x.name)
 
 
 def _job(
@@ -258,6 +297,7 @@ def _job(
     options: Options,
     *,
     ranked: bool,
+    symmetric: bool,
 ) -> Any:
     design_of, n_held = model.designer(), len(model.fields)
     n_cycle = model.recipe.cycle.size
@@ -271,6 +311,9 @@ def _job(
             ranked=tuple(range(n_cycle + 1, len(base.columns) + 1)) if ranked else (),
         )
         values: Sequence[Floats | Cells] = shared or cells[1 + n_held :]
+        if symmetric and shared and options.errors != "classical":
+            places = [np.arange(base.n_rows), np.zeros(cells[0].n_cells, np.int64)]
+            values = [Cells.view(each[:, None], places, screen=False) for each in shared]
         lags = [Lagged(*each) for each in zip(values, reach, strict=True)]
         return correlate_cells(cells[0], design, lags, options, spread)
 
@@ -293,6 +336,9 @@ def _similarity(model: Model, shared: list[Floats]) -> Floats:
 def _together(parts: list[xr.Dataset], names: list[str]) -> xr.Dataset:
     similarity = np.min([part["similarity"].to_numpy() for part in parts], axis=0)
     index = pd.Index(np.array(names, str), name="predictor")
+    if any(DETRENDED in part for part in parts):
+        blank = (parts[0]["pvalue"] * np.nan).assign_attrs(DETRENDED_ATTRS)
+        parts = [part if DETRENDED in part else part.assign({DETRENDED: blank}) for part in parts]
     joined = xr.concat(parts, index, data_vars="all", coords="minimal", compat="override")
     agreed = {
         key: value
@@ -307,7 +353,7 @@ def _together(parts: list[xr.Dataset], names: list[str]) -> xr.Dataset:
 
 
 def _as_pairs(dataset: xr.Dataset, dim: Hashable) -> xr.Dataset:
-    """Keep, for each pair, the direction with the larger p."""
+    """Give each pair the very same numbers in both directions, which differ only by rounding."""
     names = dataset["predictor"].to_numpy()
     table = dataset.drop_vars([name for name, each in dataset.coords.items() if dim in each.dims])
     table = table.rename({dim: "variable"} if dim != "variable" else {}).rename(predictor="other")

@@ -8,9 +8,10 @@ import xarray as xr
 
 from climreg.api.result import Result, map_digest
 from climreg.core.correlation import searched_pvalue
-from climreg.core.significance import t_critical, two_sided
+from climreg.core.significance import correlation_bounds, t_critical, two_sided
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled.metadata import described
+from climreg.labelled.families import Over
+from climreg.labelled.metadata import DETRENDED, described
 from climreg.show import correlation_text
 from climreg.show.text import Text
 
@@ -30,26 +31,32 @@ class Correlation(Result):
     """
 
     def conf_int(self, level: float | None = None) -> xr.DataArray:
-        """Give r's interval by Fisher's z, along a dimension `bound` of "lower" and "upper"."""
+        """Give r's interval by Fisher's z, along a dimension `bound` of "lower" and "upper".
+
+        It holds zero exactly where p is above 1 - `level`.
+        """
         self._refuse_if_chosen("An interval")
         level = self._level(level)
-        critical = xr.apply_ufunc(t_critical, self._z_df, level, dask="parallelized")
         side = xr.DataArray([-1, 1], coords={"bound": ["lower", "upper"]})
+        critical = xr.apply_ufunc(t_critical, self._z_df, level, dask="parallelized")
+        reach = critical * self.z_stderr * side
         interval: xr.DataArray = xr.apply_ufunc(
-            np.tanh, self._z + critical * self.z_stderr * side, dask="allowed"
+            correlation_bounds, self._z, reach, self.pvalue, level, dask="parallelized"
         )
         interval.attrs = described(f"{100 * level:g}% confidence interval of r")
         return interval.transpose("bound", ...).rename("conf_int")
 
-    def significant(self, alpha: float | None = None, *, method: str = "fdr") -> xr.DataArray:
+    def significant(
+        self, alpha: float | None = None, *, method: str = "fdr", over: Over = None
+    ) -> xr.DataArray:
         """Mark where r differs from zero, as `Fit.significant` does. All lags form one family."""
         pvalue = self.pvalue
         if "other" not in pvalue.dims:
-            return self._significant(pvalue, alpha, method)
+            return self._significant(pvalue, alpha, method, over)
         # Each pair is one test, although the table shows it twice.
         places = xr.DataArray(np.arange(pvalue.sizes["other"]), dims="other")
         marks = self._significant(
-            pvalue.where(places > places.rename(other="variable")), alpha, method
+            pvalue.where(places > places.rename(other="variable")), alpha, method, over
         )
         return marks.copy(data=marks.data | marks.data.swapaxes(0, 1))
 
@@ -115,7 +122,8 @@ class Correlation(Result):
         first = (strength == strength.max("lag")).cumsum("lag") == 1
         chosen = first & (strength == strength.max("lag"))
         best = xr.Dataset(attrs=dataset.attrs | {"searched": listing(dataset["lag"].values, 100)})
-        for name in ("r", "pvalue", "nobs", "status"):
+        pvalues = [name for name in ("pvalue", DETRENDED) if name in dataset]
+        for name in ("r", *pvalues, "nobs", "status"):
             best[name] = (
                 dataset[name].where(chosen, 0).sum("lag", skipna=False).astype(dataset[name].dtype)
             )
@@ -123,13 +131,15 @@ class Correlation(Result):
         lag = dataset["lag"].where(chosen, 0).sum("lag").where(best["r"].notnull())
         # The least alike of the predictors' neighbouring lags gives a bound that holds for all.
         similarity = dataset["similarity"].to_numpy()[1:]
-        best["pvalue"] = xr.apply_ufunc(
-            searched_pvalue,
-            best["pvalue"],
-            kwargs={"similarity": similarity},
-            dask="parallelized",
-            output_dtypes=[float],
-        ).assign_attrs(described("p-value, allowing for the search"))
+        for name in pvalues:
+            what = "p-value" if name == "pvalue" else "p-value beyond a shared trend"
+            best[name] = xr.apply_ufunc(
+                searched_pvalue,
+                best[name],
+                kwargs={"similarity": similarity},
+                dask="parallelized",
+                output_dtypes=[float],
+            ).assign_attrs(described(f"{what}, allowing for the search"))
         best["lag"] = lag.variable.transpose(*best["r"].dims).copy(deep=False)
         best["lag"].attrs = described("time steps by which x leads")
         origin = self.origin.then("best_lag")

@@ -1,6 +1,7 @@
 """Checks of a fit's assumptions."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,8 @@ def diagnose(state: FitState, dataset: xr.Dataset, y: Source, *, per_row: bool) 
     recipe, left_in = state.model.recipe, _unfitted_cycle(state)
 
     def job(fitted: Fitted, cells: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
+        # A control run allows for serial correlation in the fit, and so must the checks.
+        fitted = replace(fitted, errors="serial") if fitted.errors == "control" else fitted
         return core.diagnose(fitted, cells[0], left_in, per_row=per_row, spread=spread)
 
     found = state.revisit(dataset, job, [y])

@@ -22,6 +22,7 @@ from climreg.core.significance import scheffe_critical, t_critical
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled.align import Timeline, on_grid
 from climreg.labelled.columns import transformed_response
+from climreg.labelled.families import Over
 from climreg.labelled.hypothesis import Constraints, places_of, read_hypothesis
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.metadata import described
@@ -270,7 +271,12 @@ class Fit(Result):
         return joined.transpose("term", "errors", ...)
 
     def significant(
-        self, term: str | None = None, alpha: float | None = None, *, method: str = "fdr"
+        self,
+        term: str | None = None,
+        alpha: float | None = None,
+        *,
+        method: str = "fdr",
+        over: Over = None,
     ) -> xr.DataArray:
         """Mark the cells where a term differs from zero.
 
@@ -283,9 +289,12 @@ class Fit(Result):
         method
             "fdr" holds the expected share of false marks among all marks to `alpha`, over the
             cells that have a p-value (Benjamini and Hochberg, 1995). "pointwise" tests each alone.
+        over
+            The dimensions that one family of tests spans. By default those of a map, so that
+            each member, model, season or level is judged on its own.
         """
         pvalue = self.pvalue.sel(term=self._term(term)).drop_vars(["term", "units"])
-        return self._significant(pvalue, alpha, method)
+        return self._significant(pvalue, alpha, method, over)
 
     def fitted(self) -> xr.DataArray:
         """Give the model's values, cycle included, in time order; NaN where a row was not used."""
@@ -343,7 +352,8 @@ class Fit(Result):
         """Give y as `_observed` does, if it is the one that was fitted."""
         observed = self._observed(y)
         if y is not None:
-            again = self._refitted(observed, self.dataset.attrs["errors"]).compute()
+            errors = "gls" if self.dataset.attrs["errors"] == "gls" else "classical"
+            again = self._refitted(observed, errors).compute()
             # A shifted or reversed y has the same variance, and other coefficients.
             slack = 1e-6 * (self.stderr.fillna(0) + abs(self.coef))
             moved = (abs(again["coef"] - self.coef) > slack + 1e-12 * abs(self.coef).max()).any()

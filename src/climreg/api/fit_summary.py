@@ -4,13 +4,17 @@ import numpy as np
 import xarray as xr
 
 from climreg.api.result import map_digest
+from climreg.core import shapes
 from climreg.core.aliasing import combination
 from climreg.core.serial import DF_FLOOR
 from climreg.core.significance import median
 from climreg.core.status import UNFITTED, Status
+from climreg.labelled.recipe import TREND
 from climreg.labelled.state import FitState
-from climreg.show import fit_text
+from climreg.show import fit_text, trend_notes
 from climreg.show.text import Text
+
+_MOST_JUDGED = 4096
 
 
 def summarise(
@@ -49,13 +53,31 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
         )
     if dataset.attrs["errors"] == "serial" and not variables["status"].ndim:
         for term, df in zip(state.model.recipe.terms, variables["df"].to_numpy(), strict=True):
-            if df == DF_FLOOR and term.parts:
+            if round(df, 1) == DF_FLOOR and term.parts:
                 notes.append(
                     f"The df of {term.name} is at its floor of 3: the record says little about "
                     "slow noise, and that p-value may be too small."
                 )
+    if dataset.attrs["errors"] == "serial" and "band_power" in state.cells:
+        notes += _shape_notes(dataset, state)
     dataset.attrs["notes"] = "\n".join([*dataset.attrs["notes"].splitlines(), *notes])
     return dataset
+
+
+def _shape_notes(dataset: xr.Dataset, state: FitState) -> list[str]:
+    """Say where the residuals wander or bend, judging a large map by a sample of its cells."""
+    status, cells = dataset.variables["status"].to_numpy().ravel(), state.cells.variables
+    tested = np.flatnonzero(status & ~Status.RANK_DEFICIENT.value == 0)
+    tested = tested[:: len(tested) // _MOST_JUDGED + 1]
+    power = cells["band_power"].to_numpy().reshape(-1, len(status))[:, tested]
+    count = dataset.variables["nobs"].to_numpy().ravel()[tested]
+    timed = [term.name for term in state.model.recipe.terms if term.is_timed and term.parts]
+    walks = shapes.like_random_walks(cells["lag1"].to_numpy().ravel()[tested], count)
+    bent = shapes.bent(power, count) & (timed == [TREND])
+    is_series = not dataset.variables["status"].ndim
+    return trend_notes.bent(bent, is_series=is_series) + trend_notes.wandering(
+        walks, is_series=is_series
+    )
 
 
 def _aliasing_notes(dataset: xr.Dataset, state: FitState) -> list[str]:

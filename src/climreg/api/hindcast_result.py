@@ -18,6 +18,7 @@ from climreg.api.selection_prediction import new_design
 from climreg.core.hindcast.scores import N_BINS
 from climreg.errors import OptionError
 from climreg.io import output
+from climreg.labelled.families import Over
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
 from climreg.labelled.pool import Pools
@@ -117,9 +118,11 @@ class Hindcast(Result):
         issued["in_sample"] = (dim, self._seen(rows), described("among the times that were fitted"))
         return issued.assign_attrs(level=level)
 
-    def significant(self, alpha: float | None = None, *, method: str = "fdr") -> xr.DataArray:
-        """Tell where skill is significant: at a false discovery rate, or "pointwise"."""
-        return self._significant(self.pvalue, alpha, method)
+    def significant(
+        self, alpha: float | None = None, *, method: str = "fdr", over: Over = None
+    ) -> xr.DataArray:
+        """Tell where skill is significant: by the rules of `Fit.significant`."""
+        return self._significant(self.pvalue, alpha, method, over)
 
     def area_scores(self) -> xr.Dataset:
         """Give the scores of all cells together, weighted by area where they have one.

@@ -15,11 +15,12 @@ from climreg.core.significance import t_critical
 from climreg.errors import OptionError
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
+from climreg.labelled.model import seasons_of
 from climreg.labelled.new_rows import design_at
 from climreg.labelled.rows import Rows
 from climreg.labelled.state import FitState
 
-_STATISTICS = 7
+_STATISTICS = 9
 
 
 def new_weights(weights: ArrayLike, n_rows: int) -> Floats:
@@ -41,20 +42,21 @@ def predict(
 ) -> xr.Dataset:
     """Give the mean and both intervals at new rows, or at those of the fit."""
     model, rows = state.model, None
-    columns, fields = model.columns, model.fields
+    columns, fields, seasons = model.columns, model.fields, model.seasons
     if x is not None or at is not None:
         rows, columns, fields = design_at(model.recipe, state.like(dataset), x, at)
+        seasons = seasons_of(rows.axis if rows.timed else None)
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def job(fitted: Fitted, new: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
-        found = predictions(fitted, columns, dict(zip(places, new, strict=True)), spread)
+        found = predictions(fitted, columns, dict(zip(places, new, strict=True)), seasons, spread)
         mean, stderr, df = found["mean"], found["stderr"], found["df"]
-        noise = fitted.kept["sigma2"] / weight
+        noise = found["noise"] / weight
         variance, new_df = noise + stderr**2, df
-        if fitted.errors in ("serial", "neff"):
+        if fitted.errors in ("serial", "neff", "control"):
             # Satterthwaite: the noise is known far better than the mean's few df would say.
             with np.errstate(all="ignore"):
-                new_df = variance**2 / (noise**2 / found["free"] + stderr**4 / df)
+                new_df = variance**2 / (noise**2 / found["noise_df"] + stderr**4 / df)
         of_mean, of_new = (
             t_critical(df, level) * stderr,
             t_critical(new_df, level) * np.sqrt(variance),

@@ -1,19 +1,26 @@
 """Multiple regression and trends."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
+from climreg.api.anomalies import anomalies
 from climreg.api.calls import recorded
 from climreg.api.fit import Fit
-from climreg.api.problem import pose
+from climreg.api.problem import Problem, pose
 from climreg.api.request import Request
+from climreg.api.result import Origin
 from climreg.api.solve import solve
 from climreg.core.regression import Options
 from climreg.errors import ClimregError, OptionError, check_choice
+from climreg.labelled.align import Timeline
+from climreg.labelled.columns import transformed_response
+from climreg.labelled.control import Noise, member_dimension
 from climreg.labelled.inputs import (
     Predictand,
     Predictors,
     Samples,
+    as_predictand,
 )
 from climreg.labelled.model import YEARS_PER, Model, terms_from_options
 from climreg.labelled.periods import Period
@@ -32,6 +39,7 @@ def regress(
     intercept: bool = True,
     weights: Predictand | None = None,
     errors: str = "auto",
+    noise: Predictand | None = None,
     bandwidth: int | None = None,
     method: str = "ols",
     time: bool | None = None,
@@ -71,6 +79,9 @@ def regress(
         "auto" is the first on a time axis and the second elsewhere. Also "neff" (Santer's
         effective sample size), "hac" (Newey-West), "hc3", and "gls" (AR(1)), which alone changes
         the estimates.
+    noise
+        A control run, from which the variance of the estimates comes instead: one series, or one
+        for each cell. With a further dimension it is an ensemble, and loses its mean at each time.
     bandwidth
         The lags that "hac" sums. By default, 4 (n / 100)^(2/9) rounded down.
     method
@@ -103,6 +114,13 @@ def regress(
         errors != "hac" or not isinstance(bandwidth, int) or bandwidth < 0
     ):
         raise OptionError("bandwidth= is a whole number of lags, and goes with errors='hac'.")
+    if noise is not None:
+        if errors != "auto" or method != "ols" or time is False:
+            raise OptionError(
+                "noise= gives the errors of least squares along time. Drop errors=, method= and "
+                "time=False."
+            )
+        asked = replace(asked, time=True)
     problem = pose(y, x, asked, dim=dim, trend=trend, intercept=intercept, lags=lags)
     _check_method(method, problem.terms, asked)
     predictand, (model, timeline, notes) = problem.y, problem.build(per)
@@ -112,12 +130,20 @@ def regress(
     chosen, settings = problem.asked.settings(predictand, timeline, model, problem.variables)
     settings |= model_settings(model) | ({"method": method} if method != "ols" else {})
     settings |= {} if bandwidth is None else {"bandwidth": bandwidth}
+    control, origin = None, problem.origin
+    if noise is not None:
+        assert timeline.axis is not None
+        run = _as_noise(noise, problem, dim)
+        control = Noise.of(run, predictand, timeline.axis, model)
+        chosen, origin = "control", Origin.of([*problem.variables, run])
+        settings |= {"errors": chosen, "errors_reason": f"the noise is {control.description}"}
+        notes += run.notes
     settings["notes"] = "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model)))
     source = asked.source(predictand, timeline, model)
     dataset, state = solve(
-        predictand, source, model, Options(chosen, min_count, bandwidth), settings
+        predictand, source, model, Options(chosen, min_count, bandwidth), settings, control
     )
-    return Fit(dataset, state, source, problem.origin)
+    return Fit(dataset, state, source, origin)
 
 
 @recorded
@@ -143,6 +169,18 @@ def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options:
     1.0
     """
     return regress(y, trend=True, per=per, method=method, **options)
+
+
+def _as_noise(noise: Predictand, problem: Problem, dim: Hashable | None) -> Samples:
+    """Put the noise through y's functions, and take a single run's mean cycle out of it."""
+    run = as_predictand(noise, dim if dim in getattr(noise, "dims", ()) else None, "noise")
+    run = transformed_response(run, problem.response, screen=True)
+    if member_dimension(run, problem.y) is not None:
+        return run
+    axis = Timeline.of(run, [], needs_time=True).whole_axis
+    assert axis is not None
+    dated = run.array.assign_coords({run.dim: axis.labels.rename(run.dim)})
+    return replace(run, array=anomalies(dated, dim=run.dim))
 
 
 def _check_method(method: str, terms: Sequence[Term], asked: Request) -> None:

@@ -17,10 +17,11 @@ from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import check_choice, check_fraction
 from climreg.io import output, saved
 from climreg.labelled.areas import cell_areas
+from climreg.labelled.families import Over, family_dims
 from climreg.labelled.inputs import Samples
-from climreg.labelled.metadata import described
+from climreg.labelled.metadata import DETRENDED, described
 from climreg.labelled.notes import PENDING, computed, known_lines, pending_of
-from climreg.show import markup
+from climreg.show import markup, trend_notes
 from climreg.show.text import Text, counted
 
 # A saved file gives up to this many terms variables of their own.
@@ -64,6 +65,9 @@ class Result(ABC):
         if origin.pending:
             dataset.encoding = {PENDING: dict(origin.pending)}
             self.dataset = dataset if self.lazy else computed(dataset)
+        beyond = self.dataset.variables.get(DETRENDED)
+        if beyond is not None and not self.lazy and np.isnan(beyond.data).all():
+            self.dataset = self.dataset.drop_vars(DETRENDED)
 
     def __getattr__(self, name: str) -> xr.DataArray:
         if name != "dataset" and not name.startswith("_") and name in self.dataset.data_vars:
@@ -95,7 +99,9 @@ class Result(ABC):
     @property
     def notes(self) -> list[str]:
         """What was assumed, dropped or left out on the way."""
-        return known_lines(self.dataset.attrs.get("notes", ""), ()) + self._coverage_note()
+        known = known_lines(self.dataset.attrs.get("notes", ""), ())
+        shared = [] if self.lazy else trend_notes.shared_trend(self.dataset)
+        return known + shared + self._coverage_note()
 
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""
@@ -186,18 +192,21 @@ class Result(ABC):
         check_fraction("level", level)
         return float(level)
 
-    def _significant(self, pvalue: xr.DataArray, alpha: float | None, method: str) -> xr.DataArray:
+    def _significant(
+        self, pvalue: xr.DataArray, alpha: float | None, method: str, over: Over
+    ) -> xr.DataArray:
         alpha = self.dataset.attrs["alpha"] if alpha is None else alpha
         check_fraction("alpha", alpha)
         check_choice("method", method, ["fdr", "pointwise"])
         pvalue = on_the_map(pvalue, self.status)
+        axes = pvalue.get_axis_num(family_dims(pvalue, over))
         if method == "pointwise":
             found, rule = pvalue <= alpha, f"p <= {alpha:g}"
         elif pvalue.chunks:
-            whole = pvalue.chunk(-1).data.map_blocks(discoveries, alpha, dtype=bool)
+            whole = pvalue.chunk(-1).data.map_blocks(discoveries, alpha, axes, dtype=bool)
             found, rule = pvalue.copy(data=whole), f"false discovery rate {alpha:g}"
         else:
-            found = pvalue.copy(data=discoveries(pvalue.to_numpy(), alpha))
+            found = pvalue.copy(data=discoveries(pvalue.to_numpy(), alpha, axes))
             rule = f"false discovery rate {alpha:g}"
         found.attrs = pvalue.attrs | described(f"significant at {rule}")
         return found.rename("significant")

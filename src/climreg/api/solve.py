@@ -7,14 +7,16 @@ from typing import Any
 import xarray as xr
 
 from climreg.api.fit_summary import with_cell_notes
+from climreg.core import shared_trend
 from climreg.core.arrays import AnyArray, Spread
 from climreg.core.cells import Cells
 from climreg.core.regression import TERM_STATISTICS, Options, fit_cells
 from climreg.core.sen import fit_sen
 from climreg.labelled import units
 from climreg.labelled.cells import over_cells
+from climreg.labelled.control import Noise
 from climreg.labelled.inputs import Samples
-from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
+from climreg.labelled.metadata import DETRENDED_ATTRS, STATUS_ATTRS, described, labelled_result
 from climreg.labelled.model import Model
 from climreg.labelled.source import Source
 from climreg.labelled.state import CELL_STATE, FitState
@@ -22,22 +24,36 @@ from climreg.labelled.stream import is_streamed
 
 
 def solve(
-    y: Samples, source: Source, model: Model, options: Options, settings: dict[str, Any]
+    y: Samples,
+    source: Source,
+    model: Model,
+    options: Options,
+    settings: dict[str, Any],
+    noise: Noise | None = None,
 ) -> tuple[xr.Dataset, FitState]:
     """Fit `source`, which is y at the model's rows."""
     design_of, is_series, grid = model.designer(), y.array.ndim == 1, y.grid
     fit = fit_sen if settings.get("method") == "sen" else fit_cells
 
+    n_own, control_of = 1 + len(model.fields), noise and noise.controller()
+
     def compute(cells: Sequence[Cells], _: object, spread: Spread) -> dict[str, AnyArray]:
-        design = design_of(cells[1:])
-        results = fit(cells[0], design, options, spread)
+        design = design_of(cells[1:n_own])
+        control = control_of(cells[n_own:]) if control_of else None
+        results = fit(cells[0], design, replace(options, control=control), spread)
+        has_predictors = len(design.columns) > design.n_base
+        if options.errors == "serial" and has_predictors and shared_trend.lacks_trend(design):
+            beyond = shared_trend.pvalues_beyond_trend(cells[0], design, options, spread)
+            results["pvalue_detrended"] = beyond
         if is_series and options.errors != "classical":
             classical = fit(cells[0], design, replace(options, errors="classical"))
             results["pvalue_classical"] = classical["pvalue"]
         return results
 
-    results = over_cells(compute, [source, *model.fields.values()], grid.sizes)
-    per_term = (*TERM_STATISTICS, "pvalue_classical")
+    results = over_cells(
+        compute, [source, *model.fields.values(), *(noise.runs if noise else ())], grid.sizes
+    )
+    per_term = (*TERM_STATISTICS, "pvalue_classical", "pvalue_detrended")
     variables = {
         name: (("term",) * (name in per_term), results[name], attrs)
         for name, attrs in _descriptions(y.units).items()
@@ -61,6 +77,7 @@ def _descriptions(y_units: str) -> dict[str, dict[str, Any]]:
         "df": described("degrees of freedom"),
         "pvalue": described("two-sided p-value"),
         "pvalue_classical": described("p-value if the errors were independent"),
+        "pvalue_detrended": DETRENDED_ATTRS,
         "nobs": described("number of values used"),
         "r2": described("share of variance explained"),
         "r2_adj": described("adjusted share of variance explained"),

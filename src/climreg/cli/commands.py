@@ -16,6 +16,7 @@ from climreg.cli import options
     default="ols",
     help="Least squares, or the Theil-Sen slope with a rank test.",
 )
+@options.noise
 @options.model
 @options.samples
 @options.output
@@ -40,6 +41,7 @@ def trend(**given: Any) -> None:
 @click.option("--trend", is_flag=True, help="Add a term that is linear in time.")
 @options.lags
 @options.intercept
+@options.noise
 @options.model
 @options.samples
 @options.output

@@ -125,6 +125,9 @@ def _errors(*others: str) -> Callable[[Command], Command]:
     )
 
 
+noise = once(
+    "--noise", metavar="SOURCE", help="A control run or an ensemble, to take the errors from."
+)
 _alpha = click.option(
     "--alpha", type=FRACTION, default=0.05, show_default=True, help="Significance."
 )

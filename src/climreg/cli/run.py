@@ -45,6 +45,7 @@ def regression(
     predictors: Sequence[str] = (),
     lags: Sequence[str] = (),
     formula: str | None = None,
+    noise: str | None = None,
     **given: Any,
 ) -> None:
     """Run `trend` or `regress`."""
@@ -54,7 +55,8 @@ def regression(
     y: Any = formula or sources.predictand()
     x = (sources.named_in(formula) if formula else {}) | sources.predictors(predictors)
     weight = sources.weights(weights)
-    sources.check_options_used(list(x))
+    given |= {"noise": sources.noise(noise)} if noise else {}
+    sources.check_options_used([*x, *["noise"] * bool(noise)])
     delivery.check(sources.paths)
     leads = _leads(lags, sources)
     fit = _checked(regress(y, x, weights=weight, lags=leads, **_library_options(given)))

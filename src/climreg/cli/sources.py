@@ -155,6 +155,21 @@ class Sources:
         """Open the weights, as they are."""
         return None if source is None else self._read(source, OWN)
 
+    def noise(self, source: str) -> xr.DataArray:
+        """Open a control run, prepared as y is. A table's several columns are taken together."""
+        path, variable = split_source(source)
+        own = _Y if any(_Y in self._options[key] for key in ("season", "region")) else OWN
+        if variable is None and _names_data(path):
+            whole = self._open(path, "noise")
+            if "climreg_form" in whole.attrs and len(names := list(measured(whole))) > 1:
+                columns = {str(n): self._prepared(pick(whole, str(n), path), own) for n in names}
+                joined = side_by_side(list(as_predictors(columns, None, self._dim).values()))
+                joined.encoding |= {
+                    "source": next(iter(columns.values())).encoding.get("source", "")
+                }
+                return joined.rename(Path(path).stem)
+        return self._prepared(self._read(source, "noise"), own)
+
     def check_options_used(self, names: Sequence[str]) -> None:
         """Refuse an option that names no predictor, or that found nothing to act on."""
         for option, by_name in (self._options | {"area_mean_of": self._averaged}).items():

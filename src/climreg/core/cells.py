@@ -61,6 +61,10 @@ class Cells:
         """Keep some rows of every series."""
         return replace(self, row_offsets=self.row_offsets[rows])
 
+    def at_cells(self, cells: Integers | slice) -> Self:
+        """Keep some series."""
+        return replace(self, cell_offsets=self.cell_offsets[cells])
+
     def gather(self, cells: Integers | slice) -> Floats:
         """Copy some series to a new array of (cell, row)."""
         offsets = self.cell_offsets[cells]

@@ -33,6 +33,14 @@ def cosine_transform(series: Floats, *, overwrite: bool = False) -> Floats:
     return cosines.reshape(series.shape)
 
 
+def cosines_in_place(series: Floats, n: int) -> Floats:
+    """Transform the first `n` values of (series, row). What follows them is left as it is."""
+    cosines = cosine_transform(series[:, :n], overwrite=True)
+    if not np.may_share_memory(cosines, series):
+        series[:, :n] = cosines
+    return series
+
+
 @functools.lru_cache(maxsize=4)
 def _turns(n: int) -> AnyArray:
     """Give the factors that take Fourier to cosine coefficients, if the length calls for pairs."""

@@ -13,7 +13,7 @@ from climreg.core.markers import find_markers, suspect_cells
 
 _SCAN_CELLS = 16384
 # Doubles in one batch: they stay in cache, yet take far longer than the Python around them.
-_BATCH_VALUES = 500_000
+_BATCH_VALUES = 250_000
 # Below this many design values, cells with the same gaps are not worth a batch of their own.
 _WORTH_SHARING = 30_000
 _ROW_MULTIPLE = 32
@@ -143,11 +143,11 @@ class Group:
 
 
 def group_cells(
-    coverage: Coverage, cells: Integers, n_columns: int, *, equal_counts: bool
+    coverage: Coverage, cells: Integers, n_columns: int, mixed_from: int
 ) -> Iterator[Group]:
     """Sort cells into groups that share their gaps, and the rest.
 
-    With `equal_counts`, the rest are grouped by their number of rows, as a spectrum needs.
+    Of the rest, those with under `mixed_from` rows are grouped by their number of rows.
     """
     complete = coverage.count[cells] == coverage.n_rows
     if complete.any():
@@ -162,9 +162,9 @@ def group_cells(
     for run in np.flatnonzero(shared):
         yield Group(cells[edges[run] : edges[run + 1]], alike=True)
     rest = np.sort(cells[np.repeat(~shared, sizes)])
-    if equal_counts:
+    if mixed_from:
         rest = rest[np.argsort(coverage.count[rest], kind="stable")]
-        steps = 1 + np.flatnonzero(np.diff(coverage.count[rest]))
+        steps = 1 + np.flatnonzero(np.diff(np.minimum(coverage.count[rest], mixed_from)))
     else:
         steps = np.array([], np.int64)
     for start, stop in pairwise([0, *steps, len(rest)]):

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.polynomial import legendre
 
-from climreg.core.arrays import Floats, Integers
+from climreg.core.arrays import Booleans, Bytes, Floats, Integers
 from climreg.core.cells import Cells
+
+# A column is a function of time if a polynomial of this degree leaves under this share of it.
+_TIME_DEGREE, _TIME_SHARE = 4, 1e-6
 
 
 def stored_precision(dtype: np.dtype[Any]) -> float:
@@ -42,6 +47,10 @@ class Design:
         that a cell has, and their coefficients are departures from it.
     ranked
         The columns that are replaced by their ranks on each cell's rows. If any is, so is y.
+    timed
+        The columns that are declared to be functions of time alone.
+    seasons : (row,) or None
+        The calendar month of each row, from 0, for data that are finer than yearly.
     """
 
     columns: Floats
@@ -54,6 +63,8 @@ class Design:
     intercept: bool = True
     ranked: tuple[int, ...] = ()
     least_coverage: float = 0.0
+    timed: tuple[int, ...] = ()
+    seasons: Bytes | None = None
 
     @property
     def n_rows(self) -> int:
@@ -68,17 +79,35 @@ class Design:
             fields={column: field.at_rows(rows) for column, field in self.fields.items()},
             root_weights=self.root_weights[rows],
             steps=self.steps[rows],
+            seasons=None if self.seasons is None else self.seasons[rows],
         )
 
     def at_cells(self, cells: Integers | slice) -> Self:
         """Keep some cells."""
-        fields = {
-            column: replace(field, cell_offsets=field.cell_offsets[cells])
-            for column, field in self.fields.items()
-        }
+        fields = {column: field.at_cells(cells) for column, field in self.fields.items()}
         return replace(self, fields=fields)
 
     @property
     def n_base(self) -> int:
         """How many columns make the model that R2 is measured against."""
         return self.n_cycle + self.intercept
+
+    @cached_property
+    def in_time(self) -> Booleans:
+        """Which columns are functions of time alone, as the base, a trend and the year are."""
+        places = np.arange(len(self.columns))
+        known = (places < self.n_base) | np.isin(places, self.timed)
+        unknown = [place for place in np.flatnonzero(~known) if place not in self.fields]
+        if unknown and self.n_rows > 2 * _TIME_DEGREE and np.ptp(self.steps):
+            times = np.interp(self.steps, [self.steps.min(), self.steps.max()], [-1, 1])
+            smooth = np.linalg.qr(legendre.legvander(times, _TIME_DEGREE)).Q
+            values = self.columns[unknown] - self.columns[unknown].mean(axis=1, keepdims=True)
+            values /= np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-300)
+            explained = np.square(values @ smooth).sum(axis=1)
+            known[unknown] = explained > (1 - _TIME_SHARE) * np.vecdot(values, values)
+        return np.asarray(known)
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether every term's estimate rests on the lowest frequencies of y alone."""
+        return bool(self.in_time.all() and np.ptp(self.root_weights) == 0)

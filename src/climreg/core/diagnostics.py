@@ -16,6 +16,7 @@ from climreg.core.fitted import Fitted, Visit
 from climreg.core.least_squares import Solutions
 from climreg.core.linalg import nonzero
 from climreg.core.noise import N_MODELS
+from climreg.core.spectrum import Spectrum
 from climreg.core.student import t_pvalue
 
 TESTS = ("durbin_watson", "ljung_box", "breusch_pagan", "jarque_bera", "reset", "cycle", "outlier")
@@ -53,7 +54,7 @@ def diagnose(
     shapes |= {"vif": (n_columns - design.n_base,)} | dict.fromkeys(PER_ROW * per_row, (n_rows,))
     space = n_rows * (2 * n_columns + 12)
     if fitted.errors == "serial":
-        space += serial.room(n_rows).per_design + N_MODELS * n_columns**2
+        space += serial.room(design).per_design + N_MODELS * n_columns**2
     return fitted.revisit(work, shapes, spread, per_cell=space)
 
 
@@ -204,10 +205,12 @@ class _Checks:
         df = self.n - used.sum(axis=1, keepdims=True)
         fvalue = share / count / ((1 - share) / df)
         if self.allows:
-            test = serial.SerialTest(whole)
+            design = self.visit.fitted.design
+            test = serial.SerialTest(Spectrum.plain(whole), serial.time_degree(design))
             left = (target - loadings @ whole[:, first:]).reshape(-1, self.n)
             rows = np.eye(whole.shape[1])[first:] * used[:, first:, None]
-            precision, serial_df = test.joint_test(test.band_power(left), rows)
+            power, drift = test.spectrum.power(left), not design.in_time.all()
+            precision, serial_df = test.joint_test(power, rows, drift=drift)
             fvalue = np.vecdot(loadings, (precision @ loadings[..., None])[..., 0]) / (
                 count * (1 - share)
             )

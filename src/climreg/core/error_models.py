@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from climreg.core import gls, serial
+from climreg.core import bands, gls, serial
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.cells import scatter
+from climreg.core.control import Control
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.noise import most_bands
+from climreg.core.spectrum import Power, Spectrum
 from climreg.core.status import Status
 from climreg.core.sweep import Room
 
@@ -64,38 +65,46 @@ class Serial(Classical):
     """The default on a time axis. See `serial`."""
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Keep the residual spectrum."""
-        return {"band_power": (most_bands(self.design.n_rows),)}
+        """Keep the residuals' `Power`."""
+        n_bands = bands.most_bands(self.design.n_rows, smooth=self.design.is_smooth)
+        by_season = {} if self.design.seasons is None else {"season_power": (bands.N_SEASONS,)}
+        return {"band_power": (n_bands,), "lag1": ()} | by_season
 
     def room(self) -> Room:
         """Make room for each design's noise models. A cell's are passed over only once."""
-        return serial.room(self.design.n_rows)._replace(per_cell=0)
+        mixed_from = bands.N_BLOCKS if self.design.is_smooth else None
+        return serial.room(self.design)._replace(per_cell=0, mixed_from=mixed_from, crowding=4)
 
     def prepare(self, factor: Factor) -> tuple[serial.SerialTest, serial.Contrasts] | None:
         """Find each term's variance under each noise model."""
-        if factor.counts[0] < serial.MIN_VALUES:
+        if (test := serial.SerialTest.of(self.design, factor)) is None:
             return None
-        test = serial.SerialTest(factor.unpadded_basis)
-        contrasts = factor.estimator[:, self.design.n_cycle :]
+        terms = slice(self.design.n_cycle, None)
         # Unit length keeps the variances near one, whatever the predictors' units.
-        return test, test.contrasts(contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True))
+        rows = factor.estimator[:, terms]
+        rows = rows / np.linalg.norm(rows, axis=-1, keepdims=True)
+        return test, test.contrasts(rows, ~self.design.in_time[terms])
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         """Weigh the noise models."""
         if prepared is None:
             return
         test, contrasts = prepared
-        band_power = test.band_power(residuals)
-        relative, df = test.t_test(band_power, contrasts)
+        power = test.spectrum.power(residuals)
+        relative, df = test.t_test(power, contrasts)
         # A NaN would hide the zero spread that marks an aliased term.
         relative = np.where(relative > 0, relative, 1)
-        scatter(
-            relative * self.solutions.spread.take(batch.cells, axis=1).T,
-            batch.cells,
-            self.solutions.spread,
-        )
+        spread = self.solutions.spread
+        scatter(relative * spread.take(batch.cells, axis=1).T, batch.cells, spread)
         scatter(df, batch.cells, self.df)
-        scatter(band_power, batch.cells, self.state["band_power"])
+        self.keep(batch, test.spectrum, power)
+
+    def keep(self, batch: Batch, spectrum: Spectrum, power: Power) -> None:
+        """Put a batch's power in `state`."""
+        scatter(power.bands, batch.cells, self.state["band_power"])
+        self.state["lag1"][batch.cells] = power.lag1
+        if power.seasons is not None:
+            scatter(power.seasons, batch.cells, self.state["season_power"])
 
     def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
         """Give no value where the residuals vanish."""
@@ -228,6 +237,37 @@ class Autoregressive(_Sandwich):
         )
         changed = {"r2": r2, "r2_adj": 1 - unexplained, "loglik": goodness["loglik"] - charge / 2}
         return goodness | changed | {name: goodness[name] + charge for name in ("aic", "bic")}
+
+
+class FromControl(_Sandwich):
+    """The covariance that a control run's segments give. See `control`."""
+
+    def __init__(self, design: Design, solutions: Solutions, control: Control) -> None:
+        super().__init__(design, solutions, None)
+        self._control = control
+
+    def room(self) -> Room:
+        """Make room for each column's products with the noise."""
+        shared = len(self._control.runs) == 1 and not np.ptp(self._control.runs[0].cell_offsets)
+        size = (len(self.design.columns) + 2) * self._control.n_values
+        return Room(True, 0, size) if shared else Room(True, size)
+
+    def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Keep the covariance in units of RSS over the control's df, as `Visit` reads it."""
+        covariance, df = self._control.covariance(self.design, factor, batch.cells)
+        self.df[:, batch.cells] = df
+        per_unit = df / self.solutions.sums[0, batch.cells]
+        self.record(
+            batch, factor, covariance * np.where(per_unit > 0, per_unit, np.nan)[:, None, None]
+        )
+
+    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
+        """Undo those units."""
+        return np.sqrt(self.solutions.sums[0, span] / self.df[0, span]), self.df[:, span]
+
+    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+        """Flag cells whose control is shorter than the record."""
+        return (self.df[0, span] <= 0) * Status.TOO_SHORT_TO_TEST
 
 
 ERROR_MODELS: dict[str, type[Classical]] = {

@@ -2,7 +2,7 @@
 
 Contrasts are held in the coordinates of the orthonormal basis, where the classical covariance is a
 multiple of the identity and nothing is ill-conditioned. Arrays are (design, cell, ...), as in
-`serial`.
+`spectrum`.
 """
 
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from climreg.core import serial
-from climreg.core.arrays import AnyArray, Booleans, Floats, Spread, spans
+from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
 from climreg.core.design import Design
@@ -21,6 +21,7 @@ from climreg.core.error_models import unpack_covariance
 from climreg.core.least_squares import Factor
 from climreg.core.linalg import diagonal, inverse_on, nonzero
 from climreg.core.refit import predicted_at
+from climreg.core.spectrum import Power
 from climreg.core.status import UNFITTED, Status
 from climreg.core.sweep import Room, sweep
 
@@ -68,7 +69,7 @@ class Fitted:
                     whole.reshape(len(batch.cells), *shapes[name]), 0, -1
                 )
 
-        base = serial.room(self.design.n_rows) if self.errors == "serial" else Room()
+        base = serial.room(self.design) if self.errors == "serial" else Room()
         per_cell += base.per_cell + len(self.design.columns) ** 2
         room = Room(True, per_cell, per_design + base.per_design)
         cells = np.flatnonzero((self.kept["status"] & UNFITTED == 0) & (count > 0))
@@ -94,8 +95,7 @@ class Fitted:
         return values
 
     def _prepare(self, factor: Factor) -> serial.SerialTest | None:
-        tested = self.errors == "serial" and factor.counts[0] >= serial.MIN_VALUES
-        return serial.SerialTest(factor.unpadded_basis) if tested else None
+        return serial.SerialTest.of(self.design, factor) if self.errors == "serial" else None
 
 
 @dataclass(frozen=True)
@@ -143,12 +143,19 @@ class Visit:
         aliased = diagonal(~self.factor.kept[:, n_base:])
         return np.asarray(np.linalg.inv(self.factor.estimator[:, n_base:, n_base:] + aliased))
 
+    def drifts(self, matrix: Floats) -> bool:
+        """Tell whether combinations (..., column) involve a term that is no function of time."""
+        return bool(matrix[..., ~self.fitted.design.in_time].any())
+
     def single(self, contrasts: Floats) -> tuple[Floats, Floats]:
-        """Give the standard error and df of each contrast (design, contrast, column) of U'y."""
+        """Give the standard error and df of predictions (design, contrast, column) from U'y."""
         lengths = np.linalg.norm(contrasts, axis=-1)[:, None]
         unit = contrasts / np.where(lengths > 0, lengths, 1).swapaxes(1, 2)
         if self.test is not None:
-            relative, df = self.test.t_test(self._band_power, self.test.contrasts(unit))
+            drifts = np.full(unit.shape[1], not self.fitted.design.in_time.all())
+            relative, df = self.test.t_test(
+                self._power, self.test.contrasts(unit, drifts, new=True)
+            )
             stderr = relative.reshape(*self.layout, -1) * np.sqrt(self.rss)[..., None]
             df = df.reshape(stderr.shape)
         else:
@@ -159,10 +166,10 @@ class Visit:
             )
         return np.where(self._testable[..., None], stderr * lengths, np.nan), df
 
-    def joint(self, rows: Floats) -> tuple[Floats, Floats]:
+    def joint(self, rows: Floats, *, drift: bool) -> tuple[Floats, Floats]:
         """Give the precision matrix and df of contrasts that are orthonormal, or else zero."""
         if self.test is not None:
-            precision, df = self.test.joint_test(self._band_power, rows)
+            precision, df = self.test.joint_test(self._power, rows, drift=drift)
             precision = precision / self.rss[..., None, None]
         else:
             covariance, df = self._covariance()
@@ -175,11 +182,20 @@ class Visit:
     def variance_df(self) -> tuple[Floats, Floats]:
         """Give the expected RSS per unit of error variance, and the df of its chi-square."""
         if self.test is not None:
-            expected, df = self.test.variance_df(self._band_power)
+            expected, df = self.test.variance_df(self._power)
             return expected, np.where(self._testable, df, np.nan)
         rho = self.of("rho") if "rho" in self.fitted.kept else np.zeros(self.layout)
         df = np.where(self._testable, self.free * (1 - rho**2) / (1 + rho**2), np.nan)
         return self.free, df
+
+    def noise(self, seasons: Bytes | None) -> tuple[Floats, Floats]:
+        """Give the errors' variance at new rows in these months, and its df."""
+        variance, df = self.of("sigma2")[..., None], self.free[..., None]
+        if self.test is not None and self.test.spectrum.seasons is not None and seasons is not None:
+            spectrum = self.test.spectrum
+            variance = variance * spectrum.season_variances(self._power)[..., seasons]
+            df = df * spectrum.season_df()[..., seasons]
+        return variance, df
 
     @cached_property
     def _testable(self) -> Booleans:
@@ -190,11 +206,9 @@ class Visit:
         )
 
     @cached_property
-    def _band_power(self) -> Floats:
+    def _power(self) -> Power:
         assert self.test is not None
-        return np.ascontiguousarray(
-            self.fitted.kept["band_power"][: self.test.n_bands, self.batch.cells].T
-        )
+        return Power.kept(self.fitted.kept, self.batch.cells, self.test.spectrum)
 
     def _covariance(self) -> tuple[Floats, Floats]:
         """Give the covariance of U'y and its df, under any model but the serial one."""

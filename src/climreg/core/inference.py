@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from climreg.core.arrays import AnyArray, Floats, Spread, spans
+from climreg.core.arrays import AnyArray, Bytes, Floats, Spread, spans
 from climreg.core.cells import Cells
 from climreg.core.fitted import Fitted, Visit
 from climreg.core.linalg import inverse_on, nonzero
@@ -66,7 +66,7 @@ def covariance_of(fitted: Fitted, matrix: Floats, spread: Spread) -> dict[str, F
     def work(visit: Visit) -> dict[str, Floats]:
         contrasts = matrix @ visit.factor.estimator
         rows, _ = _orthonormal(contrasts, np.zeros((*visit.layout, size)))
-        precision, df = visit.joint(rows)
+        precision, df = visit.joint(rows, drift=visit.drifts(matrix))
         back = (contrasts @ rows.swapaxes(1, 2))[:, None]
         covariance = back @ inverse_on(precision, nonzero(rows)[:, None]) @ back.swapaxes(2, 3)
         whole = nonzero(rows).min(axis=-1, keepdims=True)
@@ -91,11 +91,16 @@ def variance_interval(fitted: Fitted, level: float, spread: Spread) -> dict[str,
 
 
 def predictions(
-    fitted: Fitted, columns: Floats, fields: Mapping[int, Cells], spread: Spread
+    fitted: Fitted,
+    columns: Floats,
+    fields: Mapping[int, Cells],
+    seasons: Bytes | None,
+    spread: Spread,
 ) -> dict[str, Floats]:
-    """Predict at new rows, whose design is `columns` (column, row) and `fields`.
+    """Predict at new rows, whose design is `columns` (column, row) and `fields`, in `seasons`.
 
-    Gives `mean`, its `stderr` and `df`, and `extrapolated` (row, cell); and `free` (cell,).
+    Gives `mean`, its `stderr` and `df`, the errors' variance `noise` and its `noise_df`, and
+    `extrapolated`, all as (row, cell).
     """
     n_columns, n_new = columns.shape
     design = fitted.design
@@ -121,20 +126,20 @@ def predictions(
         remote |= ~factor.kept[:, design.n_base :].all(axis=1, keepdims=True)
         mean = visit.coef @ new.swapaxes(1, 2)
         flagged = (remote | outside)[:, None] & ~np.isnan(mean)
+        noise, noise_df = visit.noise(seasons)
         return {
             "mean": mean,
             "stderr": stderr,
             "df": df,
             "extrapolated": flagged,
-            "free": visit.free,
+            "noise": noise,
+            "noise_df": noise_df,
         }
 
-    shapes = dict.fromkeys(("mean", "stderr", "df", "extrapolated"), (n_new,))
+    shapes = dict.fromkeys(("mean", "stderr", "df", "extrapolated", "noise", "noise_df"), (n_new,))
     per_design = n_new * (n_columns**2 + N_MODELS) if fitted.errors == "serial" else 0
-    per_cell = n_new * (n_columns + 4)
-    return fitted.revisit(
-        work, {**shapes, "free": ()}, spread, per_cell=per_cell, per_design=per_design
-    )
+    per_cell = n_new * (n_columns + 6)
+    return fitted.revisit(work, shapes, spread, per_cell=per_cell, per_design=per_design)
 
 
 def _in_runs(visit: Visit, contrasts: Floats) -> tuple[Floats, Floats]:
@@ -202,7 +207,7 @@ def _test(visit: Visit, hypothesis: Hypothesis) -> dict[str, Floats]:
         overlap = contrasts @ given.swapaxes(1, 2)
         contrasts, excess = contrasts - overlap @ given, excess - met @ overlap.swapaxes(1, 2)
     rows, excess = _orthonormal(contrasts, excess, lengths)
-    precision, df = visit.joint(rows)
+    precision, df = visit.joint(rows, drift=visit.drifts(matrix))
     n_constraints = nonzero(rows).sum(axis=-1, keepdims=True).astype(np.float64)
     if not hypothesis.of_terms:
         aliased = ~estimator.any(axis=-1) & matrix.any(axis=0)

@@ -8,9 +8,10 @@ import numpy as np
 
 from climreg.core.arrays import AnyArray, Floats, Integers, Spread, in_turn, spans
 from climreg.core.cells import Cells
+from climreg.core.control import Control
 from climreg.core.coverage import Batch, Coverage, survey
 from climreg.core.design import Design, stored_precision
-from climreg.core.error_models import ERROR_MODELS
+from climreg.core.error_models import ERROR_MODELS, Classical, FromControl
 from climreg.core.least_squares import Factor, Solutions, ranked
 from climreg.core.refine import refine
 from climreg.core.status import UNFITTED, Status
@@ -29,6 +30,7 @@ class Options:
     errors: str = "classical"
     min_count: int | None = None
     bandwidth: int | None = None
+    control: Control | None = None
 
 
 def fit_cells(
@@ -87,8 +89,16 @@ class Regression:
         self.weighted = bool((design.root_weights != 1).any())
         self.precision = stored_precision(np.dtype(np.float64) if design.ranked else y.flat.dtype)
         self.solutions = Solutions.blank(design, y.n_cells)
-        self.errors = ERROR_MODELS[options.errors](design, self.solutions, options.bandwidth)
+        self.errors = self.error_model()
         self.log_root_weight = np.zeros(y.n_cells)
+
+    def error_model(self) -> Classical:
+        """Make the model of the errors that the options name."""
+        if self.options.control is not None:
+            return FromControl(self.design, self.solutions, self.options.control)
+        return ERROR_MODELS[self.options.errors](
+            self.design, self.solutions, self.options.bandwidth
+        )
 
     def run(self) -> "Regression":
         """Solve every cell, and set its status."""

@@ -129,8 +129,8 @@ def _serial_test(visit: Visit, ranked: Floats, detrended: Floats) -> tuple[Float
 
     along, left = split(ranked)
     contrast = np.broadcast_to(np.eye(basis.shape[1])[-1:], (len(basis), 1, basis.shape[1]))
-    band_power = visit.test.band_power(split(detrended)[1])
-    relative, df = visit.test.t_test(band_power, visit.test.contrasts(contrast))
+    power = visit.test.spectrum.power(split(detrended)[1])
+    relative, df = visit.test.t_test(power, visit.test.contrasts(contrast, np.array([False])))
     # Ranks in perfect order are given the residual of one swap, not a t of infinity.
     tvalue = along / (np.sqrt(np.maximum(np.vecdot(left, left), 2 / n**2)) * relative[:, 0])
     return tvalue, (relative.reshape(visit.layout) * np.sqrt(visit.free)).ravel(), df[:, 0]

@@ -1,21 +1,22 @@
 """The default test: sandwich variances averaged over noise models. See docs/methods.md.
 
-Arrays have a leading axis of designs, of length one where the cells share theirs. Cells are held
-as (design, cells of that design, ...), so that one matrix product serves both cases.
+The models describe the low frequencies, and each high band speaks for itself. Arrays are
+(design, cell, ...), as in `spectrum`.
 """
 
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from climreg.core import weighing
-from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core import bands, weighing
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.core.compile import kernel
-from climreg.core.cosines import cosine_transform
+from climreg.core.design import Design
+from climreg.core.least_squares import Factor
 from climreg.core.linalg import inverse_on, nonzero, weighted_square_traces
-from climreg.core.noise import N_MODELS, most_bands, noise_spectra
+from climreg.core.noise import N_MODELS, N_STATIONARY, NoiseModels, drift_cosines, noise_models
+from climreg.core.spectrum import Power, Spectrum, quadratic_forms
 from climreg.core.status import Status
 from climreg.core.sweep import Room
 
@@ -23,17 +24,16 @@ MIN_VALUES = 10
 MIN_CALIBRATED = 20
 MIN_RESIDUAL_DF = 3
 DF_FLOOR = 3.0
-# Without this cap the many high frequencies would dictate the level of the low ones.
-_MAX_BAND_DF = 12.0
-_EMPTY_BAND_DF = 1e-6
-# Normal scores beyond which the residuals contradict the models: in the law of the models'
-# variance, and in that of the direct estimate.
-_MODELS_SCORE, _DIRECT_SCORE = -2.33, 3.72
+# This share of a contrast's high part counts as low too, which keeps the low part invertible.
+_LEAK = 1e-6
 
 
-def room(n_rows: int) -> Room:
+def room(design: Design) -> Room:
     """Say what the test needs of a batch."""
-    return Room(equal_counts=True, per_cell=2 * N_MODELS, per_design=most_bands(n_rows) * N_MODELS)
+    n_models = N_STATIONARY if design.in_time.all() else N_MODELS
+    n_columns = len(design.columns)
+    per_design = n_columns * (n_models + bands.N_BLOCKS + weighing.MOST_BANDS * n_columns)
+    return Room(equal_counts=True, per_cell=2 * n_models, per_design=per_design)
 
 
 def flags(count: AnyArray, free: AnyArray) -> Integers:
@@ -45,212 +45,267 @@ def flags(count: AnyArray, free: AnyArray) -> Integers:
 class Contrasts(NamedTuple):
     """Contrasts of unit length, each as (design, contrast, ...).
 
-    `variances` are c'Vc under each model, and `shares` each band's part of a contrast.
+    Attributes
+    ----------
+    inverse_variances
+        One over the low part of c'Vc, under each model.
+    high, seasons
+        The part of a contrast in each high band, and in each month.
+    drifts : (contrast,)
+        Whether the drift models count.
     """
 
-    variances: Floats
-    shares: Floats
+    inverse_variances: Floats
+    high: Floats
+    seasons: Floats | None
+    drifts: Booleans
+
+
+class Weights(NamedTuple):
+    """The models in each cell: w, which sums to one; 1 / Q for a unit RSS; and N."""
+
+    weights: Floats
+    precision: Floats
+    total_df: Floats
 
 
 class SerialTest:
     """The part of the test that depends on the design alone.
 
-    Parameters
-    ----------
-    basis : (design, column, row)
-        Orthonormal, or zero for an aliased column, with the gaps closed up.
-
-    Attributes
-    ----------
-    total_df : (design, 1, 1)
-        N, the sum of the bands' capped degrees of freedom.
+    `degree` is that of the polynomial in time that the design holds. A drift lies beyond it.
     """
 
-    def __init__(self, basis: Floats) -> None:
-        self._noise = noise = noise_spectra(basis.shape[-1])
-        self._cosines = cosine_transform(basis)
-        self._grams = _band_grams(self._cosines, noise.edges)
-        flat = self._grams.reshape(*self._grams.shape[:2], -1)
-        leverage, overlap = np.einsum("dbcc->db", self._grams), flat @ flat.swapaxes(1, 2)
-        widths = np.diff(noise.edges)
-        used = widths - leverage > _EMPTY_BAND_DF
-        self.n_bands, self._band_freedom = len(widths), np.where(used, widths - leverage, np.inf)
-        self._band_df = np.where(used, np.minimum(widths - leverage, _MAX_BAND_DF), 0)[:, None]
-        self.total_df = self._band_df.sum(axis=-1, keepdims=True)
+    def __init__(self, spectrum: Spectrum, degree: int = 0) -> None:
+        self.spectrum, self._degree = spectrum, degree
+        self._low, self._high = slice(spectrum.n_low_bands), slice(spectrum.n_low_bands, None)
+        self._free = np.ascontiguousarray(spectrum.free[:, self._low])
 
-        # Expected residual power (design, band, model); a unit is added where a band is unused.
-        np.einsum("dbb->db", overlap)[...] += widths - 2 * leverage + ~used
-        expected = (overlap.reshape(-1, len(widths)) @ noise.band_means).reshape(*used.shape, -1)
-        log_prior = np.tile(noise.log_prior, (len(basis), 1))
-        weighing.charge_and_invert(self._band_df, expected, log_prior)
-        self._priors, self._inverse_power = (log_prior, self.total_df[:, 0, 0].copy()), expected
+    @classmethod
+    def of(cls, design: Design, factor: Factor) -> Self | None:
+        """Prepare the test for the rows of a batch, if they are enough."""
+        if factor.counts[0] < MIN_VALUES:
+            return None
+        return cls(Spectrum.of(design, factor), time_degree(design))
 
-    def band_power(self, residuals: Floats) -> Floats:
-        """Give each band's share (cell, band) of the power of residuals, which are overwritten."""
-        edges = self._noise.edges
-        unpadded = residuals[:, : edges[-1]]
-        cosines = cosine_transform(unpadded, overwrite=True)
-        shares = np.empty((len(cosines), len(edges) - 1))
-        in_place = np.may_share_memory(cosines, residuals)
-        _band_shares(residuals if in_place else np.ascontiguousarray(cosines), edges, shares)
-        return shares
+    def contrasts(self, rows: Floats, drifts: Booleans, *, new: bool = False) -> Contrasts:
+        """Prepare to test contrasts (design, contrast, column) of U'y, each of unit length.
 
-    def contrasts(self, rows: Floats) -> Contrasts:
-        """Prepare to test contrasts (design, contrast, column) of U'y, each of unit length."""
-        return Contrasts(self._variances(rows), self._shares(rows))
-
-    def _shares(self, rows: Floats) -> Floats:
-        shares: Floats = np.vecdot(rows[:, None] @ self._grams, rows[:, None]).swapaxes(1, 2)
-        return shares
-
-    def _direct_if_contradicted(
-        self, band_power: Floats, shares: Floats, variance: Floats, df: Floats
-    ) -> Floats:
-        """Replace the models' variance (design, cell, test) where the residuals rule it out.
-
-        A smooth trend left in y is redder than every model. They then miss most of its power,
-        and a rough predictor gets far less variance than even the classical test gives it. The
-        band powers themselves are used where both they and the classical variance lie beyond
-        what the models allow, which stationary noise almost never brings about.
+        Those of a smooth design weigh all months alike, unless they predict `new` rows.
         """
-        free = self._band_freedom[:, None]
-        direct = band_power.reshape(len(shares), -1, self.n_bands) @ (shares / free).swapaxes(1, 2)
-        direct_df = 1 / np.vecdot(shares / np.maximum(free, 1), shares)[:, None]
-        classical = 1 / free.sum(axis=-1, keepdims=True, where=np.isfinite(free))
-        beyond = np.minimum(direct, classical) * _chi_square_ratio(df, _MODELS_SCORE) > variance
-        beyond &= direct > variance * _chi_square_ratio(direct_df, _DIRECT_SCORE)
-        return np.where(beyond, direct, variance)
-
-    def _variances(self, contrasts: Floats) -> Floats:
-        n_designs, n_contrasts, n_columns = contrasts.shape
+        drift, (n_designs, n_contrasts, n_columns) = bool(drifts.any()), rows.shape
         if 2 * n_contrasts <= n_columns * (n_columns + 1):
-            return self._noise.integrate(np.square(contrasts @ self._cosines))
-        whole = self._basis_covariances.reshape(n_designs, N_MODELS, -1)
-        products = (contrasts[..., None] * contrasts[:, :, None]).reshape(
-            n_designs, n_contrasts, -1
+            models = self._models(drift)
+            shares = np.square(rows @ self._low_cosines).reshape(n_designs * n_contrasts, -1)
+            variances = (shares @ models.spectra).reshape(n_designs, n_contrasts, -1)
+            if drift:
+                along = np.square(rows @ self._drift_loadings).sum(axis=-1, keepdims=True)
+                variances += along * models.drift_size
+        else:
+            whole = np.broadcast_to(np.eye(n_columns), (n_designs, n_columns, n_columns))
+            variances = quadratic_forms(rows, self._covariances(whole, drift))
+        high = np.ascontiguousarray(quadratic_forms(rows, self.spectrum.grams[:, self._high]))
+        return Contrasts(
+            np.divide(1, variances + _LEAK * high.sum(axis=-1, keepdims=True), order="C"),
+            high,
+            self.spectrum.season_shares(rows) if new or not self.spectrum.smooth else None,
+            np.array(drifts),
         )
-        return products @ whole.swapaxes(1, 2)
 
-    @cached_property
-    def _basis_covariances(self) -> Floats:
-        return self._covariances(self._cosines)
+    def t_test(self, power: Power, contrasts: Contrasts) -> tuple[Floats, Floats]:
+        """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
+        drift = bool(contrasts.drifts.any())
+        total_df, (first, second), _ = self._weigh(power, drift, contrasts)
+        variance, df = (
+            1 / ((total_df[..., None] + 2) * first),
+            _low_df(second / first**2, total_df[..., None]),
+        )
+        spectrum = self.spectrum
+        _add_high_bands(
+            spectrum.by_design(power.bands), spectrum.inverse_free, contrasts.high, variance, df
+        )
+        if contrasts.seasons is not None:
+            variance *= spectrum.season_variances(power) @ contrasts.seasons.swapaxes(1, 2)
+        return np.sqrt(variance).reshape(len(power.lag1), -1), df.reshape(len(power.lag1), -1)
 
-    def joint_test(self, band_power: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    def joint_test(self, power: Power, rows: Floats, *, drift: bool) -> tuple[Floats, Floats]:
         """Give the precision (design, cell, q, q) for a unit RSS, and df (design, cell).
 
-        `rows` (design, q, column) are contrasts of U'y, each of unit length or zero.
+        `rows` (design, q, column) are orthonormal contrasts of U'y, or zero.
         """
         (n_designs, size, _), used = rows.shape, nonzero(rows)[:, None]
-        weights, precision = self.weigh_models(band_power)
-        each = inverse_on(self._covariances(rows @ self._cosines), used)
-        mean = (weights * precision) @ each.reshape(n_designs, N_MODELS, -1)
-        mean = mean.reshape(n_designs, -1, size, size)
-        covariance = inverse_on(mean, used)
-        dispersion = weighted_square_traces(covariance, each, weights * precision**2) / used.sum(
-            axis=-1
-        )
-        df, count = self.degrees_of_freedom(dispersion[..., None]), used.sum(axis=-1, keepdims=True)
-        # The contrasts are judged together, by their mean variance.
-        variance = np.einsum("dcaa->dc", covariance)[..., None] / (count * (self.total_df + 2))
-        shares = self._shares(rows).sum(axis=1, keepdims=True) / count
-        scale = variance / self._direct_if_contradicted(band_power, shares, variance, df)
-        return ((self.total_df + 2) * scale)[..., None] * mean, df[..., 0]
+        count = used.sum(axis=-1)
+        weights, precision, total_df = self.weigh_models(power, drift=drift)
+        high = rows[:, None] @ self.spectrum.grams[:, self._high] @ rows.swapaxes(1, 2)[:, None]
+        leak = _LEAK * high.sum(axis=1, keepdims=True)
+        each = inverse_on(self._covariances(rows, drift) + leak, used)
+        mean = (weights * precision) @ each.reshape(n_designs, -1, size * size)
+        low = inverse_on(mean.reshape(n_designs, -1, size, size), used)
+        dispersion = weighted_square_traces(low, each, weights * precision**2) / count
+        df = _low_df(dispersion, total_df)
+        low /= total_df[..., None, None] + 2
+        levels = self.spectrum.high_levels(power)
+        whole = inverse_on(low + np.einsum("dcb,dbij->dcij", levels, high), used)
+        if high.size:
+            scatter = levels**2 * self.spectrum.inverse_free[..., self._high]
+            low_part = weighted_square_traces(
+                whole.reshape(-1, 1, size, size),
+                low.reshape(-1, 1, size, size),
+                1 / df.reshape(-1, 1, 1),
+            )
+            df = count / (low_part.reshape(df.shape) + weighted_square_traces(whole, high, scatter))
+        if not self.spectrum.smooth and (seasons := self.spectrum.season_shares(rows)) is not None:
+            # The contrasts are judged together, by their mean share of each month.
+            mean_share = seasons.sum(axis=1, keepdims=True) / count[..., None]
+            whole /= np.vecdot(self.spectrum.season_variances(power), mean_share)[..., None, None]
+        return whole, df
 
-    def variance_df(self, band_power: Floats) -> tuple[Floats, Floats]:
+    def variance_df(self, power: Power) -> tuple[Floats, Floats]:
         """Give the expected RSS per unit of error variance, and the df of RSS, as (design, cell).
 
         The df allow both for the spectrum's shape and for doubt about what the fit hides of it.
         """
-        weights, _ = self.weigh_models(band_power)
-        freedom = self._band_freedom[..., None]
-        expected = np.isfinite(freedom) / self._inverse_power
+        spectrum, weights = self.spectrum, self.weigh_models(power).weights
+        inverse_free = spectrum.inverse_free[..., self._low].swapaxes(1, 2)
+        expected = (inverse_free > 0) * (self._mixing @ self._models(drift=False).band_means)
         total = expected.sum(axis=1, keepdims=True)
-        scatter = (expected**2 / freedom).sum(axis=1, keepdims=True) / total**2
+        scatter = (expected**2 * inverse_free).sum(axis=1, keepdims=True) / total**2
         centre = np.vecdot(weights, np.log(total))
         doubt = np.vecdot(weights, np.log(total) ** 2) - centre**2
-        return np.exp(centre), 1 / (np.vecdot(weights, scatter) + doubt / 2)
+        low = self._low_share(power) * spectrum.n_low / np.exp(centre)
+        high = spectrum.high_levels(power) * spectrum.widths[:, None, self._high]
+        whole = low + high.sum(axis=-1)
+        high_df = spectrum.inverse_free[..., self._high] / spectrum.evenness(power)
+        spread = low**2 * (np.vecdot(weights, scatter) + doubt / 2) + np.vecdot(high**2, high_df)
+        return spectrum.counts[:, None] / whole, whole**2 / spread
 
-    def last_band_power(self) -> Floats:
-        """Give the band power (design, band) of the last basis vector."""
-        return np.add.reduceat(np.square(self._cosines[:, -1]), self._noise.edges[:-1], axis=-1)
+    def inflation(self, power: Power, shares: Floats) -> Floats:
+        """Give the variance of series' loadings over that under white noise, as (design, cell, k).
 
-    def persistence(self, band_power: Floats) -> Floats:
-        """Estimate the sum of a series' squared autocorrelations, over all lags, from its bands."""
-        edges = self._noise.edges
-        return np.asarray(
-            np.maximum(1, edges[-1] * np.square(band_power) @ (1 / (np.diff(edges) + 2)))
+        `shares` (design, k, frequency) is each series' part at each frequency.
+        """
+        spectrum, models = self.spectrum, self._models(drift=False)
+        n_low, edges = spectrum.n_low, spectrum.edges[self._high]
+        each = shares[..., :n_low] @ (models.spectra / models.spectra[1:].mean(axis=0))
+        low_level = self._low_share(power) / self._free.sum(axis=1, keepdims=True)
+        found = self.weigh_models(power).weights @ each.swapaxes(1, 2) * low_level[..., None]
+        if len(edges) > 1:
+            high = np.add.reduceat(shares, edges[:-1], axis=-1)
+            found += spectrum.high_levels(power) @ high.swapaxes(1, 2)
+        return np.asarray(found * spectrum.free.sum(axis=1)[:, None, None])
+
+    def weigh_models(self, power: Power, *, drift: bool = False) -> Weights:
+        """Weigh the noise models by how well they fit each cell's low bands."""
+        total_df, _, (weights, precision) = self._weigh(power, drift, None)
+        weights /= weights.sum(axis=-1, keepdims=True)
+        return Weights(weights, precision, total_df)
+
+    def _low_share(self, power: Power) -> Floats:
+        return np.asarray(self.spectrum.by_design(power.bands)[..., self._low].sum(axis=-1))
+
+    def _models(self, drift: bool) -> NoiseModels:
+        return noise_models(self.spectrum.n_low, drift=drift)
+
+    def _weigh(
+        self, power: Power, drift: bool, contrasts: Contrasts | None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Give N, and the contrasts' moments or else each model's values, as `weigh` does."""
+        shares, models = self.spectrum.by_design(power.bands), self._models(drift)
+        layout, n_each = shares.shape[:2], len(models.log_prior) * (contrasts is None)
+        inverse, drifts = np.empty((0, 0, 0)), np.empty(0, np.bool_)
+        if contrasts is not None:
+            inverse, drifts = contrasts.inverse_variances, contrasts.drifts
+        found = (
+            np.empty(layout),
+            np.empty((2, *layout, len(drifts))),
+            np.empty((2, *layout, n_each)),
         )
+        weighing.weigh(
+            shares, self._free, self._mixing, self._drift_left if drift else 0 * self._free,
+            models.band_means, models.drift_size, models.log_prior, N_STATIONARY, inverse, drifts,
+            *found,
+        )  # fmt: skip
+        return found
 
-    def _covariances(self, cosines: Floats) -> Floats:
-        """Give V (design, model, q, q) for contrasts' transforms (design, q, frequency)."""
-        n_designs, size, _ = cosines.shape
-        covariances = np.empty((n_designs, N_MODELS, size, size))
+    @cached_property
+    def _mixing(self) -> Floats:
+        """The residual power in each low band for a unit level in each: (design, band, band)."""
+        spectrum, n_bands = self.spectrum, self.spectrum.n_low_bands
+        flat = spectrum.grams.reshape(*spectrum.grams.shape[:2], -1)
+        overlap = flat[:, self._low] @ flat.swapaxes(1, 2)
+        mixing = np.zeros((len(flat), n_bands, weighing.MOST_BANDS))
+        mixing[..., :n_bands] = overlap[..., self._low]
+        # What leaks in from the high bands is taken to have the level of the last low one.
+        mixing[..., n_bands - 1] += overlap[..., self._high].sum(axis=-1)
+        # A unit is added where a band is unused, so that its logarithm is finite.
+        own = (spectrum.widths - 2 * spectrum.leverage)[:, self._low] + (self._free == 0)
+        np.einsum("dbb->db", mixing[..., :n_bands])[...] += own
+        return mixing
+
+    @property
+    def _low_cosines(self) -> Floats:
+        return self.spectrum.cosines[..., : self.spectrum.n_low]
+
+    @cached_property
+    def _drift(self) -> Floats:
+        return drift_cosines(int(self.spectrum.counts[0]), self._degree)
+
+    @cached_property
+    def _drift_loadings(self) -> Floats:
+        """The drift's terms in the basis, as (design, column, term)."""
+        return self.spectrum.cosines[..., : self._drift.shape[1]] @ self._drift.T
+
+    @cached_property
+    def _drift_left(self) -> Floats:
+        """The power that the drift leaves in the residuals' low bands, as (design, band)."""
+        fitted = self._drift_loadings.swapaxes(1, 2) @ self._low_cosines
+        left = np.square(self._drift[:, : self.spectrum.n_low] - fitted).sum(axis=1)
+        return np.add.reduceat(left, self.spectrum.edges[self._low], axis=1)
+
+    def _covariances(self, rows: Floats, drift: bool) -> Floats:
+        """Give the low part of V, as (design, model, q, q), for contrasts (design, q, column)."""
+        (n_designs, size, _), models = rows.shape, self._models(drift)
+        cosines = rows @ self._low_cosines
+        covariances = np.empty((n_designs, len(models.log_prior), size, size))
         for row in range(size):
-            part = self._noise.integrate(cosines[:, row, None] * cosines[:, : row + 1]).swapaxes(
-                1, 2
-            )
+            part = ((cosines[:, row, None] * cosines[:, : row + 1]) @ models.spectra).swapaxes(1, 2)
             covariances[:, :, row, : row + 1] = covariances[:, :, : row + 1, row] = part
+        if drift:
+            along = rows @ self._drift_loadings
+            covariances += (
+                models.drift_size[:, None, None] * (along @ along.swapaxes(1, 2))[:, None]
+            )
         return covariances
 
-    def weigh_models(self, band_power: Floats) -> tuple[Floats, Floats]:
-        """Weigh the noise models by how well they fit each cell's band power.
 
-        Returns
-        -------
-        weights, precision : (design, cell, model)
-            w, which sums to one, and 1 / Q for a residual sum of squares of one.
-        """
-        misfit = self._misfit(band_power)
-        weights = np.empty_like(misfit)
-        weighing.weigh(*self._priors, misfit, weights)
-        return weights, misfit
-
-    def _misfit(self, band_power: Floats) -> Floats:
-        """Give Q as (design, cell, model)."""
-        by_design = band_power.reshape(len(self._band_df), -1, band_power.shape[-1])
-        return (by_design * self._band_df) @ self._inverse_power
-
-    def t_test(self, band_power: Floats, contrasts: Contrasts) -> tuple[Floats, Floats]:
-        """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
-        misfit, inverse = self._misfit(band_power), np.divide(1, contrasts.variances, order="C")
-        first, second = moments = np.empty((2, *misfit.shape[:2], inverse.shape[1]))
-        weighing.precision_moments(*self._priors, misfit, inverse, moments)
-        variance, df = 1 / ((self.total_df + 2) * first), self.degrees_of_freedom(second / first**2)
-        variance = self._direct_if_contradicted(band_power, contrasts.shares, variance, df)
-        return np.sqrt(variance).reshape(len(band_power), -1), df.reshape(len(band_power), -1)
-
-    def degrees_of_freedom(self, dispersion: Floats) -> Floats:
-        """Turn the precision's relative second moment (design, cell, test) into df."""
-        df: Floats = np.maximum(DF_FLOOR, 2 / ((1 + 2 / self.total_df) * dispersion - 1))
-        return df
+def time_degree(design: Design) -> int:
+    """Count the terms that are functions of time, beyond the base."""
+    return int(design.in_time[design.n_base :].sum())
 
 
-def _chi_square_ratio(df: Floats, score: float) -> Floats:
-    """Give a quantile of chi-square over its df, from a normal score (Wilson and Hilferty)."""
-    ninth = 2 / (9 * df)
-    root = np.maximum(1 - ninth + score * np.sqrt(ninth), 0)
-    return np.asarray(root * root * root)
+def _low_df(dispersion: Floats, total_df: Floats) -> Floats:
+    """Turn the precision's relative second moment into degrees of freedom."""
+    df: Floats = np.maximum(DF_FLOOR, 2 / ((1 + 2 / total_df) * dispersion - 1))
+    return df
 
 
-def _band_grams(cosines: Floats, edges: Integers) -> Floats:
-    """Give H_b as (design, band, column, column)."""
-    n_designs, n_columns, _ = cosines.shape
-    grams = np.empty((n_designs, len(edges) - 1, n_columns, n_columns))
-    for band, (start, stop) in enumerate(pairwise(edges)):
-        part = cosines[:, :, start:stop]
-        np.matmul(part, np.swapaxes(part, 1, 2), out=grams[:, band])
-    return grams
-
-
-@kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
-def _band_shares(cosines: Floats, edges: Integers, shares: Floats) -> None:
-    for cell in range(len(cosines)):
-        total = 0.0
-        for band in range(len(edges) - 1):
-            power = 0.0
-            for frequency in range(np.uint64(edges[band]), np.uint64(edges[band + 1])):
-                power += cosines[cell, frequency] ** 2
-            shares[cell, band] = power
-            total += power
-        for band in range(len(edges) - 1):
-            shares[cell, band] /= total
+@kernel("(f8[:, :, ::1], f8[:, :, ::1], f8[:, :, ::1], f8[:, :, ::1], f8[:, :, ::1])")
+def _add_high_bands(
+    power: Floats, inverse_free: Floats, shares: Floats, variance: Floats, df: Floats
+) -> None:
+    """Add each high band's part to the low `variance`, and give the sum Satterthwaite's `df`."""
+    n_high = shares.shape[2]
+    first = power.shape[2] - n_high
+    for design in range(len(power) if n_high else 0):
+        for cell in range(power.shape[1]):
+            for contrast in range(shares.shape[1]):
+                total = variance[design, cell, contrast]
+                scatter = total * total / df[design, cell, contrast]
+                for band in range(n_high):
+                    inverse = inverse_free[design, 0, first + band]
+                    part = (
+                        power[design, cell, first + band] * inverse * shares[design, contrast, band]
+                    )
+                    total += part
+                    scatter += part * part * inverse
+                variance[design, cell, contrast] = total
+                df[design, cell, contrast] = total * total / scatter

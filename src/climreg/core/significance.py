@@ -1,6 +1,7 @@
 """P-values, critical values and the false discovery rate."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.polynomial import Chebyshev
@@ -34,21 +35,42 @@ def _log_critical(level: float) -> Chebyshev:
     )
 
 
-def discoveries(pvalues: Floats, alpha: float) -> Booleans:
+def discoveries(pvalues: Floats, alpha: float, axes: Sequence[int] | None = None) -> Booleans:
     """Reject with the false discovery rate held to `alpha` (Benjamini and Hochberg, 1995).
 
-    A NaN is no test: it is neither counted nor rejected.
+    Each family spans `axes`, by default all. A NaN is no test: it is neither counted nor rejected.
     """
-    n_tests = np.count_nonzero(~np.isnan(pvalues))
-    ordered = np.sort(pvalues[pvalues <= alpha])
-    passing = ordered[ordered <= alpha * np.arange(1, len(ordered) + 1) / n_tests]
-    return pvalues <= (passing[-1] if len(passing) else -1.0)
+    axes = range(pvalues.ndim) if axes is None else axes
+    by_family = np.moveaxis(pvalues, axes, range(pvalues.ndim - len(axes), pvalues.ndim))
+    leading = by_family.shape[: pvalues.ndim - len(axes)]
+    ordered = np.sort(by_family.reshape(*leading, -1), axis=-1)
+    n_tests = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
+    passing = ordered <= alpha * np.arange(1, ordered.shape[-1] + 1) / np.maximum(n_tests, 1)
+    largest = np.max(ordered, axis=-1, where=passing, initial=-1.0)
+    return np.asarray(pvalues <= np.expand_dims(largest, tuple(axes)))
 
 
 def two_sided(statistic: Floats, df: Floats) -> Floats:
     """Give the two-sided p of Student's t, or of the normal law where df is infinite."""
     statistic, df = np.broadcast_arrays(statistic, df)
     return np.where(df == np.inf, 2 * special.ndtr(-np.abs(statistic)), t_pvalue(statistic, df))
+
+
+def correlation_bounds(z: Floats, reach: Floats, pvalue: Floats, level: float) -> Floats:
+    """Give the bounds tanh(z + reach), made to agree with the test about zero.
+
+    Where the bound nearer to zero would disagree, it is the one that the test's own score gives.
+    """
+    z, reach, pvalue = np.broadcast_arrays(z, reach, pvalue)
+    bounds = np.array(z + reach)
+    disagrees = np.where(pvalue <= 1 - level, z * bounds <= 0, z * bounds > 0)
+    differs = (z * reach < 0) & ~np.isnan(pvalue) & disagrees
+    with np.errstate(divide="ignore"):
+        shrunk = 1 - special.ndtri((1 - level) / 2) / -np.abs(special.ndtri(pvalue[differs] / 2))
+    # The test's bound is never further from z than the interval's other one.
+    far = 2 * np.abs(reach[differs] / z[differs])
+    bounds[differs] = z[differs] * np.clip(shrunk, 1 - np.maximum(far, 1.5), 1)
+    return np.tanh(bounds)
 
 
 def scheffe_critical(df: Floats, size: int, level: float) -> Floats:

@@ -47,8 +47,8 @@ def _integral(a: float, s: float) -> float:
     """Give the integral from s up, times sqrt(T / pi)."""
     scale = a - 0.25
     root, inverse_square = math.sqrt(scale * s), 1 / (scale * scale)
-    total = gamma = math.erfc(root)
-    edge = root * math.exp(-scale * s) / math.sqrt(math.pi)
+    total = gamma = math.erfc(root) if s else 1.0
+    edge = root * math.exp(-scale * s) / math.sqrt(math.pi) if s else 0.0
     for k in range(1, len(_EXPANSION)):
         order = 2 * k - 1.5
         gamma = (order * (order + 1) * gamma + (scale * s + order + 1) * edge) * inverse_square

@@ -18,13 +18,23 @@ Ready = tuple[Batch, Factor, Prepared]
 class Room(NamedTuple):
     """What work needs of a batch: cells with equally many rows, and doubles of work space.
 
-    With `unshared`, cells differ by more than the design shows, so each is prepared afresh.
+    Attributes
+    ----------
+    unshared
+        Cells differ by more than the design shows, so each is prepared afresh.
+    mixed_from
+        Cells with this many rows or more need not have equally many.
+    crowding
+        Batches of separate designs are so many times as large as the cache would have them, since
+        each takes many steps in Python.
     """
 
     equal_counts: bool = False
     per_cell: int = 0
     per_design: int = 0
     unshared: bool = False
+    mixed_from: int | None = None
+    crowding: int = 1
 
 
 def sweep(
@@ -48,9 +58,11 @@ def sweep(
 
     def tasks() -> Iterator[tuple[Group, Integers, Ready[Prepared] | None]]:
         own_design = n_columns * coverage.n_rows + room.per_design
-        for group in group_cells(coverage, cells, n_columns, equal_counts=room.equal_counts):
+        mixed_from = (room.mixed_from or coverage.n_rows) if room.equal_counts else 0
+        for group in group_cells(coverage, cells, n_columns, mixed_from):
             shared = group.alike and not design.fields and not room.unshared
-            parts = group.parts(coverage.n_rows + room.per_cell + own_design * (not shared))
+            size = coverage.n_rows + room.per_cell + own_design * (not shared)
+            parts = group.parts(size // (1 if shared else room.crowding))
             ready = make_ready(group, parts[0]) if shared and len(parts) > 1 else None
             yield from ((group, part, ready) for part in parts)
 

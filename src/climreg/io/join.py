@@ -17,9 +17,9 @@ from climreg.labelled.rows import rows_of_array, sample_dimension
 from climreg.labelled.stored import concatenated, is_stored
 
 # These tell how a file was made, and nothing of where its values lie.
-_MAY_DIFFER = ("expver", "step", "forecast_period", "leadtime", "reftime")
+_OF_THE_FILE = ("expver", "step", "forecast_period", "leadtime", "reftime")
 # A projection continues its historical run.
-_MAY_DIFFER += ("experiment", "experiment_id", "scenario")
+_MAY_DIFFER = (*_OF_THE_FILE, "experiment", "experiment_id", "scenario")
 # A station's place may be rounded otherwise, or surveyed again.
 _SAME_PLACE = 0.01
 

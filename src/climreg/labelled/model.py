@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from climreg.core.arrays import Booleans, Floats, Integers, in_turn
+from climreg.core.arrays import Booleans, Bytes, Floats, Integers, in_turn
 from climreg.core.cells import Cells
 from climreg.core.design import Design, stored_precision
 from climreg.errors import ClimregError, OptionError, listing
@@ -54,6 +54,8 @@ class Model:
         Time, counted in time steps.
     least_coverage
         The share of those rows that a cell needs to count in a map.
+    seasons : (used row,) or None
+        The calendar month, from 0, where rows are less than a year apart.
     """
 
     recipe: Recipe
@@ -65,6 +67,7 @@ class Model:
     weights: Floats
     steps: Integers
     least_coverage: float = 0.0
+    seasons: Bytes | None = None
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "Model":
         """Keep some cells."""
@@ -76,6 +79,8 @@ class Model:
         It holds no field, so it is cheap to send to Dask's workers.
         """
         cycle, places = self.recipe.cycle, list(self.fields)
+        terms = enumerate(self.recipe.terms, cycle.size)
+        timed = [place for place, term in terms if term.is_timed]
         shared = Design(
             self.columns,
             {},
@@ -86,6 +91,8 @@ class Model:
             cycle.kind == "months",
             self.recipe.intercept,
             least_coverage=self.least_coverage,
+            timed=tuple(timed),
+            seasons=self.seasons,
         )
         return lambda cells: replace(shared, fields=dict(zip(places, cells, strict=True)))
 
@@ -170,7 +177,15 @@ def build_model(
     precision += [columns.precision(term, clock) for term in terms]
     labels = None if timeline.rows.labels is None else timeline.rows.labels[timeline.order]
     steps = rows if axis is None else axis.steps
-    return Model(recipe, labels, used, values, fields, np.array(precision), weight[used], steps)
+    seasons = None if axis is None or axis.unit == "year" else seasons_of(axis)
+    return Model(
+        recipe, labels, used, values, fields, np.array(precision), weight[used], steps, 0.0, seasons
+    )
+
+
+def seasons_of(axis: TimeAxis | None) -> Bytes | None:
+    """Give each row's calendar month, from 0, if the rows have dates."""
+    return (axis.dates.month - 1).astype(np.uint8) if axis is not None and axis.is_dated else None
 
 
 def evaluate(recipe: Recipe, columns: Columns, rows: Integers) -> tuple[Floats, dict[int, Source]]:

@@ -44,8 +44,9 @@ class Notes:
 
 def marker_note(name: str, count: int) -> list[str]:
     """Say how many undeclared markers were dropped, if any were."""
-    values = f"{count:,} value{'s' * (count > 1)} far outside the rest, like -999, 1e20 or a repeated code"
-    return [f"{name} has {values}, taken as missing."] if count else []
+    values = f"{count:,} value{'s' * (count > 1)} far outside the rest"
+    like = "like -999, 1e20 or a repeated code"
+    return [f"{name} has {values}, {like}, taken as missing."] if count else []
 
 
 def pending_of(data: xr.DataArray | xr.Dataset) -> dict[str, Any]:

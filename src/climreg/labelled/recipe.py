@@ -50,6 +50,11 @@ class Term:
     group: str
     units: str = ""
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether it is a function of time alone."""
+        return all(part.variable is None for part in self.parts)
+
 
 @dataclass(frozen=True)
 class Clock:

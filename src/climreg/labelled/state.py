@@ -16,6 +16,7 @@ from climreg.core.fitted import Fitted
 from climreg.labelled.cells import materialised, over_cells
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import labelled_result
+from climreg.labelled.migration import upgraded_power
 from climreg.labelled.model import Model
 from climreg.labelled.notes import computed, marker_note
 from climreg.labelled.recipe import Recipe
@@ -28,6 +29,8 @@ CELL_STATE = {
     "cycle_coef": ("climreg_cycle_column",),
     "present": ("climreg_row_byte",),
     "band_power": ("climreg_band",),
+    "season_power": ("climreg_season",),
+    "lag1": (),
     "covariance": ("climreg_column_pair",),
     "skew": ("climreg_term",),
     "n_markers": (),
@@ -166,6 +169,8 @@ class FitState:
         if model.labels is not None:
             labels, header["labels"] = _encode_labels(model.labels)
             state["labels"] = ("climreg_row", labels)
+        if model.seasons is not None:
+            state["months"] = ("climreg_used_row", model.seasons.astype(np.int8))
         for place, source in model.fields.items():
             field = materialised(source)
             state[f"field_{place}"] = (("climreg_used_row", *field.dims[1:]), field.data)
@@ -195,6 +200,7 @@ class FitState:
             state["precision"].to_numpy(),
             state["weights"].to_numpy(),
             state["steps"].to_numpy(),
+            seasons=state["months"].to_numpy().astype(np.uint8) if "months" in state else None,
         )
         cells = {name: state[name].variable for name in CELL_STATE if name in state}
         blanks: dict[str, AnyArray] = {
@@ -203,6 +209,8 @@ class FitState:
         }
         for name, blank in blanks.items():
             cells.setdefault(name, xr.Variable((*CELL_STATE[name], *grid.dims), blank))
+        if state.attrs["format"] == 1 and "band_power" in cells:
+            cells |= upgraded_power(cells["band_power"], dataset["nobs"].variable, model)
         return cls(model, dim, xr.Dataset(cells))
 
 

@@ -60,6 +60,19 @@ def is_temperature(units: str) -> bool:
     return parsed is not None and bool(parsed.is_convertible("K"))
 
 
+def differ_in_size(first: str, second: str) -> bool:
+    """Tell whether a difference has other values in two units, as it has not in K and degC."""
+    ours, theirs = _parsed(first), _parsed(second)
+    if (
+        differ(first, second)
+        and ours is not None
+        and theirs is not None
+        and ours.is_convertible(theirs)
+    ):
+        return bool(abs(ours.convert(1.0, theirs) - ours.convert(0.0, theirs) - 1) > 1e-9)
+    return differ(first, second)
+
+
 def seconds_in(units: str) -> float | None:
     """Give the length of a unit of time, such as "weeks"; or None for anything else."""
     parsed = _parsed(units)

@@ -5,7 +5,7 @@ import xarray as xr
 
 from climreg.show import text
 
-_ALLOWING = ("serial", "neff", "hac", "gls")
+_ALLOWING = ("serial", "neff", "hac", "gls", "control")
 # For each check: the variable that is NaN where it was not made, and what passing and failing mean.
 _WORDS = {
     "independence": (

@@ -14,6 +14,7 @@ ERROR_MODELS = {
     "hac": "Newey-West standard errors, which reject too often in short or red records.",
     "hc3": "The errors are taken as independent, each with a variance of its own.",
     "gls": "Generalised least squares with AR(1) errors, which changes the estimates.",
+    "control": "Standard errors, df and p rest on that noise, and not on the residuals.",
 }
 # Up to this many stations are listed one by one.
 LISTED_CELLS = 24

@@ -20,9 +20,10 @@ from climreg.core.hindcast.plan import Plan, climatology, with_trend
 from climreg.core.hindcast.scores import correlation, mean
 from climreg.core.least_squares import Factor, Solutions
 from climreg.core.markers import without_markers
-from climreg.core.noise import N_MODELS, RED_LAG1, RED_MODELS, noise_spectra
+from climreg.core.noise import RED_LAG1, cosine_spectra
 from climreg.core.refit import Block, block_size, operators, predicted_at
 from climreg.core.select.settings import Progress
+from climreg.core.spectrum import Spectrum
 from climreg.core.sweep import sweep
 
 N_TRAITS = 3
@@ -224,20 +225,22 @@ def _redness(block: Block) -> Integers:
     coverage, levels = block.coverage(block.present), np.zeros(block.n_cells, np.int64)
     base = Solutions.blank(block.design, block.n_cells)
 
-    def prepare(factor: Factor) -> tuple[serial.SerialTest, Floats]:
+    def prepare(factor: Factor) -> tuple[serial.SerialTest, Floats, Floats]:
         n = int(factor.counts[0])
-        slow, white = (noise_spectra(n).integrate(_spectrum(a, n)) for a in (1 - n**-0.5, 0))
-        return serial.SerialTest(factor.unpadded_basis), slow / white
+        slow, red = _spectrum(1 - n**-0.5, n), cosine_spectra(RED_LAG1[:, None] ** np.arange(n))
+        steps = np.maximum.accumulate(red @ slow / red[:, 1:].mean(axis=1))
+        test = serial.SerialTest(Spectrum.plain(factor.unpadded_basis))
+        return test, slow[None, None], (steps[1:] + steps[:-1]) / 2
 
-    def match(batch: Batch, factor: Factor, prepared: tuple[serial.SerialTest, Floats]) -> None:
-        (test, inflation), series = prepared, batch.take(block.cells)
+    def match(
+        batch: Batch, factor: Factor, prepared: tuple[serial.SerialTest, Floats, Floats]
+    ) -> None:
+        (test, slow, limits), series = prepared, batch.take(block.cells)
         base.solve(block.design, factor, series, 0.0, batch.cells)
-        weights = test.weigh_models(test.band_power(series))[0].reshape(-1, N_MODELS)
-        steps = np.maximum.accumulate(inflation[RED_MODELS])
-        expected = np.nan_to_num(weights @ inflation)
-        levels[batch.cells] = np.searchsorted((steps[1:] + steps[:-1]) / 2, expected)
+        inflation = test.inflation(test.spectrum.power(series), slow)
+        levels[batch.cells] = np.searchsorted(limits, np.nan_to_num(inflation.ravel()))
 
     cells = np.flatnonzero(coverage.count >= serial.MIN_VALUES)
-    room = serial.room(block.design.n_rows)
+    room = serial.room(block.design)
     sweep(block.design, coverage, cells, prepare, match, room=room, spread=in_turn)
     return levels

@@ -178,7 +178,7 @@ class _Run:
         if settings.method in PENALISED:
             per_cell = settings.path_shape[0] * (n_columns + n_rows // settings.folds)
             return Room(True, per_cell, per_design * settings.folds, own)
-        noise = serial.room(n_rows) if settings.serial else Room()
+        noise = serial.room(self.design) if settings.serial else Room()
         effort = 2 ** min(n_columns // 3, 14) if settings.method == "subset" else n_columns // 4
         per_cell = 3 * n_rows + noise.per_cell + _SEARCH_ROOM * effort
         return Room(True, per_cell, per_design + noise.per_design, own)

@@ -10,10 +10,10 @@ from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.cosines import cosine_transform
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
-from climreg.core.noise import N_MODELS, noise_spectra
 from climreg.core.select import search as kernels
 from climreg.core.select.reduced import Reduced, fold_edges
 from climreg.core.select.settings import Settings
+from climreg.core.spectrum import Spectrum
 
 CRITERIA = {
     "bic": kernels.BIC,
@@ -84,10 +84,17 @@ class SubsetSearch:
                 if self.full is not None and 3 * n_columns <= n
                 else reduced.base.unpadded_basis
             )
-            self.test, spectra = serial.SerialTest(self.noise_basis), noise_spectra(n)
-            overall = spectra.integrate((np.arange(n) > 0) / (n - 1))
-            self.inflation = spectra.integrate(np.square(cosine_transform(reduced.unit))) / overall
-            self.inflation = self.inflation.reshape(n_designs, n_columns, N_MODELS).swapaxes(1, 2)
+            base = reduced.base
+            seasons = (
+                None if design.seasons is None else design.seasons.take(base.batch.rows[:, :n])
+            )
+            spectrum = Spectrum(self.noise_basis, base.counts, seasons)
+            self.test = serial.SerialTest(spectrum)
+            self.shares = np.square(cosine_transform(reduced.unit))
+            self.season_shares = None
+            if seasons is not None:
+                by_season = spectrum.season_sums(reduced.unit.reshape(-1, n))
+                self.season_shares = by_season.reshape(n_designs, n_columns, -1).swapaxes(1, 2)
 
     def choose(self, series: Floats) -> dict[str, AnyArray]:
         """Give `coef` (cell, candidate), `score`, `penalty` and `finished`, for y less the base."""
@@ -163,9 +170,11 @@ class SubsetSearch:
         """Give each candidate's variance inflation, as (cell, candidate)."""
         if not self.inflates:
             return np.ones((1, self.reduced.lengths.shape[1]))
-        band_power = self.test.band_power(self._residuals(unit, self.noise_basis))
-        weights = self.test.weigh_models(band_power)[0].reshape(len(self.inflation), -1, N_MODELS)
-        return np.fmax(1, weights @ self.inflation).reshape(len(unit), -1)
+        power = self.test.spectrum.power(self._residuals(unit, self.noise_basis))
+        inflation = self.test.inflation(power, self.shares)
+        if self.season_shares is not None:
+            inflation *= self.test.spectrum.season_variances(power) @ self.season_shares
+        return np.fmax(1, inflation).reshape(len(unit), -1)
 
     def _score(self, objective: Floats, total: Floats, variance: Floats) -> Floats:
         """Turn the search's objective into the criterion as it is usually written."""

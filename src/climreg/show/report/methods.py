@@ -5,15 +5,21 @@ from typing import Any
 
 import xarray as xr
 
-from climreg.core.noise import N_MODELS
+from climreg.core.noise import N_STATIONARY
 from climreg.errors import listing
 from climreg.show import hindcast_text, selection_text, text
 
 _ERRORS = {
     "serial": (
         "Standard errors, degrees of freedom and p-values allow for serial correlation: the "
-        f"sandwich variance was averaged over {N_MODELS} stationary noise models, each weighted by "
-        "its fit to the spectrum of the residuals."
+        f"sandwich variance was averaged over {N_STATIONARY} stationary noise models and, for "
+        "predictors other than time, models with a drift, each weighted by its fit to the low "
+        "frequencies of the residuals. Higher frequencies and each calendar month enter with "
+        "their observed variance."
+    ),
+    "control": (
+        "The variance of each estimate is its mean square over all segments, as long as the "
+        "record, of unforced variability that was given separately."
     ),
     "classical": "Tests take the errors as independent and of equal variance.",
     "neff": (
@@ -78,7 +84,13 @@ def of_correlation(table: xr.Dataset) -> str:
         model += " The p-value of the strongest lag allows for the search."
     else:
         model += " Intervals use Fisher's z."
-    return _paragraph(table, model, _ERRORS[settings["errors"]], _tests(table, table["r"].size))
+    errors = _ERRORS[settings["errors"]]
+    if settings["errors"] == "serial" and settings.get("symmetric"):
+        errors = (
+            "P-values allow for serial correlation: r was referred to its distribution given the "
+            "two series' spectra, with a random direction in each band of frequency."
+        )
+    return _paragraph(table, model, errors, _tests(table, table["r"].size))
 
 
 def of_selection(table: xr.Dataset) -> str:
