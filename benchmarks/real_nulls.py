@@ -141,11 +141,15 @@ def monsoon(data: Path, size: int) -> Row:
 
 
 def monthly_coverage(data: Path) -> pd.Series:
-    """Give the percentage of India's rain within its 95% prediction interval, in each month."""
+    """Give the percentage of India's rain within its 95% interval, each year being withheld."""
     rain = india(data)
-    bounds = cr.trend(rain).predict()
-    inside = (bounds["lower"].to_numpy() <= rain) & (rain <= bounds["upper"].to_numpy())
-    return 100 * inside.groupby("time.month").mean().to_series()
+    years = rain["time.year"].to_numpy()
+    withheld = years[:, None] == np.unique(years)
+    bounds = cr.trend(
+        pd.DataFrame(np.where(withheld, np.nan, rain.to_numpy()[:, None]), rain.indexes["time"])
+    ).predict()
+    lower, upper = (bounds[side].to_numpy()[withheld] for side in ("lower", "upper"))
+    return 100 * ((lower <= rain) & (rain <= upper)).groupby("time.month").mean().to_series()
 
 
 def standard_errors(data: Path, name: str, first: int) -> list[float]:

@@ -168,7 +168,7 @@ def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path):
     (tmp_path / "trend.nc").write_text("mine")
 
     assert [done.exit_code for done in runs] == [0, 0]
-    assert "$ climreg trend north_america.nc -o trend.nc" in runs[0].stdout
+    assert "$ climreg trend north_america.nc --period 1970: -o trend.nc" in runs[0].stdout
     assert runs[0].stdout.endswith("trend.html\n")
     assert "The trend of air_temperature" in (tmp_path / "climreg-demo/trend.html").read_text()
     assert 0.1 < cr.load("climreg-demo/trend.nc")["trend"].mean() < 0.3

@@ -58,6 +58,7 @@ def test_format_1_opens_and_gives_the_estimates_that_a_fresh_result_does(name):
 
     for use in [lambda result: result.dataset, *USES[name]]:
         ours, theirs = as_dataset(use(loaded)), as_dataset(use(fresh))
+        theirs = theirs.drop_vars("pvalue_detrended", errors="ignore")
         tested = [each for each in (*TESTED, "conf_int") if each in theirs]
         xr.testing.assert_allclose(ours.drop_vars(tested), theirs.drop_vars(tested))
         xr.testing.assert_equal(ours[tested].isnull(), theirs[tested].isnull())

@@ -28,7 +28,7 @@ def test_a_shared_trend_is_named_with_the_p_beyond_it(rng, call, tmp_path):
     found.save(tmp_path / "saved.nc")
     assert cr.load(tmp_path / "saved.nc").notes == found.notes
     for quiet in (call(y, x, trend=True), call(y - RISE, x), call(y, x, errors="classical")):
-        assert "pvalue_detrended" not in quiet.dataset
+        assert np.isnan(quiet.dataset.get("pvalue_detrended", np.nan)).all()
         assert not says(quiet, "shares a trend")
 
 

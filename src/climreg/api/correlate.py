@@ -336,9 +336,6 @@ def _similarity(model: Model, shared: list[Floats]) -> Floats:
 def _together(parts: list[xr.Dataset], names: list[str]) -> xr.Dataset:
     similarity = np.min([part["similarity"].to_numpy() for part in parts], axis=0)
     index = pd.Index(np.array(names, str), name="predictor")
-    if any(DETRENDED in part for part in parts):
-        blank = (parts[0]["pvalue"] * np.nan).assign_attrs(DETRENDED_ATTRS)
-        parts = [part if DETRENDED in part else part.assign({DETRENDED: blank}) for part in parts]
     joined = xr.concat(parts, index, data_vars="all", coords="minimal", compat="override")
     agreed = {
         key: value

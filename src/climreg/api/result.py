@@ -19,7 +19,7 @@ from climreg.io import output, saved
 from climreg.labelled.areas import cell_areas
 from climreg.labelled.families import Over, family_dims
 from climreg.labelled.inputs import Samples
-from climreg.labelled.metadata import DETRENDED, described
+from climreg.labelled.metadata import described
 from climreg.labelled.notes import PENDING, computed, known_lines, pending_of
 from climreg.show import markup, trend_notes
 from climreg.show.text import Text, counted
@@ -65,9 +65,6 @@ class Result(ABC):
         if origin.pending:
             dataset.encoding = {PENDING: dict(origin.pending)}
             self.dataset = dataset if self.lazy else computed(dataset)
-        beyond = self.dataset.variables.get(DETRENDED)
-        if beyond is not None and not self.lazy and np.isnan(beyond.data).all():
-            self.dataset = self.dataset.drop_vars(DETRENDED)
 
     def __getattr__(self, name: str) -> xr.DataArray:
         if name != "dataset" and not name.startswith("_") and name in self.dataset.data_vars:

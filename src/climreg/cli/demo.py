@@ -17,8 +17,8 @@ _STEPS = [
         "regress tropical_sst.nc -x nino12=nino12.csv -o enso.nc",
     ),
     (
-        "The trend of every cell: saved for xarray, CDO or ncview, drawn, and reported.",
-        "trend north_america.nc -o trend.nc --plot trend.png --report trend.html",
+        "Every cell's trend since 1970, when warming turns steady: saved, drawn, and reported.",
+        "trend north_america.nc --period 1970: -o trend.nc --plot trend.png --report trend.html",
     ),
 ]
 _OUTPUTS = ("enso.nc", "trend.nc", "trend.png", "trend.html")

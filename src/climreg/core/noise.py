@@ -32,6 +32,7 @@ _DRIFT_BASES = np.r_[0, 10:50:3, 104:149:9, 149:201:7]
 _DRIFT_MASS = 0.15
 # The variances of its Legendre terms, from the lowest degree that the design lacks.
 _DRIFT_SHAPE = np.array([1, 0.1, 0.01, 0.001])
+_DRIFT_FITTED = 0.01
 N_MODELS = N_STATIONARY + len(_DRIFT_SIZES) * len(_DRIFT_BASES)
 
 
@@ -76,12 +77,14 @@ def noise_models(n_low: int, *, drift: bool) -> NoiseModels:
 
 @functools.lru_cache(maxsize=8)
 def drift_cosines(n: int, degree: int) -> Floats:
-    """Give the drift's terms (term, frequency), for a design that has polynomials to `degree`."""
+    """Give the drift's terms (term, frequency), for a design that has polynomials to `degree`.
+
+    Those that the design fits drift too. Otherwise the drift would
+    explain a bend away at no cost to the trend, in a test of it together with other terms.
+    """
     powers = legendre.legvander(np.linspace(-1, 1, n), min(degree + len(_DRIFT_SHAPE), n - 1))
-    smooth = np.linalg.qr(powers).Q.T[degree + 1 :]
-    return np.asarray(
-        scipy.fft.dct(smooth, norm="ortho") * np.sqrt(_DRIFT_SHAPE[: len(smooth), None])
-    )
+    variances = np.concatenate([np.full(degree + 1, _DRIFT_FITTED), _DRIFT_SHAPE])[: powers.shape[1], None]
+    return np.asarray(scipy.fft.dct(np.linalg.qr(powers).Q.T, norm="ortho") * np.sqrt(variances))
 
 
 def cosine_spectra(correlations: Floats) -> Floats:

@@ -11,6 +11,8 @@ from climreg.core.arrays import Booleans, Floats
 from climreg.core.student import t_pvalue
 
 _MANY, _LEAST_DF = 1000, 3
+# To reject zero is to say no more than that r has its sign.
+_JUST_SHORT = 1e-3
 
 
 def t_critical(df: Floats, level: float) -> Floats:
@@ -69,7 +71,7 @@ def correlation_bounds(z: Floats, reach: Floats, pvalue: Floats, level: float) -
         shrunk = 1 - special.ndtri((1 - level) / 2) / -np.abs(special.ndtri(pvalue[differs] / 2))
     # The test's bound is never further from z than the interval's other one.
     far = 2 * np.abs(reach[differs] / z[differs])
-    bounds[differs] = z[differs] * np.clip(shrunk, 1 - np.maximum(far, 1.5), 1)
+    bounds[differs] = z[differs] * np.clip(shrunk, 1 - np.maximum(far, 1.5), _JUST_SHORT)
     return np.tanh(bounds)
 
 

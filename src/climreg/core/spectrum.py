@@ -213,4 +213,7 @@ def free_df(widths: Integers, leverage: Floats) -> Floats:
 
 def quadratic_forms(rows: Floats, grams: Floats) -> Floats:
     """Give r'Gr as (design, row, gram), from (design, row, column) and (design, gram, ...)."""
+    if grams.shape[1] > rows.shape[2]:  # the rows' outer products then take less room
+        products = (rows[..., None] * rows[:, :, None]).reshape(*rows.shape[:2], -1)
+        return products @ grams.reshape(*grams.shape[:2], -1).swapaxes(1, 2)
     return np.asarray(np.vecdot(rows[:, None] @ grams, rows[:, None]).swapaxes(1, 2))

@@ -15,7 +15,7 @@ _FIT_IT = "To fit the trend, pass trend=True (--trend)."
 
 def shared_trend(dataset: xr.Dataset) -> list[str]:
     """Say which predictors share a trend with y, and what is left of them beyond it."""
-    if DETRENDED not in dataset:
+    if DETRENDED not in dataset or np.isnan(dataset.variables[DETRENDED].data).all():
         return []
     dim = next((each for each in ("term", "predictor") if each in dataset.dims), None)
     if dim is None:
