@@ -37,7 +37,9 @@ def test_monsoon_rain_is_covered_in_every_month(shared):
 
     assert covered.drop(8).between(90, 98).all()
     # All Augusts but one lie within two standard deviations, so no 95% interval misses more.
-    assert covered[8] == pytest.approx(100 * (abs(signal.detrend(august)) < 2 * august.std()).mean())
+    assert covered[8] == pytest.approx(
+        100 * (abs(signal.detrend(august)) < 2 * august.std()).mean()
+    )
 
 
 @pytest.mark.parametrize("n", [20, 30, 70])

@@ -106,6 +106,7 @@ def test_a_cell_with_too_short_a_control_gets_no_p(rng):
     [
         (yearly(np.arange(300.0)), {}, "y is monthly and noise= is yearly"),
         (monthly(np.arange(30.0)), {}, "has 30 time steps and the record spans 60"),
+        (monthly(np.arange(60.0)), {}, "has 60 time steps and the record spans 60"),
         (monthly(np.arange(300.0), units="mm"), {}, "in mm and y in K"),
         (monthly(np.arange(300.0)), {"errors": "hac"}, "Drop errors="),
         (monthly(np.arange(300.0)).expand_dims(a=2, b=2), {}, "at most one more"),
@@ -128,3 +129,30 @@ def test_the_command_takes_a_run_or_a_table_of_members(rng, command):
     for source, noise in [("runs.csv:a", runs["a"]), ("runs.csv", runs)]:
         assert command("trend", "y.csv", "--noise", source, "-o", "fit.nc").exit_code == 0
         assert_allclose(cr.load("fit.nc").stderr, cr.trend(y, noise=noise).stderr)
+
+    runs.to_csv("undated.csv", index=False)
+    assert "taken to be yearly" in command("trend", "y.csv", "--noise", "undated.csv").output
+
+
+def test_a_control_of_another_season_is_refused(rng):
+    y, control = monthly(rng.normal(size=360)), monthly(rng.normal(size=2400), "1700-01")
+
+    with pytest.raises(cr.ClimregError, match="noise= is a JJA mean and y a DJF mean"):
+        cr.trend(cr.seasons(y, "DJF"), noise=cr.seasons(control, "JJA"))
+
+
+def test_a_control_needs_only_the_records_months(rng):
+    y, control = monthly(rng.normal(size=360)), monthly(rng.normal(size=2400), "1700-01")
+    summers = [each.isel(time=each["time.season"] == "JJA") for each in (y, control)]
+
+    assert_allclose(*(cr.trend(summers[0], noise=each).stderr[1] for each in (summers[1], control)))
+
+
+def test_a_weak_or_constant_control_is_named(rng):
+    y, control = yearly(rng.normal(size=30)), yearly(rng.normal(size=300), 1000)
+
+    fits = [cr.trend(y, noise=scale * control) for scale in (1, 0.01, 0)]
+
+    assert ["far weaker" in each.summary() for each in fits] == [False, True, False]
+    assert "There is no test" in fits[2].summary()
+    assert_allclose(fits[2].coef, fits[0].coef)

@@ -110,3 +110,17 @@ def test_counted_slopes_are_those_of_the_sorted_list(rng, shape, n_groups):
 
     assert counted.count[0] == len(listed) > slopes.MOST_LISTED
     np.testing.assert_allclose(counted.ordered(places[None])[0], listed[places], rtol=1e-12)
+
+
+def test_months_that_are_always_dry_leave_no_median_slope(rng):
+    wet = np.tile(np.arange(12) >= 5, 40)
+    rain = wet * (rng.gamma(9, 10, 480) + np.linspace(0, 200, 480))
+    rain = pd.Series(
+        np.where(np.tile(np.arange(12) == 5, 40), 7.0, rain),
+        pd.date_range("1980", periods=480, freq="MS"),
+    )
+
+    fit = cr.trend(rain, method="sen")
+
+    assert fit.status & cr.Status.MOSTLY_TIED
+    assert fit["trend"].isnull()

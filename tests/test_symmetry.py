@@ -1,5 +1,7 @@
 """A correlation's test, whatever the order of its arguments, and its interval."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,7 +52,7 @@ def test_p_is_that_of_turning_each_band_at_random(rng, slope):
         fft.dct((each - each.mean()) / each.std() / 60**0.5, norm="ortho") for each in (y, x)
     )
     edges, null = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 27, 33, 41, 51, 60], 0
-    for a, b in zip(edges, edges[1:], strict=False):
+    for a, b in pairwise(edges):
         turned = rng.normal(size=(400_000, b - a))
         size = np.linalg.norm(ours[a:b]) * np.linalg.norm(theirs[a:b])
         null += size * turned[:, 0] / np.linalg.norm(turned, axis=1)

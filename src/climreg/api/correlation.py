@@ -12,7 +12,7 @@ from climreg.core.significance import correlation_bounds, t_critical, two_sided
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.families import Over
 from climreg.labelled.metadata import DETRENDED, described
-from climreg.show import correlation_text
+from climreg.show import correlation_text, trend_notes
 from climreg.show.text import Text
 
 # The dimensions that are not y's.
@@ -188,6 +188,9 @@ class Correlation(Result):
                 f"{what} would ignore that the best lag was chosen from the data. Fix the lag "
                 "beforehand."
             )
+
+    def _findings(self) -> list[str]:
+        return trend_notes.shared_trend(self.dataset)
 
     def _table(self) -> xr.Dataset:
         if "searched" in self.dataset.attrs:

@@ -29,7 +29,7 @@ from climreg.labelled.metadata import described
 from climreg.labelled.recipe import INTERCEPT, TREND
 from climreg.labelled.source import Source
 from climreg.labelled.state import FitState
-from climreg.show import fit_text
+from climreg.show import fit_text, trend_notes
 from climreg.show.text import Text
 
 
@@ -381,6 +381,9 @@ class Fit(Result):
             self._flag_counts(),
             self.notes * notes,
         )
+
+    def _findings(self) -> list[str]:
+        return trend_notes.shared_trend(self.dataset)
 
     def _table(self) -> xr.Dataset:
         lower, upper = (self.conf_int().isel(bound=side, drop=True) for side in (0, 1))

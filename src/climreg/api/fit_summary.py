@@ -12,9 +12,10 @@ from climreg.core.status import UNFITTED, Status
 from climreg.labelled.recipe import TREND
 from climreg.labelled.state import FitState
 from climreg.show import fit_text, trend_notes
-from climreg.show.text import Text
+from climreg.show.text import Text, counted
 
 _MOST_JUDGED = 4096
+_LEAST_NOISE = 0.1
 
 
 def summarise(
@@ -60,8 +61,28 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
                 )
     if dataset.attrs["errors"] == "serial" and "band_power" in state.cells:
         notes += _shape_notes(dataset, state)
+    if dataset.attrs["errors"] == "control":
+        notes += _control_notes(dataset, state)
     dataset.attrs["notes"] = "\n".join([*dataset.attrs["notes"].splitlines(), *notes])
     return dataset
+
+
+def _control_notes(dataset: xr.Dataset, state: FitState) -> list[str]:
+    status, notes = dataset.variables["status"].to_numpy(), []
+    if count := int(np.count_nonzero(status & Status.TOO_SHORT_TO_TEST)):
+        where = f" in {counted(count, 'cell')}" * bool(status.ndim)
+        notes.append(
+            f"There is no test{where}: noise= has no stretch as long as the record, with finite "
+            "values that vary. An ensemble needs two members there."
+        )
+    # The last column's variance over the classical one, in the units that the fit keeps it in.
+    per_df = state.cells.variables["covariance"].to_numpy()[-1] * dataset["nobs"].to_numpy()
+    if median(per_df / dataset["df"].to_numpy()[-1]) < _LEAST_NOISE:
+        notes.append(
+            "noise= is far weaker than the record's own residuals, so p is too small. Check its "
+            "units, and that it is neither smoothed nor a mean of many runs."
+        )
+    return notes
 
 
 def _shape_notes(dataset: xr.Dataset, state: FitState) -> list[str]:

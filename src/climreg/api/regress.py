@@ -137,7 +137,7 @@ def regress(
         control = Noise.of(run, predictand, timeline.axis, model)
         chosen, origin = "control", Origin.of([*problem.variables, run])
         settings |= {"errors": chosen, "errors_reason": f"the noise is {control.description}"}
-        notes += run.notes
+        notes += control.notes
     settings["notes"] = "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model)))
     source = asked.source(predictand, timeline, model)
     dataset, state = solve(

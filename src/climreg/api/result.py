@@ -21,7 +21,7 @@ from climreg.labelled.families import Over, family_dims
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import described
 from climreg.labelled.notes import PENDING, computed, known_lines, pending_of
-from climreg.show import markup, trend_notes
+from climreg.show import markup
 from climreg.show.text import Text, counted
 
 # A saved file gives up to this many terms variables of their own.
@@ -97,8 +97,7 @@ class Result(ABC):
     def notes(self) -> list[str]:
         """What was assumed, dropped or left out on the way."""
         known = known_lines(self.dataset.attrs.get("notes", ""), ())
-        shared = [] if self.lazy else trend_notes.shared_trend(self.dataset)
-        return known + shared + self._coverage_note()
+        return known + ([] if self.lazy else self._findings()) + self._coverage_note()
 
     def compute(self) -> Self:
         """Run a lazy result once, and give one that is held in memory."""
@@ -138,6 +137,10 @@ class Result(ABC):
 
     @abstractmethod
     def _summary(self, *, notes: bool) -> Text: ...
+
+    def _findings(self) -> list[str]:
+        """Give the notes that follow from the computed variables."""
+        return []
 
     def _coverage_note(self) -> list[str]:
         if self.lazy or not (

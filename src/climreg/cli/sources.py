@@ -167,7 +167,10 @@ class Sources:
                 joined.encoding |= {
                     "source": next(iter(columns.values())).encoding.get("source", "")
                 }
-                return joined.rename(Path(path).stem)
+                undated = sample_dimension(joined) is None
+                return joined.rename({joined.dims[1]: "time"} if undated else {}).rename(
+                    Path(path).stem
+                )
         return self._prepared(self._read(source, "noise"), own)
 
     def check_options_used(self, names: Sequence[str]) -> None:

@@ -43,7 +43,7 @@ class Control:
         """Give the mean of (U'z)(U'z)' over the segments z, and its df, for a batch's cells.
 
         Both have one cell where all share a design and their noise. The df is zero where no
-        segment is as long as the record.
+        segment is as long as the record, or none varies.
         """
         filters = _on_steps(design, factor)
         if not any(np.ptp(run.cell_offsets[cells]) for run in self.runs):
@@ -51,17 +51,19 @@ class Control:
         noise, span = self._noise(cells), filters.shape[-1]
         present = ~np.isnan(noise)
         noise[~present] = 0
-        share = _running_means(present, span)
-        whole = (
-            (share >= _LEAST_PRESENT) & present[..., span - 1 :] & present[..., : share.shape[-1]]
-        )
-        used = whole & self._in_season(design, share.shape[-1])
+        wanted = np.zeros((1, 1, span))
+        wanted[..., design.steps - design.steps.min()] = 1 / design.n_rows
+        share = _sliding_products(wanted, present.astype(np.float64))[:, 0]
+        in_season = self._in_season(design, share.shape[-1])
+        used = (share > _LEAST_PRESENT - 1e-9) & in_season
+        used &= present[..., span - 1 :] & present[..., : len(in_season)]
         weights = used / np.maximum(share, _LEAST_PRESENT) / used.sum(axis=(1, 2), keepdims=True)
         loadings = _sliding_products(filters, noise) * np.sqrt(weights)[:, None]
         loadings = loadings.reshape(*loadings.shape[:2], -1)
         covariance = loadings @ loadings.swapaxes(1, 2)
-        n_segments = whole.sum(axis=-1)
+        n_segments = used.sum(axis=-1) / in_season.mean()
         df = (np.maximum(1, _OVERLAP_GAIN * (n_segments - 1) / span) * used.any(axis=-1)).sum(-1)
+        df = df * (np.einsum("caa->c", covariance) > 0)
         if len(self.runs) > 1:
             return covariance, df * (1 - 1 / np.maximum(1, used.any(axis=-1).sum(axis=-1)))
         # The run has lost its own mean, and with it a part of its segments' means.
@@ -87,6 +89,7 @@ class Control:
         """Tell which segments start in the record's own first month."""
         starts = np.ones(int(self.steps.max()) + 1, np.bool_)
         if self.seasons is not None and design.seasons is not None:
+            starts[:] = False
             starts[self.steps] = self.seasons == design.seasons[0]
         return starts[:n_segments]
 
@@ -101,7 +104,7 @@ def _on_steps(design: Design, factor: Factor) -> Floats:
     return filters
 
 
-def _running_means(values: Floats | Booleans, span: int) -> Floats:
+def _running_means(values: Floats, span: int) -> Floats:
     sums = np.cumsum(np.pad(values, [(0, 0), (0, 0), (1, 0)]), axis=-1, dtype=np.float64)
     return np.asarray((sums[..., span:] - sums[..., :-span]) / span)
 

@@ -144,8 +144,10 @@ class Visit:
         return np.asarray(np.linalg.inv(self.factor.estimator[:, n_base:, n_base:] + aliased))
 
     def drifts(self, matrix: Floats) -> bool:
-        """Tell whether combinations (..., column) involve a term that is no function of time."""
-        return bool(matrix[..., ~self.fitted.design.in_time].any())
+        """Tell whether constraints (constraint, column) are on predictors, and not on time."""
+        design, involved = self.fitted.design, matrix.any(axis=0)
+        on_time = (involved & design.in_time)[design.n_base :].any()
+        return bool(involved[~design.in_time].any() and not on_time)
 
     def single(self, contrasts: Floats) -> tuple[Floats, Floats]:
         """Give the standard error and df of predictions (design, contrast, column) from U'y."""

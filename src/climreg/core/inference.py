@@ -17,7 +17,7 @@ from climreg.core.noise import N_MODELS
 # A direction shorter than this, among constraints of unit length, repeats the others.
 _REDUNDANT = 1e-12
 _ROUNDING = 1e-9
-_CONTRASTS_AT_ONCE = 4096
+_CONTRASTS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)

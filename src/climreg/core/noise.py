@@ -80,10 +80,12 @@ def drift_cosines(n: int, degree: int) -> Floats:
     """Give the drift's terms (term, frequency), for a design that has polynomials to `degree`.
 
     Those that the design fits drift too. Otherwise the drift would
-    explain a bend away at no cost to the trend, in a test of it together with other terms.
+    explain a bend away at no cost to the trend, in a prediction.
     """
     powers = legendre.legvander(np.linspace(-1, 1, n), min(degree + len(_DRIFT_SHAPE), n - 1))
-    variances = np.concatenate([np.full(degree + 1, _DRIFT_FITTED), _DRIFT_SHAPE])[: powers.shape[1], None]
+    variances = np.concatenate([np.full(degree + 1, _DRIFT_FITTED), _DRIFT_SHAPE])[
+        : powers.shape[1], None
+    ]
     return np.asarray(scipy.fft.dct(np.linalg.qr(powers).Q.T, norm="ortho") * np.sqrt(variances))
 
 

@@ -21,6 +21,7 @@ from climreg.core.student import t_pvalue
 # Sen's interval at 95% is what measures the slope's standard error.
 _Z95 = float(special.ndtri(0.975))
 _LEAST_TIED = 5
+_CLEAR_P = 0.05
 
 
 _FOUND = ("slope", "intercept", "stderr", "skew", "tvalue", "df", "pvalue", "tied")
@@ -97,7 +98,8 @@ def _fit_batch(visit: Visit, y: Cells) -> dict[str, Floats]:
         "tvalue": tvalue,
         "df": df,
         "pvalue": pvalue,
-        "tied": tied,
+        # So too where whole months are dry: the slope collapses to zero although the ranks rise.
+        "tied": tied | ((low == 0) & (high == 0) & (pvalue < _CLEAR_P)),
     }
     return {name: each.reshape(*visit.layout, *each.shape[1:]) for name, each in found.items()}
 

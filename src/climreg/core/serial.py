@@ -115,10 +115,8 @@ class SerialTest:
         """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
         drift = bool(contrasts.drifts.any())
         total_df, (first, second), _ = self._weigh(power, drift, contrasts)
-        variance, df = (
-            1 / ((total_df[..., None] + 2) * first),
-            _low_df(second / first**2, total_df[..., None]),
-        )
+        variance = 1 / ((total_df[..., None] + 2) * first)
+        df = _low_df(second / first**2, total_df[..., None])
         spectrum = self.spectrum
         _add_high_bands(
             spectrum.by_design(power.bands), spectrum.inverse_free, contrasts.high, variance, df
@@ -302,9 +300,8 @@ def _add_high_bands(
                 scatter = total * total / df[design, cell, contrast]
                 for band in range(n_high):
                     inverse = inverse_free[design, 0, first + band]
-                    part = (
-                        power[design, cell, first + band] * inverse * shares[design, contrast, band]
-                    )
+                    level = power[design, cell, first + band] * inverse
+                    part = level * shares[design, contrast, band]
                     total += part
                     scatter += part * part * inverse
                 variance[design, cell, contrast] = total

@@ -61,7 +61,8 @@ def two_sided(statistic: Floats, df: Floats) -> Floats:
 def correlation_bounds(z: Floats, reach: Floats, pvalue: Floats, level: float) -> Floats:
     """Give the bounds tanh(z + reach), made to agree with the test about zero.
 
-    Where the bound nearer to zero would disagree, it is the one that the test's own score gives.
+    Where the bound nearer to zero would disagree, it is the one that the test's own score gives, or
+    stops just short of zero.
     """
     z, reach, pvalue = np.broadcast_arrays(z, reach, pvalue)
     bounds = np.array(z + reach)
@@ -69,7 +70,7 @@ def correlation_bounds(z: Floats, reach: Floats, pvalue: Floats, level: float) -
     differs = (z * reach < 0) & ~np.isnan(pvalue) & disagrees
     with np.errstate(divide="ignore"):
         shrunk = 1 - special.ndtri((1 - level) / 2) / -np.abs(special.ndtri(pvalue[differs] / 2))
-    # The test's bound is never further from z than the interval's other one.
+    # A p near one would carry the bound without limit.
     far = 2 * np.abs(reach[differs] / z[differs])
     bounds[differs] = z[differs] * np.clip(shrunk, 1 - np.maximum(far, 1.5), _JUST_SHORT)
     return np.tanh(bounds)

@@ -164,7 +164,7 @@ class Spectrum:
         """Give each month's part of contrasts (design, contrast, column) of the basis."""
         if self.seasons is None:
             return None
-        if rows.shape[1] > rows.shape[2] * bands.N_SEASONS:
+        if rows.shape[1] > rows.shape[2]:
             return quadratic_forms(rows, self._season_grams)
         series = (rows @ self.basis).reshape(-1, self.basis.shape[-1])
         return self.season_sums(series).reshape(*rows.shape[:2], -1)

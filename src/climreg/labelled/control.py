@@ -1,5 +1,6 @@
 """The option `noise`: a control run or an ensemble, placed on y's cells and time step."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -19,6 +20,10 @@ from climreg.labelled.model import Model, seasons_of
 from climreg.labelled.source import Source
 from climreg.labelled.time import TimeAxis
 
+# A single run that is hardly longer than the record may well be the record itself.
+_LEAST_LENGTH = 1.25
+_SEASON = re.compile(r"(?<![\w-])(?!area )[\w-]+ (?:mean|sum|min|max)\b")
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -28,6 +33,7 @@ class Noise:
     steps: Integers
     seasons: Bytes | None
     description: str
+    notes: list[str]
 
     @classmethod
     def of(cls, noise: Samples, y: Samples, axis: TimeAxis, model: Model) -> Self:
@@ -36,21 +42,26 @@ class Noise:
         assert timeline.axis is not None
         _refuse_unlike(noise, timeline.axis, y, axis)
         steps = timeline.axis.steps - timeline.axis.steps.min()
-        if steps.max() < (span := np.ptp(model.steps)):
+        dim, span = member_dimension(noise, y), np.ptp(model.steps)
+        if steps.max() < span * (_LEAST_LENGTH if dim is None else 1):
             raise ClimregError(
                 f"noise= has {steps.max() + 1:,} time steps and the record spans {span + 1:,}. "
-                "Give a run that is several times as long as the record, or an ensemble as long."
+                "Give a run that is several times as long as the record, or an ensemble as long, "
+                "along a dimension that y lacks or that is named member."
             )
         runs, description = [noise], f"a control run of {len(steps):,} steps"
-        if (dim := member_dimension(noise, y)) is not None:
+        if dim is not None:
             size = noise.array.sizes[dim]
             runs = [
                 replace(noise, array=noise.array.isel({dim: k}, drop=True)) for k in range(size)
             ]
-            description = f"{size} members of an ensemble, less their mean"
+            description = f"an ensemble of up to {size} members, less their mean"
         sources = [_placed(run, y, timeline.order) for run in runs]
         seasons = None if model.seasons is None else seasons_of(timeline.axis)
-        return cls(sources, steps, seasons, description)
+        notes = list(noise.notes)
+        if timeline.axis.unit == "step" != axis.unit:
+            notes.append(f"noise= has no dates, so it is taken to be {axis.frequency}, as y is.")
+        return cls(sources, steps, seasons, description, notes)
 
     def controller(self) -> Callable[[Sequence[Cells]], Control]:
         """Give a function from the cells of `runs` to the core's control. It holds no run."""
@@ -83,13 +94,22 @@ def member_dimension(noise: Samples, y: Samples) -> Hashable | None:
 
 def _placed(run: Samples, y: Samples, order: Integers) -> Source:
     if run.array.ndim > 1:
-        return on_grid(run, y, order, screen=True)
+        try:
+            return on_grid(run, y, order, screen=True)
+        except ClimregError as error:
+            raise ClimregError(
+                f"noise= has cells of sizes {dict(run.grid.sizes)} that are not y's, which has "
+                f"{dict(y.grid.sizes) or 'one'}. Give it y's own cells, or give one series."
+            ) from error
     variable = run.array.variable.to_base_variable().copy(deep=False)
     variable.dims = (y.dim,)
     return Source(variable, {y.dim: order}, not run.declares_markers)
 
 
 def _refuse_unlike(noise: Samples, theirs: TimeAxis, y: Samples, ours: TimeAxis) -> None:
+    seasons = [_SEASON.search(each.steps) for each in (noise, y)]
+    if seasons[0] and seasons[1] and seasons[0][0] != seasons[1][0]:
+        raise ClimregError(f"noise= is a {seasons[0][0]} and y a {seasons[1][0]}. Make both alike.")
     if units.differ_in_size(noise.units, y.units):
         raise ClimregError(f"noise= is in {noise.units} and y in {y.units}. Convert one of them.")
     if (

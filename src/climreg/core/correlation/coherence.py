@@ -30,20 +30,29 @@ def narrow_edges(n: int) -> Integers:
     return np.array(edges)
 
 
-def null_variance(ours: Floats, theirs: Floats, free: Floats) -> Floats:
-    """Give the variance of r, from each series' share of power (cell, band) and the bands' df."""
-    return np.asarray(np.vecdot(ours * theirs, 1 / np.where(free > 0, free, np.inf)))
+def slope_variance(r: Floats, ours: Floats, theirs: Floats, shared: Floats, free: Floats) -> Floats:
+    """Give the variance of r that its interval needs.
+
+    That under the null counts shared power as noise, and that from the residuals misses what the
+    fit took of the slowest noise, so this is their mean. The residuals are taken both ways.
+    `ours`, `theirs` and `shared` (cell, band) are the series' power and their products.
+    """
+    r = r[:, None]
+    squares = (ours**2 + theirs**2) / 2
+    both = np.maximum(ours * theirs - r * shared * (ours + theirs) + r**2 * squares, 0)
+    mean = (ours * theirs + both / (1 - r**2)) / 2
+    return np.asarray(np.vecdot(mean, 1 / np.where(free > 0, free, np.inf)))
 
 
 def seasonal_factor(ours: Floats, theirs: Floats, counts: Floats) -> Floats:
-    """Give the factor on that variance where both series' shares (cell, month) follow a season."""
+    """Give the factor on r's variance where both series' shares (cell, month) follow a season."""
     n = counts.sum(axis=-1, keepdims=True)
     own = ours * theirs * n / np.maximum(counts, 1)
     return np.asarray(np.where(counts >= bands.LEAST_IN_SEASON, own, counts / n).sum(axis=-1))
 
 
 def pvalues(r: Floats, ours: Floats, theirs: Floats, free: Floats, factor: Floats) -> Floats:
-    """Give the two-sided p of r (cell,), whose variance is `factor` times the `null_variance`."""
+    """Give the two-sided p of r (cell,), whose variance the months raise by `factor`."""
     sizes = np.sqrt(ours * theirs / np.where(free > 0, np.minimum(free, 1), np.inf))
     # A factor under one must not carry r to the most that these spectra allow.
     size = np.minimum(np.abs(r) / np.sqrt(factor), (np.abs(r) + sizes.sum(axis=-1)) / 2)

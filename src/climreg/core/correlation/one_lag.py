@@ -116,7 +116,7 @@ class Symmetric(OneLag):
 
 
 class _Coherence(Classical):
-    """Finds each cell's p, the variance of its r under the null, and its persistence."""
+    """Finds each cell's p, the variance that r's interval needs, and its persistence."""
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return {"coherence": (3,)}
@@ -143,18 +143,15 @@ class _Coherence(Classical):
             by_season = bands.season_sums(y, seasons) / squares, bands.season_sums(x, seasons)
             factor_of_season = coherence.seasonal_factor(*by_season, counts)
         edges = coherence.narrow_edges(n)
-        ours, theirs = _band_power(y, edges) / squares, _band_power(x, edges)
+        y, x = cosines_in_place(y, n), cosines_in_place(x, n)
+        ours, theirs = bands.band_sums(y, edges) / squares, bands.band_sums(x, edges)
+        r, shared = along / length, bands.band_products(y, x, edges) / length[:, None]
         n_bases = len(cells) if len(self.design.fields) > 1 else len(batch.rows)
         base = factor.basis[:n_bases, :-1].copy()
-        leverage = _band_power(base.reshape(-1, base.shape[-1]), edges)
+        leverage = bands.band_sums(cosines_in_place(base.reshape(-1, base.shape[-1]), n), edges)
         free = free_df(np.diff(edges), leverage.reshape(*base.shape[:2], -1).sum(axis=1))
         self.state["coherence"][:, cells] = [
-            coherence.pvalues(along / length, ours, theirs, free, factor_of_season),
-            coherence.null_variance(ours, theirs, free) * factor_of_season,
+            coherence.pvalues(r, ours, theirs, free, factor_of_season),
+            coherence.slope_variance(r, ours, theirs, shared, free) * factor_of_season,
             np.maximum(1, n * (ours**2 + theirs**2) @ (0.5 / (np.diff(edges) + 2))),
         ]
-
-
-def _band_power(series: Floats, edges: Integers) -> Floats:
-    """Sum the power of padded series (series, row), which are overwritten, in each band."""
-    return bands.band_sums(cosines_in_place(series, int(edges[-1])), edges)

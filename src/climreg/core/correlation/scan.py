@@ -118,9 +118,10 @@ class Scan:
 
     def _serial(self, tests: list[_LagTest], residuals: Floats, along: Floats) -> Floats:
         """Give the slope's variance inflation, df and persistence, as (3, design, cell, lag)."""
-        found, first = np.full((3, *along.shape), np.nan), tests[0].test.spectrum if tests else None
-        if first is None:
+        found = np.full((3, *along.shape), np.nan)
+        if not tests:
             return found
+        first = tests[0].test.spectrum
         y, total = residuals.reshape(-1, residuals.shape[-1]), np.vecdot(residuals, residuals)
         cosines = first.transform(y.copy())
         own_bands = bands.band_sums(cosines, first.edges)
