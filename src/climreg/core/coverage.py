@@ -13,7 +13,7 @@ from climreg.core.markers import find_markers, suspect_cells
 
 _SCAN_CELLS = 16384
 # Doubles in one batch: they stay in cache, yet take far longer than the Python around them.
-_BATCH_VALUES = 250_000
+_BATCH_VALUES = 500_000
 # Below this many design values, cells with the same gaps are not worth a batch of their own.
 _WORTH_SHARING = 30_000
 _ROW_MULTIPLE = 32

@@ -53,9 +53,11 @@ def diagnose(
     )
     shapes |= {"vif": (n_columns - design.n_base,)} | dict.fromkeys(PER_ROW * per_row, (n_rows,))
     space = n_rows * (2 * n_columns + 12)
+    per_design = 0
     if fitted.errors == "serial":
-        space += serial.room(design).per_design + N_MODELS * n_columns**2
-    return fitted.revisit(work, shapes, spread, per_cell=space)
+        space += serial.room(design).per_design
+        per_design = N_MODELS * n_columns**2
+    return fitted.revisit(work, shapes, spread, per_cell=space, per_design=per_design)
 
 
 class _Checks:

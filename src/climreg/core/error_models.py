@@ -71,9 +71,11 @@ class Serial(Classical):
         return {"band_power": (n_bands,), "lag1": ()} | by_season
 
     def room(self) -> Room:
-        """Make room for each design's noise models. A cell's are passed over only once."""
+        """Make room for each design's noise models, and for a second pass over each series."""
         mixed_from = bands.N_BLOCKS if self.design.is_smooth else None
-        return serial.room(self.design)._replace(per_cell=0, mixed_from=mixed_from, crowding=4)
+        return serial.room(self.design)._replace(
+            per_cell=self.design.n_rows, mixed_from=mixed_from, crowding=2
+        )
 
     def prepare(self, factor: Factor) -> tuple[serial.SerialTest, serial.Contrasts] | None:
         """Find each term's variance under each noise model."""

@@ -9,7 +9,7 @@ from climreg.labelled.metadata import DETRENDED
 from climreg.show import text
 
 # Noise alone bends or wanders in some cells of any map.
-_LEAST_SHARE_OF_MAP = 0.15
+_LEAST_BENT, _LEAST_WANDERING = 0.15, 0.5
 _FIT_IT = "To fit the trend, pass trend=True (--trend)."
 
 
@@ -37,7 +37,7 @@ def bent(found: Booleans, *, is_series: bool) -> list[str]:
         "The record is plainly bent{}, so one slope sums it up poorly, and the test takes the bend "
         "for slow noise. Fit a shorter period (period=, --period), or a curve: poly(trend, 2)."
     )
-    return _where(note, found, is_series)
+    return _where(note, found, _LEAST_BENT, is_series)
 
 
 def wandering(found: Booleans, *, is_series: bool) -> list[str]:
@@ -46,11 +46,11 @@ def wandering(found: Booleans, *, is_series: bool) -> list[str]:
         "The residuals look like a random walk{}, and p may then be much too small. Fit the "
         "changes from step to step, or take the noise from a control run (noise=, --noise)."
     )
-    return _where(note, found, is_series)
+    return _where(note, found, _LEAST_WANDERING, is_series)
 
 
-def _where(note: str, found: Booleans, is_series: bool) -> list[str]:
-    if not found.size or found.mean() < _LEAST_SHARE_OF_MAP:
+def _where(note: str, found: Booleans, least: float, is_series: bool) -> list[str]:
+    if not found.size or found.mean() < least:
         return []
     return [note.format("" if is_series else f" in {found.mean():.0%} of the cells")]
 
