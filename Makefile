@@ -25,6 +25,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/speed.py
 
 calibration: $(READY)
+	$(BIN)/python benchmarks/real_nulls.py
 	$(BIN)/python benchmarks/calibration.py
 	$(BIN)/python benchmarks/hindcast_calibration.py
 

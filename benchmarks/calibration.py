@@ -115,22 +115,6 @@ def _procedures(rng: np.random.Generator, n: int, lag1: float, size: int) -> dic
     return {name: float(np.mean(each)) for name, each in outcomes.items()}
 
 
-def trend_left_in(replicates: int) -> pd.DataFrame:
-    """Give the size of the test of an unrelated index, where y rises by 10 noise sd."""
-    rng, rows = np.random.default_rng(2029), []
-    for n, lag1, _ in product((60, 480), (0, 0.5, 0.8), range(10 * REDRAWS)):
-        y = autoregression(rng, 0.3, n, max(1, replicates // REDRAWS // 10))
-        y, x = y + np.linspace(0, 10, n)[:, None], autoregression(rng, lag1, n)
-        rates = {
-            f"trend={trend}": np.mean(
-                cr.regress(y, x, time=True, trend=trend).pvalue[-1].values <= 0.05
-            )
-            for trend in (False, True)
-        }
-        rows.append({"n": n, "AR of the index": lag1} | rates)
-    return 100 * pd.DataFrame(rows).groupby(["n", "AR of the index"]).mean()
-
-
 def selection(replicates: int) -> pd.DataFrame:
     """Give the false picks among 10 AR 0.8 candidates at n = 120, and the power at 0.6 noise sd."""
     rng, rows = np.random.default_rng(2030), []
@@ -184,8 +168,6 @@ def main(replicates: int) -> None:
     print(markdown(cases["size"].map("{:.1f}".format) + cases["power"].map(" ({:.0f})".format)))
     print("The other procedures, with default settings\n")
     print(markdown(other_procedures(replicates)))
-    print("An unrelated index, where y has a trend\n")
-    print(markdown(trend_left_in(replicates)))
     print("Selection\n")
     print(markdown(selection(replicates), 2))
 

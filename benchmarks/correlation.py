@@ -28,7 +28,6 @@ def maps() -> Iterator[Race]:
     for name, options in [
         ("classical", PLAIN),
         ("classical, with the cycle", {"errors": "classical"}),
-        ("default", {}),
     ]:
         yield Race(
             f"25 lags, {name}",

@@ -104,7 +104,7 @@ class Test:
         self.cosine, self.size, self.drift = transform[:q], np.zeros(len(prior)), np.zeros((n, 1))
         if degree is not None:
             powers = np.linalg.qr(np.vander(np.linspace(-1, 1, n), degree + 5, increasing=True)).Q
-            self.drift = powers * np.sqrt([0.01] * (degree + 1) + [1, 0.1, 0.01, 0.001])
+            self.drift = powers * np.sqrt([0.01] * (degree + 1) + [1, 0.03, 0.03**2, 0.03**3])
             left = [np.sum((each @ (self.drift - hat @ self.drift)) ** 2) for each in bands[low]]
             base = np.tile(np.r_[0, 10:50:3, 104:149:9, 149:201:7], 6)
             size = np.repeat(5 * 8.0 ** np.arange(6), len(base) // 6) * self.lam[base, 1]

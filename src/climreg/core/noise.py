@@ -31,7 +31,7 @@ _DRIFT_SIZES = 5 * 8.0 ** np.arange(6)
 _DRIFT_BASES = np.r_[0, 10:50:3, 104:149:9, 149:201:7]
 _DRIFT_MASS = 0.15
 # The variances of its Legendre terms, from the lowest degree that the design lacks.
-_DRIFT_SHAPE = np.array([1, 0.1, 0.01, 0.001])
+_DRIFT_SHAPE = 0.03 ** np.arange(4)
 _DRIFT_FITTED = 0.01
 N_MODELS = N_STATIONARY + len(_DRIFT_SIZES) * len(_DRIFT_BASES)
 
