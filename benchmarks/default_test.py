@@ -35,7 +35,9 @@ def _different_jobs(ours: object, theirs: object) -> None:
 
 def races() -> Iterator[Race]:
     for n in (540, 541):
-        yield from _maps(n)
+        yield from _correlations(n)
+    # The map of 540 months is among the races of regression.py.
+    yield _trend_map(541)
     for n in (2076, 2081):
         whole = noise(months(n), 2592)
         yield _gaps(f"{n:,} months x 2,592, late starts, 10% gaps", ragged(whole, 0.1), whole)
@@ -43,17 +45,20 @@ def races() -> Iterator[Race]:
         yield _stations(ragged(noise(pd.date_range("1980", periods=n), 500), 0.03))
 
 
-def _maps(n: int) -> Iterator[Race]:
+def _trend_map(n: int) -> Race:
     y = noise(months(n), 180_000)
     line = np.column_stack([np.ones(n), (np.arange(n) - (n - 1) / 2) / 120])
-    yield Race(
+    return Race(
         f"trend map, {n} months",
         "NumPy, tuned, classical",
         lambda: [cr.trend(y, cycle=False).coef],
         lambda: tuned_by_hand(y.values, line)[:1],
         target=2,
     )
-    y, x = y[:, :60_000].copy(), noise(months(n), 60_000, seed=1)
+
+
+def _correlations(n: int) -> Iterator[Race]:
+    y, x = noise(months(n), 60_000), noise(months(n), 60_000, seed=1)
 
     def effective() -> list[xr.DataArray]:
         xskillscore.pearson_r_eff_p_value(y, x, dim="time")
