@@ -171,7 +171,9 @@ def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path):
     assert "$ climreg trend north_america.nc --period 1970: -o trend.nc" in runs[0].stdout
     assert runs[0].stdout.endswith("trend.html\n")
     assert "The trend of air_temperature" in (tmp_path / "climreg-demo/trend.html").read_text()
-    assert 0.1 < cr.load("climreg-demo/trend.nc")["trend"].mean() < 0.3
+    air = cr.read("climreg-demo/north_america.nc").mean(["latitude", "longitude"])[-40:]
+    slope = 10 * np.polyfit(np.arange(40), air, 1)[0]
+    assert float(cr.load("climreg-demo/trend.nc")["trend"].mean()) == pytest.approx(slope, rel=1e-3)
     assert command("demo", ".").exit_code == 1
     assert (tmp_path / "trend.nc").read_text() == "mine"
 
