@@ -145,7 +145,7 @@ class Visit:
 
     def drifts(self, matrix: Floats) -> bool:
         """Tell whether constraints (constraint, column) are on predictors, and not on time."""
-        design, involved = self.fitted.design, matrix.any(axis=0)
+        design, involved = self.fitted.design, nonzero(matrix.T)
         on_time = (involved & design.in_time)[design.n_base :].any()
         return bool(involved[~design.in_time].any() and not on_time)
 
