@@ -42,9 +42,12 @@ def _allowed_cores() -> int:
 def over_threads(work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:
     """Run tasks on all cores. An error or Ctrl-C stops the rest after their current task."""
     waiting = iter(tasks)
-    first = list(islice(waiting, thread_count()))
+    first = list(islice(waiting, 2))
+    # A lone task need not count the cores, which imports a library.
+    n_threads = thread_count() if len(first) > 1 else 1
+    first += islice(waiting, max(0, n_threads - 2))
     waiting = chain(first, waiting)
-    if len(first) < 2:
+    if n_threads < 2:
         return in_turn(work, waiting)
     lock, stop = threading.Lock(), threading.Event()
 
