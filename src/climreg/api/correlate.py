@@ -84,7 +84,7 @@ def correlate(
     x
         A series or a field, or several. Without it, y's columns or variables are correlated in
         pairs. The test treats two series, or two fields, alike; a field is the predictand of a
-        series. So the order of y and x does not change p.
+        series, in either order. A table is a field as y, and several series as x.
     method
         "pearson" or "spearman".
     lags

@@ -88,9 +88,7 @@ class Sources:
             joined = side_by_side(list(as_predictors(table, None, self._dim).values()))
             return joined.rename(Path(self._own_path).stem)
         own = pick(self._open(self._own_path, OWN), self._own_variable, self._own_path)
-        return self._prepared(
-            own, _Y if any(_Y in self._options[key] for key in ("season", "region")) else OWN
-        )
+        return self._prepared_as_y(own)
 
     def predictors(self, sources: Sequence[str]) -> dict[str, xr.DataArray]:
         """Open each `[NAME=]SOURCE`."""
@@ -158,11 +156,10 @@ class Sources:
     def noise(self, source: str) -> xr.DataArray:
         """Open a control run, prepared as y is. A table's several columns are taken together."""
         path, variable = split_source(source)
-        own = _Y if any(_Y in self._options[key] for key in ("season", "region")) else OWN
         if variable is None and _names_data(path):
             whole = self._open(path, "noise")
             if "climreg_form" in whole.attrs and len(names := list(measured(whole))) > 1:
-                columns = {str(n): self._prepared(pick(whole, str(n), path), own) for n in names}
+                columns = {str(n): self._prepared_as_y(pick(whole, str(n), path)) for n in names}
                 joined = side_by_side(list(as_predictors(columns, None, self._dim).values()))
                 joined.encoding |= {
                     "source": next(iter(columns.values())).encoding.get("source", "")
@@ -171,7 +168,7 @@ class Sources:
                 return joined.rename({joined.dims[1]: "time"} if undated else {}).rename(
                     Path(path).stem
                 )
-        return self._prepared(self._read(source, "noise"), own)
+        return self._prepared_as_y(self._read(source, "noise"))
 
     def check_options_used(self, names: Sequence[str]) -> None:
         """Refuse an option that names no predictor, or that found nothing to act on."""
@@ -240,6 +237,10 @@ class Sources:
             dataset = read_files(path, self._fetched.get(path), **options)
             self._opened[key] = in_chunks(dataset, {}) if self._on_cluster else dataset
         return self._opened[key]
+
+    def _prepared_as_y(self, data: xr.DataArray) -> xr.DataArray:
+        is_named = any(_Y in self._options[key] for key in ("season", "region"))
+        return self._prepared(data, _Y if is_named else OWN)
 
     def _prepared(self, data: xr.DataArray, name: str) -> xr.DataArray:
         """Apply a source's own options and, where they suit it, those that name no source."""

@@ -79,13 +79,29 @@ class Design:
             fields={column: field.at_rows(rows) for column, field in self.fields.items()},
             root_weights=self.root_weights[rows],
             steps=self.steps[rows],
-            seasons=None if self.seasons is None else self.seasons[rows],
+            seasons=self.seasons_at(rows),
         )
 
     def at_cells(self, cells: Integers | slice) -> Self:
         """Keep some cells."""
         fields = {column: field.at_cells(cells) for column, field in self.fields.items()}
         return replace(self, fields=fields)
+
+    def with_line(self) -> Self:
+        """Put a line in time after the base."""
+        place = self.n_base
+        return replace(
+            self,
+            columns=np.insert(self.columns, place, self.steps - self.steps.mean(), axis=0),
+            fields={column + 1: field for column, field in self.fields.items()},
+            precision=np.insert(self.precision, place, stored_precision(np.dtype(np.float64))),
+            ranked=(place, *(column + 1 for column in self.ranked)) if self.ranked else (),
+            timed=(place,),
+        )
+
+    def seasons_at(self, rows: Integers) -> Bytes | None:
+        """Give the calendar months of some rows, if the design has any."""
+        return None if self.seasons is None else self.seasons.take(rows)
 
     @property
     def n_base(self) -> int:

@@ -118,7 +118,19 @@ class Serial(Classical):
         return serial.flags(count, free)
 
 
-class EffectiveSize(Classical):
+class _OwnDf(Classical):
+    """A model that finds each cell's degrees of freedom, in place of n - p."""
+
+    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
+        """Spread the residual sum of squares over those df."""
+        return np.sqrt(self.solutions.sums[0, span] / self.df[0, span]), self.df[:, span]
+
+    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+        """Flag cells with no degrees of freedom left."""
+        return (self.df[0, span] <= 0) * Status.TOO_SHORT_TO_TEST
+
+
+class EffectiveSize(_OwnDf):
     """Santer's test: n (1 - r) / (1 + r) values in place of n, r being the lag-1 autocorrelation.
 
     The annual cycle's terms are charged to n before it is reduced, as if y were anomalies.
@@ -135,14 +147,6 @@ class EffectiveSize(Classical):
         of_cycle = base_rank - self.design.intercept
         effective = (factor.counts - of_cycle) * (1 - rho) / (1 + rho)
         self.df[:, batch.cells], self.state["rho"][batch.cells] = effective - (rank - of_cycle), rho
-
-    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
-        """Spread the residual sum of squares over the effective df."""
-        return np.sqrt(self.solutions.sums[0, span] / self.df[0, span]), self.df[:, span]
-
-    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
-        """Flag cells with no degrees of freedom left."""
-        return (self.df[0, span] <= 0) * Status.TOO_SHORT_TO_TEST
 
 
 class _Sandwich(Classical):
@@ -241,7 +245,7 @@ class Autoregressive(_Sandwich):
         return goodness | changed | {name: goodness[name] + charge for name in ("aic", "bic")}
 
 
-class FromControl(_Sandwich):
+class FromControl(_OwnDf, _Sandwich):
     """The covariance that a control run's segments give. See `control`."""
 
     def __init__(self, design: Design, solutions: Solutions, control: Control) -> None:
@@ -262,14 +266,6 @@ class FromControl(_Sandwich):
         self.record(
             batch, factor, covariance * np.where(per_unit > 0, per_unit, np.nan)[:, None, None]
         )
-
-    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
-        """Undo those units."""
-        return np.sqrt(self.solutions.sums[0, span] / self.df[0, span]), self.df[:, span]
-
-    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
-        """Flag cells whose control is shorter than the record."""
-        return (self.df[0, span] <= 0) * Status.TOO_SHORT_TO_TEST
 
 
 ERROR_MODELS: dict[str, type[Classical]] = {

@@ -7,7 +7,7 @@ import numpy as np
 from climreg.core import serial
 from climreg.core.arrays import Booleans, Floats, Integers, Spread
 from climreg.core.cells import Cells
-from climreg.core.design import Design, stored_precision
+from climreg.core.design import Design
 from climreg.core.regression import Options, fit_cells
 
 # A series has a trend if a line explains this share of it, or is significant at this level.
@@ -25,9 +25,8 @@ def sharing(y: Cells, design: Design, columns: range, spread: Spread) -> Boolean
     if design.n_rows < serial.MIN_VALUES or not lacks_trend(design):
         return found
     base = design.columns[: design.n_base]
-    line = with_line(
-        replace(design, columns=base, fields={}, precision=design.precision[: len(base)], ranked=())
-    )
+    precision = design.precision[: len(base)]
+    line = replace(design, columns=base, fields={}, precision=precision, ranked=()).with_line()
     if shared := [column for column in columns if column not in design.fields]:
         values = Cells.view(
             design.columns.T, [np.arange(design.n_rows), np.array(shared)], screen=False
@@ -46,23 +45,9 @@ def pvalues_beyond_trend(y: Cells, design: Design, options: Options, spread: Spr
     shared = sharing(y, design, range(design.n_base, len(design.columns)), spread)
     cells: Integers = np.flatnonzero(shared.any(axis=0))
     if len(cells):
-        refit = fit_cells(y.at_cells(cells), with_line(design.at_cells(cells)), options, spread)
+        refit = fit_cells(y.at_cells(cells), design.at_cells(cells).with_line(), options, spread)
         pvalue[1:, cells] = np.where(shared[:, cells], refit["pvalue"][2:], np.nan)
     return pvalue
-
-
-def with_line(design: Design) -> Design:
-    """Put a line in time after the base."""
-    place = design.n_base
-    ranked = (place, *(column + 1 for column in design.ranked)) if design.ranked else ()
-    return replace(
-        design,
-        columns=np.insert(design.columns, place, design.steps, axis=0),
-        fields={column + 1: field for column, field in design.fields.items()},
-        precision=np.insert(design.precision, place, stored_precision(np.dtype(np.float64))),
-        ranked=ranked,
-        timed=(place,),
-    )
 
 
 def _have_trends(series: Cells, line: Design, spread: Spread) -> Booleans:

@@ -92,7 +92,7 @@ class Spectrum:
     @classmethod
     def of(cls, design: Design, factor: Factor) -> Self:
         """Take the basis that a design has on the rows of a batch."""
-        seasons = None if design.seasons is None else design.seasons.take(factor.batch.rows)
+        seasons = design.seasons_at(factor.batch.rows)
         return cls(factor.basis, factor.counts, seasons, smooth=design.is_smooth)
 
     @classmethod

@@ -137,8 +137,7 @@ class _Coherence(Classical):
         y = residuals
         y += along[:, None] * x
         squares, factor_of_season = length[:, None] ** 2, np.ones(len(cells))
-        if self.design.seasons is not None:
-            seasons = self.design.seasons.take(batch.rows[:, :n])
+        if (seasons := self.design.seasons_at(batch.rows[:, :n])) is not None:
             counts = bands.season_sums(np.ones(seasons.shape), seasons)
             by_season = bands.season_sums(y, seasons) / squares, bands.season_sums(x, seasons)
             factor_of_season = coherence.seasonal_factor(*by_season, counts)

@@ -43,7 +43,7 @@ def correlate_cells(
         cells = np.flatnonzero(shared_trend.sharing(y.at_rows(rows), whole, last, spread)[0])
         results["pvalue_detrended"] = np.full(results["r"].shape, np.nan)
         if len(cells):
-            lined = shared_trend.with_line(design.at_cells(cells))
+            lined = design.at_cells(cells).with_line()
             own = [each.at_cells(cells) for each in lags]
             beyond = _correlate(y.at_cells(cells), lined, own, options, spread)
             results["pvalue_detrended"][:, cells] = beyond["pvalue"]

@@ -109,7 +109,7 @@ class Scan:
     def _lag_test(self, base: Factor, lagged: Factor) -> _LagTest:
         """Extend the base by x. It is orthogonal to the base on its own rows, and so on all."""
         basis = np.concatenate([base.basis, lagged.basis[:, -1:]], axis=1)
-        seasons = None if self.base.seasons is None else self.base.seasons.take(base.batch.rows)
+        seasons = self.base.seasons_at(base.batch.rows)
         spectrum = Spectrum(basis, base.counts, seasons)
         test = serial.SerialTest(spectrum, serial.time_degree(self.base))
         last = np.broadcast_to(np.eye(basis.shape[1])[-1:], (len(basis), 1, basis.shape[1]))

@@ -85,12 +85,7 @@ def climatology(design: Design) -> Design:
 
 def with_trend(design: Design) -> Design:
     """Give the design of the climatology and a straight line."""
-    base = climatology(design)
-    return replace(
-        base,
-        columns=np.vstack([base.columns, design.steps - design.steps.mean()]),
-        precision=np.append(base.precision, base.precision[-1]),
-    )
+    return climatology(design).with_line()
 
 
 def _best_correlated(block: Block, trains: Booleans, n_fixed: int, count: int) -> Integers:

@@ -85,9 +85,7 @@ class SubsetSearch:
                 else reduced.base.unpadded_basis
             )
             base = reduced.base
-            seasons = (
-                None if design.seasons is None else design.seasons.take(base.batch.rows[:, :n])
-            )
+            seasons = design.seasons_at(base.batch.rows[:, :n])
             spectrum = Spectrum(self.noise_basis, base.counts, seasons)
             self.test = serial.SerialTest(spectrum)
             self.shares = np.square(cosine_transform(reduced.unit))
