@@ -1,4 +1,4 @@
-# Writes the values that tests/test_against_r.py compares with. Run from the project's root:
+# Writes the values that tests/models/linear/test_against_r.py compares with. Run from the project's root:
 #   Rscript scripts/make_r_reference.R
 # Needs the packages car, lmtest, sandwich, nlme and jsonlite.
 suppressMessages({ library(car); library(lmtest); library(sandwich); library(nlme) })

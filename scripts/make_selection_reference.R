@@ -1,4 +1,4 @@
-# Writes the values that tests/test_selection_references.py compares with. Run from the project's root:
+# Writes the values that tests/models/selection/test_selection_references.py compares with. Run from the project's root:
 #   Rscript scripts/make_selection_reference.R
 # Needs the packages glmnet and jsonlite.
 suppressMessages(library(glmnet))

@@ -1,9 +1,14 @@
 """Small inputs that several tests build on."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import signal
+
+# Values from R, and results that released versions saved.
+REFERENCE = Path(__file__).parent / "reference"
 
 
 def months(n, start="1990-01"):

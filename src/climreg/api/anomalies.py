@@ -8,13 +8,13 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.design.cycle import Cycle
 from climreg.errors import ClimregError
-from climreg.labelled.cycle import Cycle
 from climreg.labelled.derived import all_coords, derived, from_series
 from climreg.labelled.inputs import Predictand, along_time, numeric_variables
 from climreg.labelled.notes import Notes
-from climreg.labelled.periods import Period, period_ends
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.periods import Period, period_ends
 
 # Where fewer of a series' values than this follow another, a calendar day has too few for a mean.
 _LEAST_CONSECUTIVE = 0.6

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from climreg.blocks.source import Source
+from climreg.blocks.split import over_cells
 from climreg.core import averages
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.errors import ClimregError
-from climreg.labelled.areas import cell_areas
-from climreg.labelled.cells import over_cells
 from climreg.labelled.derived import all_coords, derived
-from climreg.labelled.grids import AXES, find_axis
+from climreg.labelled.grid.areas import cell_areas
+from climreg.labelled.grid.places import AXES, find_axis
 from climreg.labelled.inputs import Samples, as_predictand
 from climreg.labelled.notes import Notes
-from climreg.labelled.rows import sample_dimension
-from climreg.labelled.source import Source
+from climreg.labelled.time.rows import sample_dimension
 from climreg.labelled.totals import screened_totals
 
 
@@ -84,7 +84,7 @@ def _allowing_for_coverage(
         seasons = np.unique(axis.dates.month, return_inverse=True)[1]
     sizes = samples.grid.sizes
     found = over_cells(
-        lambda cells, _, spread: averages.cell_summaries(cells[0], seasons, spread),
+        lambda cells, _, schedule: averages.cell_summaries(cells[0], seasons, schedule),
         [Source(values)],
         sizes,
     )

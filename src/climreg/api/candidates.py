@@ -11,23 +11,24 @@ from pandas.api.types import is_list_like
 from climreg.api.problem import Problem, pose
 from climreg.api.regress import model_settings
 from climreg.api.request import Request
-from climreg.core.arrays import AnyArray, Floats, Spread, in_turn
+from climreg.blocks.source import Source
+from climreg.blocks.split import over_cells
+from climreg.blocks.watch import watched
+from climreg.core.arrays import AnyArray, Floats, Scheduler, in_turn
 from climreg.core.cells import Cells
 from climreg.core.design import Design
-from climreg.core.select.settings import Progress, Settings
+from climreg.core.progress import Progress
+from climreg.core.selection.options import SelectionOptions
+from climreg.design.matrix import YEARS_PER, DesignMatrix, checked_lags
+from climreg.design.pool import Pool, Pools, as_pools, cleaned
+from climreg.design.spec import Part, Term
 from climreg.errors import OptionError, check_choice, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
-from climreg.labelled.cells import over_cells
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
-from climreg.labelled.model import YEARS_PER, Model, checked_lags
-from climreg.labelled.pool import Pool, Pools, as_pools, cleaned
-from climreg.labelled.recipe import Part, Term
-from climreg.labelled.source import Source
-from climreg.labelled.watch import watched
 
-Job = Callable[[Cells, Design, Sequence[Cells], Spread, Progress], Mapping[str, AnyArray]]
-Selecting = Callable[[Cells, Design, Settings, Spread, Progress], Mapping[str, AnyArray]]
+Job = Callable[[Cells, Design, Sequence[Cells], Scheduler, Progress], Mapping[str, AnyArray]]
+Selecting = Callable[[Cells, Design, SelectionOptions, Scheduler, Progress], Mapping[str, AnyArray]]
 # From this many columns on, a plain matrix is handled whole, as a pool is.
 _MANY_COLUMNS = 100
 
@@ -37,19 +38,19 @@ class Candidates:
     """Y at the rows used, and the design: forced terms, other terms, then each pool's cells."""
 
     y: Source
-    model: Model
+    model: DesignMatrix
     pools: tuple[Pool, ...]
 
     @property
     def names(self) -> list[str]:
         """The names of the terms."""
-        return self.model.recipe.names + [name for pool in self.pools for name in pool.names]
+        return self.model.spec.names + [name for pool in self.pools for name in pool.names]
 
     @property
     def predictors(self) -> list[str]:
         """The names of the variables of x."""
         plain = [name for pool in self.pools if pool.plain for name in pool.names]
-        return self.model.recipe.variables + plain
+        return self.model.spec.variables + plain
 
     @property
     def field_pools(self) -> list[Pool]:
@@ -64,13 +65,13 @@ class Candidates:
         if name not in names and (name is not None or len(names) > 1):
             raise OptionError(f"The pools are {listing(names)}. Name one of them with pool=.")
         place = 0 if name is None else names.index(name)
-        start = len(self.model.recipe.terms) + sum(len(pool.columns) for pool in self.pools[:place])
+        start = len(self.model.spec.terms) + sum(len(pool.columns) for pool in self.pools[:place])
         return self.pools[place], slice(start, start + len(self.pools[place].columns))
 
     @property
     def parts(self) -> list[Part]:
         """The variables of the terms, each at its lag, and the pools."""
-        own = [part for term in self.model.recipe.terms for part in term.parts]
+        own = [part for term in self.model.spec.terms for part in term.parts]
         return own + [pool.part for pool in self.pools]
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "Candidates":
@@ -84,14 +85,14 @@ class Candidates:
 
     def units(self, y_units: str) -> list[str]:
         """Give the units of each term's coefficient."""
-        found = [term.units for term in self.model.recipe.terms]
+        found = [term.units for term in self.model.spec.terms]
         for pool in self.pools:
             found += [units.ratio(y_units, pool.kept.attrs["units"])] * len(pool.columns)
         return found
 
     def starts(self, n_forced: int) -> tuple[int, ...]:
         """Give the candidate at which each group starts, and last their number."""
-        terms = self.model.recipe.terms[n_forced:]
+        terms = self.model.spec.terms[n_forced:]
         own = [k for k, term in enumerate(terms) if not k or term.group != terms[k - 1].group]
         n_cells = sum(len(pool.columns) for pool in self.pools)
         return (*own, *range(len(terms), len(terms) + n_cells + 1))
@@ -115,28 +116,30 @@ class Candidates:
             model = replace(model, columns=self.columns(), precision=precision)
         design_of = model.designer()
 
-        def compute(cells: Sequence[Cells], _: object, spread: Spread) -> Mapping[str, AnyArray]:
+        def compute(
+            cells: Sequence[Cells], _: object, schedule: Scheduler
+        ) -> Mapping[str, AnyArray]:
             design, others = design_of(cells[1 : 1 + n_fields]), cells[1 + n_fields :]
             return watched(
-                lambda progress: job(cells[0], design, others, spread, progress),
+                lambda progress: job(cells[0], design, others, schedule, progress),
                 time_limit,
                 # Dask's chunks run side by side, and their bars would overwrite each other.
-                title=None if spread is in_turn else title,
+                title=None if schedule is in_turn else title,
             )
 
         sizes = dict(list(self.y.variable.sizes.items())[1:])
         return over_cells(compute, [self.y, *model.fields.values(), *more], sizes, made=made)
 
     def select(
-        self, job: Selecting, settings: Settings, time_limit: float | None, repeats: int = 1
+        self, job: Selecting, settings: SelectionOptions, time_limit: float | None, repeats: int = 1
     ) -> dict[str, Any]:
         """Run a job that makes `repeats` selections in each cell."""
 
         def counted(
-            y: Cells, design: Design, _: object, spread: Spread, progress: Progress
+            y: Cells, design: Design, _: object, schedule: Scheduler, progress: Progress
         ) -> Mapping[str, AnyArray]:
             progress.due = repeats * y.n_cells
-            return job(y, design, settings, spread, progress)
+            return job(y, design, settings, schedule, progress)
 
         return self.run(counted, "Selecting", time_limit)
 
@@ -164,7 +167,7 @@ class Posed:
     @property
     def n_fixed(self) -> int:
         """The columns that are in every model."""
-        return self.candidates.model.recipe.cycle.size + self.n_forced
+        return self.candidates.model.spec.cycle.size + self.n_forced
 
     @property
     def serial(self) -> bool:
@@ -205,7 +208,7 @@ def pose_candidates(
     candidates = Candidates(asked.source(problem.y, timeline, model), model, tuple(pools))
     _, attrs = problem.asked.settings(problem.y, timeline, model, problem.variables)
     attrs |= model_settings(model, *pooled)
-    forced = [term for term in model.recipe.terms if is_forced(term, keep)]
+    forced = [term for term in model.spec.terms if is_forced(term, keep)]
     n_kept = sum(not is_forced(term, ()) for term in forced)
     return Posed(problem, timeline, candidates, len(forced), n_kept, attrs, notes)
 

@@ -14,14 +14,17 @@ from climreg.api import request
 from climreg.api.calls import recorded
 from climreg.api.correlation import Correlation
 from climreg.api.result import Origin
-from climreg.core.arrays import AnyArray, Floats, Spread
+from climreg.blocks.source import Source
+from climreg.blocks.split import materialised, over_cells
+from climreg.core.arrays import AnyArray, Floats, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.correlation import Lagged, correlate_cells
-from climreg.core.regression import Options
+from climreg.core.linear.regression import FitOptions
+from climreg.design.columns import Columns
+from climreg.design.matrix import DesignMatrix, build_matrix, check_lag_count, terms_from_options
+from climreg.design.spec import Part, Term
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import side_by_side
-from climreg.labelled.cells import materialised, over_cells
-from climreg.labelled.columns import Columns
 from climreg.labelled.inputs import (
     Predictand,
     Predictors,
@@ -37,11 +40,8 @@ from climreg.labelled.metadata import (
     described,
     labelled_result,
 )
-from climreg.labelled.model import Model, build_model, check_lag_count, terms_from_options
 from climreg.labelled.notes import Notes, marker_note
-from climreg.labelled.periods import Period
-from climreg.labelled.recipe import Part, Term
-from climreg.labelled.source import Source
+from climreg.labelled.time.periods import Period
 
 _DESCRIPTIONS = {
     "r": described("correlation coefficient"),
@@ -230,7 +230,7 @@ def _correlate(
         raise ClimregError(f"{x.name} holds text, which has no correlation. Use regress.")
     base = terms_from_options(held, intercept=True, trend=trend, lags=None)
     reach = np.stack([columns.available(term.parts[0]) for term in lagged])
-    model = build_model(
+    model = build_matrix(
         columns,
         base,
         cycle=asked.cycle_wanted,
@@ -247,7 +247,7 @@ def _correlate(
     shared = [] if is_field else [columns.shared(term, None)[rows] for term in lagged]
     precision = columns.precision(lagged[0], None)
     chosen, settings = asked.settings(y, timeline, model, [y, *predictors.values()])
-    options = Options(chosen, asked.min_count)
+    options = FitOptions(chosen, asked.min_count)
     compute = _job(
         model,
         shared,
@@ -268,7 +268,7 @@ def _correlate(
         "notes": "\n".join(dict.fromkeys(columns.notes)),
     }
     settings |= {"symmetric": 1} if symmetric and chosen == "serial" else {}
-    settings |= {"lag_step": model.recipe.clock.duration(1)} if model.recipe.clock else {}
+    settings |= {"lag_step": model.spec.clock.duration(1)} if model.spec.clock else {}
     settings |= {"given": ", ".join(term.name for term in base[1:])} if base[1:] else {}
     variables = {
         name: (("lag",), found[name], attrs)
@@ -290,19 +290,19 @@ def _turned_back(turned: xr.Dataset, y: Samples, x: Samples) -> xr.Dataset:
 
 
 def _job(
-    model: Model,
+    model: DesignMatrix,
     shared: list[Floats],
     reach: AnyArray,
     precision: float,
-    options: Options,
+    options: FitOptions,
     *,
     ranked: bool,
     symmetric: bool,
 ) -> Any:
     design_of, n_held = model.designer(), len(model.fields)
-    n_cycle = model.recipe.cycle.size
+    n_cycle = model.spec.cycle.size
 
-    def compute(cells: Sequence[Cells], _: object, spread: Spread) -> dict[str, AnyArray]:
+    def compute(cells: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
         base = design_of(cells[1 : 1 + n_held])
         design = replace(
             base,
@@ -315,12 +315,12 @@ def _job(
             places = [np.arange(base.n_rows), np.zeros(cells[0].n_cells, np.int64)]
             values = [Cells.view(each[:, None], places, screen=False) for each in shared]
         lags = [Lagged(*each) for each in zip(values, reach, strict=True)]
-        return correlate_cells(cells[0], design, lags, options, spread)
+        return correlate_cells(cells[0], design, lags, options, schedule)
 
     return compute
 
 
-def _similarity(model: Model, shared: list[Floats]) -> Floats:
+def _similarity(model: DesignMatrix, shared: list[Floats]) -> Floats:
     """Correlate x at each lag with x at the one before, less the base. Red noise only raises it."""
     values = np.array(shared)
     common = ~np.isnan(values).any(axis=0)

@@ -10,7 +10,7 @@ from climreg.api.result import Result, map_digest
 from climreg.core.correlation import searched_pvalue
 from climreg.core.significance import correlation_bounds, t_critical, two_sided
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled.families import Over
+from climreg.labelled.grid.joint_dims import Over
 from climreg.labelled.metadata import DETRENDED, described
 from climreg.show import correlation_text, trend_notes
 from climreg.show.text import Text

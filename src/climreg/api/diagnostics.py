@@ -8,15 +8,15 @@ import numpy as np
 import xarray as xr
 
 from climreg.api.result import Result
-from climreg.core import diagnostics as core
-from climreg.core.arrays import AnyArray, Floats, Spread
+from climreg.blocks.source import Source
+from climreg.core.arrays import AnyArray, Floats, Scheduler
 from climreg.core.cells import Cells
-from climreg.core.fitted import Fitted
-from climreg.labelled.cycle import harmonics
+from climreg.core.linear import diagnostics as core
+from climreg.core.linear.fitted import Fitted
+from climreg.design.cycle import harmonics
+from climreg.design.state import FitState
 from climreg.labelled.metadata import STATUS_ATTRS, described
-from climreg.labelled.rows import rows_of_index
-from climreg.labelled.source import Source
-from climreg.labelled.state import FitState
+from climreg.labelled.time.rows import rows_of_index
 from climreg.show import diagnostics_text
 from climreg.show.text import Text
 
@@ -79,12 +79,12 @@ class Diagnostics(Result):
 
 def diagnose(state: FitState, dataset: xr.Dataset, y: Source, *, per_row: bool) -> Diagnostics:
     """Run the checks on a fit and its predictand."""
-    recipe, left_in = state.model.recipe, _unfitted_cycle(state)
+    spec, left_in = state.matrix.spec, _unfitted_cycle(state)
 
-    def job(fitted: Fitted, cells: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
+    def job(fitted: Fitted, cells: Sequence[Cells], schedule: Scheduler) -> Mapping[str, AnyArray]:
         # A control run allows for serial correlation in the fit, and so must the checks.
         fitted = replace(fitted, errors="serial") if fitted.errors == "control" else fitted
-        return core.diagnose(fitted, cells[0], left_in, per_row=per_row, spread=spread)
+        return core.diagnose(fitted, cells[0], left_in, per_row=per_row, schedule=schedule)
 
     found = state.revisit(dataset, job, [y])
     dims = {"vif": ("predictor",)} | dict.fromkeys(core.PER_ROW, (str(state.dim),))
@@ -99,19 +99,19 @@ def diagnose(state: FitState, dataset: xr.Dataset, y: Source, *, per_row: bool) 
                 described(f"p of the {long_name}"),
             )
     variables["status"] = ((), dataset["status"].data, STATUS_ATTRS)
-    coords: dict[str, Any] = {"predictor": np.array(recipe.names[recipe.intercept :], str)}
-    if per_row and state.model.labels is not None:
-        coords[str(state.dim)] = state.model.labels[state.model.used].rename(state.dim)
+    coords: dict[str, Any] = {"predictor": np.array(spec.names[spec.intercept :], str)}
+    if per_row and state.matrix.labels is not None:
+        coords[str(state.dim)] = state.matrix.labels[state.matrix.used].rename(state.dim)
     checks = state.on_grid(dataset, variables, coords)
-    n_terms = len(state.model.columns) - (recipe.cycle.kind == "months")
+    n_terms = len(state.matrix.columns) - (spec.cycle.kind == "months")
     return Diagnostics(
         checks.assign(failed=_failed(checks, n_terms / dataset["nobs"].where(dataset["nobs"] > 0)))
     )
 
 
 def _unfitted_cycle(state: FitState) -> Floats | None:
-    model = state.model
-    if model.recipe.cycle.size or model.labels is None or model.labels.dtype.kind not in "MOf":
+    model = state.matrix
+    if model.spec.cycle.size or model.labels is None or model.labels.dtype.kind not in "MOf":
         return None
     axis = rows_of_index(model.labels[model.used]).axis
     return None if axis is None or axis.unit in ("year", "step") else harmonics(axis.times % 1, 2)

@@ -15,20 +15,20 @@ from climreg.api.inference import Region
 from climreg.api.prediction import predict
 from climreg.api.result import UNKNOWN, Origin, Result
 from climreg.api.solve import solve
-from climreg.core.error_models import ERROR_MODELS
-from climreg.core.inference import variance_interval
-from climreg.core.regression import TERM_STATISTICS, Options
+from climreg.blocks.source import Source
+from climreg.core.linear.error_models import ERROR_MODELS
+from climreg.core.linear.inference import variance_interval
+from climreg.core.linear.regression import TERM_STATISTICS, FitOptions
 from climreg.core.significance import scheffe_critical, t_critical
+from climreg.design.columns import transformed_response
+from climreg.design.hypothesis import Constraints, places_of, read_hypothesis
+from climreg.design.spec import INTERCEPT, TREND
+from climreg.design.state import FitState
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled.align import Timeline, on_grid
-from climreg.labelled.columns import transformed_response
-from climreg.labelled.families import Over
-from climreg.labelled.hypothesis import Constraints, places_of, read_hypothesis
+from climreg.labelled.grid.joint_dims import Over
 from climreg.labelled.inputs import Predictand, Predictors, as_predictand
 from climreg.labelled.metadata import described
-from climreg.labelled.recipe import INTERCEPT, TREND
-from climreg.labelled.source import Source
-from climreg.labelled.state import FitState
 from climreg.show import fit_text, trend_notes
 from climreg.show.text import Text
 
@@ -57,12 +57,12 @@ class Fit(Result):
     @property
     def terms(self) -> list[str]:
         """The names of the terms."""
-        return self._fit_state.model.recipe.names
+        return self._fit_state.matrix.spec.names
 
     @property
     def predictors(self) -> list[str]:
         """The names of the variables that `predict` needs."""
-        return self._fit_state.model.recipe.variables
+        return self._fit_state.matrix.spec.variables
 
     def __getitem__(self, term: str) -> xr.DataArray:
         """Give one term's coefficient, with its units as an attribute, ready to plot."""
@@ -110,9 +110,9 @@ class Fit(Result):
         terms
             By default, all of them, the intercept included.
         """
-        level, recipe = self._level(level), self._fit_state.model.recipe
+        level, spec = self._level(level), self._fit_state.matrix.spec
         check_choice("method", method, ["pointwise", "bonferroni", "scheffe"])
-        places = places_of(recipe, self.terms if terms is None else terms)
+        places = places_of(spec, self.terms if terms is None else terms)
         table, size = self.dataset[["coef", "stderr", "df"]].isel(term=places), len(places)
         if method == "scheffe" and "method" not in self.dataset.attrs:
             critical = xr.apply_ufunc(
@@ -134,7 +134,7 @@ class Fit(Result):
         if self.dataset.attrs["errors"] in ("hac", "hc3"):
             raise OptionError("hac and hc3 errors have no one variance. Use serial or classical.")
         found = state.revisit(
-            self.dataset, lambda fitted, _, spread: variance_interval(fitted, level, spread)
+            self.dataset, lambda fitted, _, schedule: variance_interval(fitted, level, schedule)
         )
         attrs = self.sigma2.attrs | {
             "long_name": f"{100 * level:g}% interval of the error variance"
@@ -157,11 +157,11 @@ class Fit(Result):
             The right-hand side: one number, or one for each constraint.
         """
         state = self._least_squares("test")
-        recipe = state.model.recipe
+        spec = state.matrix.spec
         if isinstance(constraints, tuple) and len(constraints) == 2 and np.ndim(constraints[0]):
             constraints, value = constraints
-        wanted = list(recipe.slope_groups) if constraints is None else constraints
-        return inference.f_test(state, self.dataset, read_hypothesis(recipe, wanted, value))
+        wanted = list(spec.slope_groups) if constraints is None else constraints
+        return inference.f_test(state, self.dataset, read_hypothesis(spec, wanted, value))
 
     def anova(self, other: "Fit | None" = None, *, kind: str = "marginal") -> xr.Dataset:
         """Give the analysis of variance, or compare this fit with a nested `other`.
@@ -193,7 +193,7 @@ class Fit(Result):
     ) -> Region:
         """Give the joint confidence ellipsoid of some terms; by default, all but the intercept."""
         state = self._least_squares("region")
-        wanted = list(state.model.recipe.slope_groups) or self.terms if terms is None else terms
+        wanted = list(state.matrix.spec.slope_groups) or self.terms if terms is None else terms
         return Region(state, self.dataset, wanted, self._level(level))
 
     def standardised(self) -> xr.DataArray:
@@ -325,14 +325,14 @@ class Fit(Result):
                 raise OptionError("This loaded fit does not hold its predictand. Pass y again.")
             return self._y
         model, dim, name = (
-            self._fit_state.model,
+            self._fit_state.matrix,
             self._fit_state.dim,
             self.dataset.attrs["predictand"],
         )
-        name = re.sub(r"^(\w+\()+|\)+$", "", name) if model.recipe.response else name
+        name = re.sub(r"^(\w+\()+|\)+$", "", name) if model.spec.response else name
         y = y[name] if isinstance(y, pd.DataFrame | xr.Dataset) and name in y else y
         given = as_predictand(y, dim if dim in getattr(y, "dims", ()) else None)
-        given = transformed_response(given, model.recipe.response, screen=True)
+        given = transformed_response(given, model.spec.response, screen=True)
         like = self._fit_state.like(self.dataset)
         positions = Timeline.of(like, [], time=False).pair(given)[model.used]
         if (positions < 0).any() or given.array.ndim != like.array.ndim:
@@ -344,9 +344,9 @@ class Fit(Result):
 
     def _refitted(self, observed: Source, errors: str) -> xr.Dataset:
         state, settings = self._fit_state, self.dataset.attrs
-        options = Options(errors, settings.get("min_count"), settings.get("bandwidth"))
+        options = FitOptions(errors, settings.get("min_count"), settings.get("bandwidth"))
         like = state.like(self.dataset)
-        return solve(like, observed, state.model, options, {**settings, "errors": errors})[0]
+        return solve(like, observed, state.matrix, options, {**settings, "errors": errors})[0]
 
     def _verified(self, y: Predictand | None) -> Source:
         """Give y as `_observed` does, if it is the one that was fitted."""
@@ -365,7 +365,7 @@ class Fit(Result):
         return observed
 
     def _along_samples(self, y: Source | None, name: str) -> xr.DataArray:
-        model, dim = self._fit_state.model, self._fit_state.dim
+        model, dim = self._fit_state.matrix, self._fit_state.dim
         values = self._fit_state.along_rows(self.dataset, y)
         coords: dict[Hashable, Any] = dict(self.status.coords)
         if model.labels is not None:

@@ -4,13 +4,13 @@ import numpy as np
 import xarray as xr
 
 from climreg.api.result import map_digest
-from climreg.core import shapes
-from climreg.core.aliasing import combination
-from climreg.core.serial import DF_FLOOR
+from climreg.core.linear.aliasing import combination
+from climreg.core.serial import shapes
+from climreg.core.serial.sandwich import DF_FLOOR
 from climreg.core.significance import median
 from climreg.core.status import UNFITTED, Status
-from climreg.labelled.recipe import TREND
-from climreg.labelled.state import FitState
+from climreg.design.spec import TREND
+from climreg.design.state import FitState
 from climreg.show import fit_text, trend_notes
 from climreg.show.text import Text, counted
 
@@ -53,7 +53,7 @@ def with_cell_notes(dataset: xr.Dataset, state: FitState) -> xr.Dataset:
             "number, whatever the rank test finds. Least squares measures such a trend better."
         )
     if dataset.attrs["errors"] == "serial" and not variables["status"].ndim:
-        for term, df in zip(state.model.recipe.terms, variables["df"].to_numpy(), strict=True):
+        for term, df in zip(state.matrix.spec.terms, variables["df"].to_numpy(), strict=True):
             if round(df, 1) == DF_FLOOR and term.parts:
                 notes.append(
                     f"The df of {term.name} is at its floor of 3: the record says little about "
@@ -92,7 +92,7 @@ def _shape_notes(dataset: xr.Dataset, state: FitState) -> list[str]:
     tested = tested[:: len(tested) // _MOST_JUDGED + 1]
     power = cells["band_power"].to_numpy().reshape(-1, len(status))[:, tested]
     count = dataset.variables["nobs"].to_numpy().ravel()[tested]
-    timed = [term.name for term in state.model.recipe.terms if term.is_timed and term.parts]
+    timed = [term.name for term in state.matrix.spec.terms if term.is_timed and term.parts]
     walks = shapes.like_random_walks(cells["lag1"].to_numpy().ravel()[tested], count)
     bent = shapes.bent(power, count) & (timed == [TREND])
     is_series = not dataset.variables["status"].ndim
@@ -102,24 +102,22 @@ def _shape_notes(dataset: xr.Dataset, state: FitState) -> list[str]:
 
 
 def _aliasing_notes(dataset: xr.Dataset, state: FitState) -> list[str]:
-    status, recipe = dataset["status"], state.model.recipe
-    n_cycle, notes = recipe.cycle.size, []
+    status, spec = dataset["status"], state.matrix.spec
+    n_cycle, notes = spec.cycle.size, []
     aliased = np.isnan(dataset["coef"].to_numpy()) & (status.to_numpy() & UNFITTED == 0)
-    for place, (name, where) in enumerate(zip(recipe.names, aliased, strict=True)):
+    for place, (name, where) in enumerate(zip(spec.names, aliased, strict=True)):
         if not where.any():
             continue
         cell = np.unravel_index(np.argmax(where), status.shape)
         design = state.design_at(dict(zip(status.dims, map(int, cell), strict=True)))
         kept = np.concatenate([np.ones(n_cycle, np.bool_), ~aliased[(slice(None), *cell)]])
-        weights = combination(design, kept, n_cycle + place, centred=recipe.intercept)
-        parts = [
-            f"{w:.4g} * {recipe.names[k - n_cycle]}" for k, w in weights.items() if k >= n_cycle
-        ]
+        weights = combination(design, kept, n_cycle + place, centred=spec.intercept)
+        parts = [f"{w:.4g} * {spec.names[k - n_cycle]}" for k, w in weights.items() if k >= n_cycle]
         parts += ["the annual cycle"] * any(k < n_cycle for k in weights)
         cause = f"{name} does not vary on the rows used"
         if parts:
             formula = " + ".join(part.removeprefix("1 * ") for part in parts).replace("+ -", "- ")
-            cause = f"{name} = {formula}{', up to a constant' * recipe.intercept}"
+            cause = f"{name} = {formula}{', up to a constant' * spec.intercept}"
         count = int(where.sum())
         extent = f" in {count:,} cell{'s' * (count > 1)}" if status.ndim else ""
         carried = "; the other terms carry its effect" if parts else ""

@@ -12,17 +12,18 @@ import xarray as xr
 
 from climreg.api.candidates import Candidates
 from climreg.api.result import cell_weights
-from climreg.core.arrays import AnyArray, Floats, Integers, Spread
+from climreg.blocks.source import Source
+from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.hindcast.issue import Target
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.validation import coef_cells, forecast_cells, hindcast_cells
-from climreg.core.select.settings import Progress, Settings
+from climreg.core.progress import Progress
+from climreg.core.selection.options import SelectionOptions
+from climreg.design.pool import Pool, pools_from_dataset, pools_to_dataset
+from climreg.design.state import FitState
 from climreg.labelled.metadata import described
-from climreg.labelled.pool import Pool, pools_from_dataset, pools_to_dataset
-from climreg.labelled.source import Source
-from climreg.labelled.state import FitState
 
 CATEGORY_COORDS = {"category": ["below", "normal", "above"], "tercile": ["lower", "upper"]}
 # The ten doubles that are issued for each row and cell.
@@ -64,7 +65,7 @@ class Forecaster:
     @property
     def terms(self) -> list[str]:
         """The terms that a result lists: not the cells of a compressed pool."""
-        return self.candidates.model.recipe.names if self.compresses else self.candidates.names
+        return self.candidates.model.spec.names if self.compresses else self.candidates.names
 
     def validate(self) -> dict[str, Any]:
         """Run `hindcast_cells`."""
@@ -72,9 +73,9 @@ class Forecaster:
         n_reported = self._n_reported
 
         def job(
-            y: Cells, design: Design, _: object, spread: Spread, progress: Progress
+            y: Cells, design: Design, _: object, schedule: Scheduler, progress: Progress
         ) -> Mapping[str, AnyArray]:
-            return hindcast_cells(y, design, plan, spread, progress, n_reported)
+            return hindcast_cells(y, design, plan, schedule, progress, n_reported)
 
         return candidates.run(job, "Validating", made=_BYTES_A_ROW * len(plan.seasons))
 
@@ -93,7 +94,7 @@ class Forecaster:
             columns = np.vstack([columns[:n_own], self._rotation.T @ columns[n_own:]])
 
         def job(
-            y: Cells, design: Design, new: Sequence[Cells], spread: Spread, progress: Progress
+            y: Cells, design: Design, new: Sequence[Cells], schedule: Scheduler, progress: Progress
         ) -> Mapping[str, AnyArray]:
             own = dict(zip(places, new, strict=True))
             rows = replace(
@@ -108,7 +109,7 @@ class Forecaster:
                 design,
                 replace(plan, level=level),
                 Target(rows, seasons),
-                spread,
+                schedule,
                 progress,
                 n_reported,
             )
@@ -122,9 +123,9 @@ class Forecaster:
         candidates, plan = self._working
 
         def job(
-            y: Cells, design: Design, _: object, spread: Spread, progress: Progress
+            y: Cells, design: Design, _: object, schedule: Scheduler, progress: Progress
         ) -> Mapping[str, AnyArray]:
-            return coef_cells(y, design, plan, spread, progress)
+            return coef_cells(y, design, plan, schedule, progress)
 
         coef = np.asarray(candidates.run(job, "Fitting")["coef"][len(candidates.model.columns) :])
         return np.tensordot(self._rotation, coef, 1) if self.compresses else coef
@@ -142,15 +143,15 @@ class Forecaster:
     def from_dataset(cls, state: xr.Dataset, fit_state: FitState, observed: xr.DataArray) -> Self:
         """Undo `to_dataset`."""
         header = json.loads(state.attrs["hindcast"])
-        header["settings"] = header["settings"] and Settings.from_dict(header["settings"])
+        header["settings"] = header["settings"] and SelectionOptions.from_dict(header["settings"])
         candidates = Candidates(
-            Source(observed.variable), fit_state.model, pools_from_dataset(state)
+            Source(observed.variable), fit_state.matrix, pools_from_dataset(state)
         )
         return cls(candidates, Plan(**header, seasons=state["seasons"].to_numpy()))
 
     @property
     def _n_reported(self) -> int:
-        return self.candidates.model.recipe.cycle.size + len(self.terms)
+        return self.candidates.model.spec.cycle.size + len(self.terms)
 
     @cached_property
     def _rotation(self) -> Floats:

@@ -17,13 +17,13 @@ from climreg.api.hindcast_result import Hindcast
 from climreg.api.request import Request
 from climreg.api.select_options import METHODS, Method
 from climreg.core.status import Status
+from climreg.design.lead import lead_times
+from climreg.design.pool import Pools
+from climreg.design.state import FitState
 from climreg.errors import ClimregError, check_choice
 from climreg.labelled.inputs import Predictand, Predictors
-from climreg.labelled.lead import lead_times
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
-from climreg.labelled.periods import Period
-from climreg.labelled.pool import Pools
-from climreg.labelled.state import FitState
+from climreg.labelled.time.periods import Period
 
 _SCORES = {
     "r": "correlation of predicted with observed",
@@ -137,11 +137,11 @@ def hindcast(
         y, x, pool, asked, keep=keep, dim=dim, lags=lags, per=per, trend=trend, intercept=True
     )
     candidates, predictand = posed.candidates, posed.problem.y
-    model, recipe = candidates.model, candidates.model.recipe
+    model, spec = candidates.model, candidates.model.spec
     if method == "pcr" and candidates.pools:
-        posed = replace(posed, n_forced=len(recipe.terms))
+        posed = replace(posed, n_forced=len(spec.terms))
     plan, settings, notes = scheme.plan(posed, how)
-    lead, late = lead_times(predictand, posed.problem.predictors, candidates.parts, recipe.clock)
+    lead, late = lead_times(predictand, posed.problem.predictors, candidates.parts, spec.clock)
     attrs = posed.attrs | settings | {"forced": posed.n_forced}
     attrs |= {key: each for key, each in {"lead": lead, "late": " ".join(late)}.items() if each}
     attrs["notes"] = "\n".join(dict.fromkeys(posed.notes + notes))
@@ -157,7 +157,7 @@ def hindcast(
             f"{predictand.name} has a value that is infinite, or has no {transform}. Use "
             "transform='auto', which allows zeros and negative values."
         )
-    y_units, n_cycle = predictand.units, recipe.cycle.size
+    y_units, n_cycle = predictand.units, spec.cycle.size
     variables: Variables = {
         "observed": ((time_dim,), found["observed"], described(predictand.name, y_units))
     }

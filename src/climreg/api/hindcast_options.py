@@ -12,12 +12,12 @@ from climreg.core.hindcast.folds import SCHEMES, Fold, make_folds, without_echoe
 from climreg.core.hindcast.issue import TRANSFORMS
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.validation import LEAST_VERIFIED
-from climreg.core.select.settings import Settings
+from climreg.core.selection.options import SelectionOptions
+from climreg.design.spec import TREND, DesignSpec
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled import units
 from climreg.labelled.inputs import Samples
-from climreg.labelled.recipe import TREND, Recipe
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.time.axis import TimeAxis
 
 _MOST_FOLDS = 2000
 _MOST_REPLICATES = 100_000
@@ -71,8 +71,8 @@ class Validation:
 
     def plan(self, posed: Posed, how: Method) -> tuple[Plan, dict[str, Any], list[str]]:
         """Give the plan, the attributes that record it, and notes."""
-        recipe, asked = posed.candidates.model.recipe, posed.problem.asked
-        if not recipe.intercept:
+        spec, asked = posed.candidates.model.spec, posed.problem.asked
+        if not spec.intercept:
             raise OptionError(
                 "Skill is measured against the mean, so a hindcast needs its intercept. Leave out "
                 "the - 1."
@@ -99,7 +99,7 @@ class Validation:
         settings, notes = None, list[str]()
         if how.name == "ols":
             n_columns = posed.n_fixed + (shortlist or posed.candidates.starts(posed.n_forced)[-1])
-            _check_rows(n_columns - (recipe.cycle.kind == "months"), fewest, inner_folds)
+            _check_rows(n_columns - (spec.cycle.kind == "months"), fewest, inner_folds)
         else:
             _check_rows(posed.n_fixed + 1, fewest, inner_folds)
             n_searches = len(folds) * (
@@ -112,14 +112,12 @@ class Validation:
             settings=settings,
             n_fixed=posed.n_fixed,
             shortlist=shortlist,
-            seasons=seasons_of(recipe, axis, len(rows)),
+            seasons=seasons_of(spec, axis, len(rows)),
             transform=self._transform(posed),
             inner_folds=int(inner_folds),
             level=float(asked.level),
             serial=posed.serial,
-            trend_column=recipe.cycle.size + recipe.names.index(TREND)
-            if TREND in recipe.names
-            else None,
+            trend_column=spec.cycle.size + spec.names.index(TREND) if TREND in spec.names else None,
             min_count=asked.min_count and int(asked.min_count),
             replicates=int(self.replicates),
             seed=int(self.seed),
@@ -175,8 +173,8 @@ class Validation:
         return int(self.shortlist)
 
     def _with_components(
-        self, settings: Settings, posed: Posed, how: Method, fewest: int
-    ) -> Settings:
+        self, settings: SelectionOptions, posed: Posed, how: Method, fewest: int
+    ) -> SelectionOptions:
         if how.name != "pcr":
             return settings
         room = min(settings.starts[-1], fewest - posed.n_fixed - 1)
@@ -206,9 +204,9 @@ class Validation:
         return "none" if self.transform == "auto" and unbounded else self.transform
 
 
-def seasons_of(recipe: Recipe, axis: TimeAxis | None, n_rows: int) -> Integers:
+def seasons_of(spec: DesignSpec, axis: TimeAxis | None, n_rows: int) -> Integers:
     """Give each row's calendar month where the model has a cycle, and else one season for all."""
-    return axis.dates.month if axis and recipe.cycle.size else np.zeros(n_rows, np.int64)
+    return axis.dates.month if axis and spec.cycle.size else np.zeros(n_rows, np.int64)
 
 
 def _own_lags(posed: Posed) -> list[int]:

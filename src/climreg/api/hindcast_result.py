@@ -16,14 +16,14 @@ from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result
 from climreg.api.select_options import check_count
 from climreg.api.selection_prediction import new_design
 from climreg.core.hindcast.scores import N_BINS
+from climreg.design.pool import Pools
+from climreg.design.state import FitState
 from climreg.errors import OptionError
 from climreg.io import output
-from climreg.labelled.families import Over
+from climreg.labelled.grid.joint_dims import Over
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
-from climreg.labelled.pool import Pools
-from climreg.labelled.rows import Rows, rows_of_index
-from climreg.labelled.state import FitState
+from climreg.labelled.time.rows import Rows, rows_of_index
 from climreg.show import hindcast_text
 from climreg.show.text import Text
 
@@ -107,7 +107,7 @@ class Hindcast(Result):
             columns,
             fields,
             np.broadcast_to(new_weights(weights, rows.size)[:, 0], rows.size),
-            seasons_of(state.model.recipe, rows.axis if rows.step else None, rows.size),
+            seasons_of(state.matrix.spec, rows.axis if rows.step else None, rows.size),
             level,
         )
         dim, coords = row_labels(state, self.dataset, rows)
@@ -148,7 +148,7 @@ class Hindcast(Result):
         cells, places = candidates.pool_named(pool)
         units = candidates.units(settings["predictand_units"])[places.start]
         attrs = described("coefficient", units * (settings["transform"] in ("auto", "none")))
-        first = places.start - len(candidates.model.recipe.terms)
+        first = places.start - len(candidates.model.spec.terms)
         coef = self._forecaster.pool_coef()[first : first + len(cells.columns)]
         dims = ("term", *self.status.dims)
         return cells.on_grid(xr.DataArray(coef, self.status.coords, dims, "coef", attrs))
@@ -165,7 +165,7 @@ class Hindcast(Result):
         return self.compute().dataset
 
     def _seen(self, rows: Rows) -> np.typing.NDArray[np.bool_]:
-        model, clock = self._fit_state.model, self._fit_state.model.recipe.clock
+        model, clock = self._fit_state.matrix, self._fit_state.matrix.spec.clock
         if not (
             clock and clock.unit != "step" and rows.timed and rows.axis and model.labels is not None
         ):

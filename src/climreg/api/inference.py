@@ -9,13 +9,13 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy import special
 
-from climreg.core import inference
-from climreg.core.inference import Hypothesis
+from climreg.core.linear import inference
+from climreg.core.linear.inference import Hypothesis
+from climreg.design.hypothesis import places_of, selection, vanishing
+from climreg.design.spec import DesignSpec
+from climreg.design.state import FitState
 from climreg.errors import ClimregError, OptionError, check_choice, listing
-from climreg.labelled.hypothesis import places_of, selection, vanishing
 from climreg.labelled.metadata import described
-from climreg.labelled.recipe import Recipe
-from climreg.labelled.state import FitState
 
 _MOST_SHAPLEY_GROUPS = 12
 _F_TEST = {
@@ -33,7 +33,7 @@ def f_tests(
     """Test hypotheses, along a dimension `source`. Also gives `rss` and `free`."""
     listed = list(hypotheses.values())
     found = state.revisit(
-        dataset, lambda fitted, _, spread: inference.joint_tests(fitted, listed, spread)
+        dataset, lambda fitted, _, schedule: inference.joint_tests(fitted, listed, schedule)
     )
     if dataset.attrs["errors"] == "gls":  # its sums of squares do not add up
         found["sum_sq"], found["rss"] = found["sum_sq"] * np.nan, found["rss"] * np.nan
@@ -51,19 +51,19 @@ def f_test(state: FitState, dataset: xr.Dataset, hypothesis: Hypothesis) -> xr.D
 def anova(state: FitState, dataset: xr.Dataset, kind: str) -> xr.Dataset:
     """Test each group of terms and the regression, and add the residual and total rows."""
     check_choice("kind", kind, ["marginal", "sequential"])
-    recipe = state.model.recipe
-    groups, hypotheses = recipe.slope_groups, {}
+    spec = state.matrix.spec
+    groups, hypotheses = spec.slope_groups, {}
     for name, places in groups.items():
         if kind == "sequential":
             given = [k for other in groups.values() if other[0] > places[0] for k in other]
         else:
-            ours = _variables(recipe, places)
+            ours = _variables(spec, places)
             given = [
-                k for other in groups.values() if _variables(recipe, other) > ours for k in other
+                k for other in groups.values() if _variables(spec, other) > ours for k in other
             ]
         label = f"`{name}`" if name in ("regression", "residual", "total") else name
-        hypotheses[label] = vanishing(recipe, places, given)
-    hypotheses["regression"] = vanishing(recipe, [k for places in groups.values() for k in places])
+        hypotheses[label] = vanishing(spec, places, given)
+    hypotheses["regression"] = vanishing(spec, [k for places in groups.values() for k in places])
     tests = f_tests(state, dataset, hypotheses)
     overall = tests.sel(source="regression", drop=True)
     residual = xr.Dataset({"sum_sq": tests["rss"], "df_num": tests["free"]})
@@ -88,16 +88,16 @@ def compare_nested(
     state: FitState, dataset: xr.Dataset, smaller: FitState, smaller_dataset: xr.Dataset
 ) -> xr.Dataset:
     """Test the terms that one fit has beyond another, under its own model of the errors."""
-    recipe, inner = state.model.recipe, smaller.model.recipe
-    ours, theirs = ([frozenset(term.parts) for term in each.terms] for each in (recipe, inner))
+    spec, inner = state.matrix.spec, smaller.matrix.spec
+    ours, theirs = ([frozenset(term.parts) for term in each.terms] for each in (spec, inner))
     extra = [place for place, parts in enumerate(ours) if parts not in theirs]
-    if not extra or not set(theirs) <= set(ours) or recipe.cycle != inner.cycle:
+    if not extra or not set(theirs) <= set(ours) or spec.cycle != inner.cycle:
         raise OptionError(
-            f"Neither fit is nested in the other: one has {listing(recipe.names)} and the other "
+            f"Neither fit is nested in the other: one has {listing(spec.names)} and the other "
             f"{listing(inner.names)}, and their cycles must agree. Compare other models by AIC."
         )
     tests = (
-        f_tests(state, dataset, {"": vanishing(recipe, extra)}).isel(source=0, drop=True).compute()
+        f_tests(state, dataset, {"": vanishing(spec, extra)}).isel(source=0, drop=True).compute()
     )
     same = dataset["nobs"].variable.equals(smaller_dataset["nobs"].variable)
     if same and smaller_dataset.attrs["errors"] != "gls":
@@ -106,20 +106,18 @@ def compare_nested(
     if not same:
         raise ClimregError(
             "The two fits were not made on the same values, as when an added predictor has gaps. "
-            f"Use the larger fit's test({[recipe.names[k] for k in extra]}) instead."
+            f"Use the larger fit's test({[spec.names[k] for k in extra]}) instead."
         )
     return tests.drop_vars(["rss", "free"]).assign_attrs(
-        terms=listing(recipe.names[k] for k in extra)
+        terms=listing(spec.names[k] for k in extra)
     )
 
 
 def importance(state: FitState, dataset: xr.Dataset, method: str) -> xr.Dataset:
     """Give standardised coefficients along `term`, and shares of R2 along `source`."""
     check_choice("method", method, ["shapley", "product"])
-    recipe = state.model.recipe
-    groups = {
-        name: [k - recipe.intercept for k in each] for name, each in recipe.slope_groups.items()
-    }
+    spec = state.matrix.spec
+    groups = {name: [k - spec.intercept for k in each] for name, each in spec.slope_groups.items()}
     if dataset.attrs["errors"] == "gls" or not groups:
         raise OptionError("This needs least-squares slopes. Fit a predictor, without errors='gls'.")
     if method == "shapley" and len(groups) > _MOST_SHAPLEY_GROUPS:
@@ -129,14 +127,14 @@ def importance(state: FitState, dataset: xr.Dataset, method: str) -> xr.Dataset:
         )
     members = list(groups.values())
     found = state.revisit(
-        dataset, lambda fitted, _, spread: inference.importance(fitted, members, method, spread)
+        dataset, lambda fitted, _, schedule: inference.importance(fitted, members, method, schedule)
     )
     variables = {
         "standardised": (("term",), found["standardised"], described("standardised coefficient")),
         "share": (("source",), found["share"], described(f"share of R2 ({method})")),
     }
     return state.on_grid(
-        dataset, variables, {"term": recipe.names[recipe.intercept :], "source": list(groups)}
+        dataset, variables, {"term": spec.names[spec.intercept :], "source": list(groups)}
     )
 
 
@@ -149,13 +147,13 @@ class Region:
     def __init__(
         self, state: FitState, dataset: xr.Dataset, terms: str | Sequence[str], level: float
     ) -> None:
-        recipe = state.model.recipe
-        places = places_of(recipe, terms)
-        self.terms, self.level = [recipe.names[k] for k in places], level
-        self._state, self._dataset, self._matrix = state, dataset, selection(recipe, places)
+        spec = state.matrix.spec
+        places = places_of(spec, terms)
+        self.terms, self.level = [spec.names[k] for k in places], level
+        self._state, self._dataset, self._matrix = state, dataset, selection(spec, places)
         matrix = self._matrix
         found = state.revisit(
-            dataset, lambda fitted, _, spread: inference.covariance_of(fitted, matrix, spread)
+            dataset, lambda fitted, _, schedule: inference.covariance_of(fitted, matrix, schedule)
         )
         variables: dict[str, Any] = {
             "covariance": (("term", "other"), found["covariance"], {}),
@@ -205,8 +203,8 @@ class Region:
         return ellipse.transpose("term", "point", ...).rename("outline").drop_attrs(deep=False)
 
 
-def _variables(recipe: Recipe, places: Sequence[int]) -> set[Hashable]:
+def _variables(spec: DesignSpec, places: Sequence[int]) -> set[Hashable]:
     """Give what a group is a product of, so that an interaction is known to contain its parts."""
     return {
-        (part.variable, part.lag, part.functions) for k in places for part in recipe.terms[k].parts
+        (part.variable, part.lag, part.functions) for k in places for part in spec.terms[k].parts
     }

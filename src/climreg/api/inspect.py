@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from climreg.labelled.grids import axis_of
+from climreg.blocks.stored import with_first
+from climreg.labelled.grid.places import axis_of
 from climreg.labelled.inputs import Samples
 from climreg.labelled.notes import Notes
-from climreg.labelled.rows import Rows, rows_of_array, sample_dimension
-from climreg.labelled.stored import with_first
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.rows import Rows, rows_of_array, sample_dimension
 from climreg.labelled.totals import screened_totals
 
 

@@ -7,18 +7,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from climreg.core.arrays import AnyArray, Floats, Spread
+from climreg.core.arrays import AnyArray, Floats, Scheduler
 from climreg.core.cells import Cells
-from climreg.core.fitted import Fitted
-from climreg.core.inference import predictions
+from climreg.core.linear.fitted import Fitted
+from climreg.core.linear.inference import predictions
 from climreg.core.significance import t_critical
+from climreg.design.matrix import seasons_of
+from climreg.design.new_rows import design_at
+from climreg.design.state import FitState
 from climreg.errors import OptionError
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
-from climreg.labelled.model import seasons_of
-from climreg.labelled.new_rows import design_at
-from climreg.labelled.rows import Rows
-from climreg.labelled.state import FitState
+from climreg.labelled.time.rows import Rows
 
 _STATISTICS = 9
 
@@ -41,15 +41,15 @@ def predict(
     weights: ArrayLike,
 ) -> xr.Dataset:
     """Give the mean and both intervals at new rows, or at those of the fit."""
-    model, rows = state.model, None
+    model, rows = state.matrix, None
     columns, fields, seasons = model.columns, model.fields, model.seasons
     if x is not None or at is not None:
-        rows, columns, fields = design_at(model.recipe, state.like(dataset), x, at)
+        rows, columns, fields = design_at(model.spec, state.like(dataset), x, at)
         seasons = seasons_of(rows.axis if rows.timed else None)
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
-    def job(fitted: Fitted, new: Sequence[Cells], spread: Spread) -> Mapping[str, AnyArray]:
-        found = predictions(fitted, columns, dict(zip(places, new, strict=True)), seasons, spread)
+    def job(fitted: Fitted, new: Sequence[Cells], schedule: Scheduler) -> Mapping[str, AnyArray]:
+        found = predictions(fitted, columns, dict(zip(places, new, strict=True)), seasons, schedule)
         mean, stderr, df = found["mean"], found["stderr"], found["df"]
         noise = found["noise"] / weight
         variance, new_df = noise + stderr**2, df
@@ -85,7 +85,7 @@ def row_labels(
     state: FitState, dataset: xr.Dataset, rows: Rows | None
 ) -> tuple[str, dict[str, Any]]:
     """Give the dimension of new `rows`, or of the fit's, and its coordinate if it has one."""
-    model, dim = state.model, str(state.dim)
+    model, dim = state.matrix, str(state.dim)
     if rows is None:
         labels = None if model.labels is None else model.labels[model.used]
     else:

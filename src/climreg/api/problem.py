@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 from climreg.api.request import Request
 from climreg.api.result import Origin
+from climreg.design.columns import Columns, transformed_response
+from climreg.design.formula import parse_formula
+from climreg.design.matrix import DesignMatrix, build_matrix, terms_from_options
+from climreg.design.pool import pool_rows
+from climreg.design.spec import Part, Term
 from climreg.errors import OptionError, check_choice
 from climreg.labelled.align import Timeline
-from climreg.labelled.columns import Columns, transformed_response
-from climreg.labelled.formula import parse_formula
 from climreg.labelled.inputs import (
     Predictand,
     Predictors,
@@ -19,9 +22,6 @@ from climreg.labelled.inputs import (
     numeric,
     row_variables,
 )
-from climreg.labelled.model import Model, build_model, terms_from_options
-from climreg.labelled.pool import pool_rows
-from climreg.labelled.recipe import Part, Term
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Problem:
 
     def build(
         self, per: str, pooled: Sequence[Part] = (), n_forced: int | None = None
-    ) -> tuple[Model, Timeline, list[str]]:
+    ) -> tuple[DesignMatrix, Timeline, list[str]]:
         """Line the data up and make the design. Also gives the notes made on the way.
 
         The rows are also to have the `pooled` predictors, which no term uses. `n_forced` is as in
-        `build_model`.
+        `build_matrix`.
         """
         asked = self.asked
         parts = [part for term in self.terms for part in term.parts] + list(pooled)
@@ -59,7 +59,7 @@ class Problem:
         notes = [note for each in self.variables for note in each.notes]
         columns = Columns(self.y, self.predictors, timeline, asked.screen, notes)
         also = {str(part.variable): pool_rows(columns, part) for part in pooled}
-        model = build_model(
+        model = build_matrix(
             columns,
             self.terms,
             cycle=asked.cycle_wanted,
@@ -74,8 +74,8 @@ class Problem:
             if each.steps
         }
         units = {name: each.units for name, each in self.predictors.items() if each.units}
-        recipe = replace(model.recipe, response=self.response, prepared=prepared, units=units)
-        return asked.with_coverage(replace(model, recipe=recipe), self.y, timeline), timeline, notes
+        spec = replace(model.spec, response=self.response, prepared=prepared, units=units)
+        return asked.with_coverage(replace(model, spec=spec), self.y, timeline), timeline, notes
 
 
 def pose(

@@ -8,7 +8,7 @@ import xarray as xr
 
 from climreg.errors import ClimregError, OptionError
 from climreg.labelled.derived import with_step
-from climreg.labelled.grids import find_axis, in_radians
+from climreg.labelled.grid.places import find_axis, in_radians
 
 # Degrees by which a cell may miss a region's edge through rounding.
 _EDGE = 1e-4

@@ -11,20 +11,20 @@ from climreg.api.problem import Problem, pose
 from climreg.api.request import Request
 from climreg.api.result import Origin
 from climreg.api.solve import solve
-from climreg.core.regression import Options
+from climreg.core.linear.regression import FitOptions
+from climreg.design.columns import transformed_response
+from climreg.design.control import Noise, member_dimension
+from climreg.design.matrix import YEARS_PER, DesignMatrix, terms_from_options
+from climreg.design.spec import TREND, Part, Term
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import Timeline
-from climreg.labelled.columns import transformed_response
-from climreg.labelled.control import Noise, member_dimension
 from climreg.labelled.inputs import (
     Predictand,
     Predictors,
     Samples,
     as_predictand,
 )
-from climreg.labelled.model import YEARS_PER, Model, terms_from_options
-from climreg.labelled.periods import Period
-from climreg.labelled.recipe import TREND, Part, Term
+from climreg.labelled.time.periods import Period
 
 
 @recorded
@@ -141,7 +141,7 @@ def regress(
     settings["notes"] = "\n".join(dict.fromkeys(notes + _trend_notes(predictand, model)))
     source = asked.source(predictand, timeline, model)
     dataset, state = solve(
-        predictand, source, model, Options(chosen, min_count, bandwidth), settings, control
+        predictand, source, model, FitOptions(chosen, min_count, bandwidth), settings, control
     )
     return Fit(dataset, state, source, origin)
 
@@ -196,15 +196,15 @@ def _check_method(method: str, terms: Sequence[Term], asked: Request) -> None:
         )
 
 
-def _check_size(model: Model, min_count: int | None) -> None:
-    recipe, n_rows = model.recipe, model.columns.shape[1]
-    n_terms = len(model.columns) - (recipe.cycle.kind == "months")
-    if min_count is not None and min_count < len(recipe.terms):
+def _check_size(model: DesignMatrix, min_count: int | None) -> None:
+    spec, n_rows = model.spec, model.columns.shape[1]
+    n_terms = len(model.columns) - (spec.cycle.kind == "months")
+    if min_count is not None and min_count < len(spec.terms):
         raise OptionError(
-            f"min_count={min_count!r} must be no less than the model's {len(recipe.terms)} terms."
+            f"min_count={min_count!r} must be no less than the model's {len(spec.terms)} terms."
         )
     # A record too short for a mere line is a bad cell, and flagged like one in a field.
-    if n_rows < n_terms + (min_count is None) and len(recipe.terms) > 2:
+    if n_rows < n_terms + (min_count is None) and len(spec.terms) > 2:
         raise ClimregError(
             f"{n_rows} rows cannot determine {n_terms} terms and their errors: least squares needs "
             f"{n_terms + 1}. Use a longer record or fewer predictors; to choose among many, use "
@@ -212,11 +212,11 @@ def _check_size(model: Model, min_count: int | None) -> None:
         )
 
 
-def model_settings(model: Model, *more: Part) -> dict[str, Any]:
+def model_settings(model: DesignMatrix, *more: Part) -> dict[str, Any]:
     """Give the attributes that record a trend's origin and any lags."""
     parts, clock = (
-        [part for term in model.recipe.terms for part in term.parts] + list(more),
-        model.recipe.clock,
+        [part for term in model.spec.terms for part in term.parts] + list(more),
+        model.spec.clock,
     )
     settings: dict[str, Any] = {}
     if clock and any(part.variable is None for part in parts):
@@ -227,9 +227,9 @@ def model_settings(model: Model, *more: Part) -> dict[str, Any]:
     return settings
 
 
-def _trend_notes(y: Samples, model: Model) -> list[str]:
-    clock = model.recipe.clock
-    if clock is None or TREND not in model.recipe.names:
+def _trend_notes(y: Samples, model: DesignMatrix) -> list[str]:
+    clock = model.spec.clock
+    if clock is None or TREND not in model.spec.names:
         return []
     if clock.per not in YEARS_PER:
         return [f"{y.name} has no dates, so its trend is per {clock.per.replace('_', ' ')}."]

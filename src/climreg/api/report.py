@@ -206,7 +206,7 @@ def _fit(draft: _Draft, fit: Fit) -> None:
             )
     else:
         draft.findings = findings.of_series(
-            table.squeeze(fit.status.dims), terms, fit._fit_state.model.recipe
+            table.squeeze(fit.status.dims), terms, fit._fit_state.matrix.spec
         )
         draft.draw(fit, "fit", *["contributions", "coefficients"] * (len(terms) > 1), "diagnostics")
     draft.methods = methods.of_fit(table, fit.terms)

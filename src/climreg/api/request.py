@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from climreg.core.error_models import ERROR_MODELS
+from climreg.blocks.source import Source
+from climreg.core.linear.error_models import ERROR_MODELS
+from climreg.design.matrix import DesignMatrix
 from climreg.errors import OptionError, check_choice, check_fraction
 from climreg.labelled.align import Timeline
-from climreg.labelled.areas import is_grid
+from climreg.labelled.grid.areas import is_grid
 from climreg.labelled.inputs import Predictand, Samples, as_predictand
-from climreg.labelled.model import Model
-from climreg.labelled.periods import Period
-from climreg.labelled.source import Source
+from climreg.labelled.time.periods import Period
 
 _USUAL_COVERAGE = 0.7
 _ALONG_TIME = ("serial", "neff", "hac", "gls")
@@ -70,7 +70,7 @@ class Request:
         needs_time = needs_time or self.cycle is True or self.errors in _ALONG_TIME
         return Timeline.of(y, predictors, needs_time=needs_time, time=self.time, period=self.period)
 
-    def with_coverage(self, model: Model, y: Samples, timeline: Timeline) -> Model:
+    def with_coverage(self, model: DesignMatrix, y: Samples, timeline: Timeline) -> DesignMatrix:
         """Give a model the share of its period that a cell needs. By default, a grid's do."""
         least = self.coverage
         if least is None:
@@ -78,13 +78,13 @@ class Request:
             least = _USUAL_COVERAGE * is_map
         return replace(model, least_coverage=float(least))
 
-    def source(self, y: Samples, timeline: Timeline, model: Model) -> Source:
+    def source(self, y: Samples, timeline: Timeline, model: DesignMatrix) -> Source:
         """Give y at the rows used."""
         rows = {y.dim: timeline.order[model.used]}
         return Source(y.array.variable, rows, self.screen and not y.declares_markers)
 
     def settings(
-        self, y: Samples, timeline: Timeline, model: Model, variables: Sequence[Samples]
+        self, y: Samples, timeline: Timeline, model: DesignMatrix, variables: Sequence[Samples]
     ) -> tuple[str, dict[str, Any]]:
         """Choose the model of the errors, and give it with the attributes of a result."""
         errors, reason = self._chosen_errors(timeline)
@@ -97,7 +97,7 @@ class Request:
         for each in variables:
             prepared.setdefault(each.steps, []).append(each.name)
         optional = {
-            "cycle": model.recipe.cycle.size and model.recipe.cycle.describe(),
+            "cycle": model.spec.cycle.size and model.spec.cycle.describe(),
             "min_count": self.min_count,
             "least_coverage": model.least_coverage,
             "prepared": ". ".join(

@@ -16,8 +16,8 @@ from climreg.core.significance import discoveries, median
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import check_choice, check_fraction
 from climreg.io import output, saved
-from climreg.labelled.areas import cell_areas
-from climreg.labelled.families import Over, family_dims
+from climreg.labelled.grid.areas import cell_areas
+from climreg.labelled.grid.joint_dims import Over, family_dims
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import described
 from climreg.labelled.notes import PENDING, computed, known_lines, pending_of

@@ -10,13 +10,13 @@ import xarray as xr
 from climreg.core.arrays import AnyArray, Floats
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled import units
-from climreg.labelled.dates import DAY, days_in_month, days_in_year
 from climreg.labelled.derived import derived, from_series
 from climreg.labelled.inputs import Predictand, Samples, along_time, numeric_variables
 from climreg.labelled.notes import Notes
-from climreg.labelled.season_rows import SeasonRows, is_enough
-from climreg.labelled.seasons import Season, season_months, season_name
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
+from climreg.labelled.time.season_rows import SeasonRows, is_enough
+from climreg.labelled.time.seasons import Season, season_months, season_name
 
 _REMEDY = "To allow gaps, lower min_valid= (--min-valid)."
 

@@ -13,14 +13,14 @@ from climreg.api.candidates import pose_candidates
 from climreg.api.request import Request
 from climreg.api.select_options import METHODS, Method, check_count
 from climreg.api.selection import Selection
-from climreg.core.select.selection import select_cells
+from climreg.blocks.stream import is_streamed
+from climreg.core.selection.run import select_cells
+from climreg.design.pool import Pools
+from climreg.design.state import FitState
 from climreg.errors import check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described, labelled_result
-from climreg.labelled.periods import Period
-from climreg.labelled.pool import Pools
-from climreg.labelled.state import FitState
-from climreg.labelled.stream import is_streamed
+from climreg.labelled.time.periods import Period
 
 
 @recorded
@@ -110,7 +110,7 @@ def select(
         y, x, pool, asked, keep=keep, dim=dim, lags=lags, per=per, trend=trend, intercept=intercept
     )
     candidates, predictand = posed.candidates, posed.problem.y
-    model, recipe, grid = candidates.model, candidates.model.recipe, predictand.grid
+    model, spec, grid = candidates.model, candidates.model.spec, predictand.grid
     settings, notes = how.checked_settings(posed, len(model.weights), grid.size)
     attrs = {key: value for key, value in posed.attrs.items() if key != "alpha"}
     attrs |= how.recorded(settings) | {"seed": int(seed), "forced": posed.n_forced}
@@ -119,10 +119,10 @@ def select(
     variables = {
         "selected": (
             ("term",),
-            found["selected"][recipe.cycle.size :],
+            found["selected"][spec.cycle.size :],
             described("in the chosen model"),
         ),
-        "coef": (("term",), found["coef"][recipe.cycle.size :], described("coefficient", "")),
+        "coef": (("term",), found["coef"][spec.cycle.size :], described("coefficient", "")),
         "score": ((), found["score"], described(f"criterion ({settings.criterion})", "")),
         "penalty": ((), found["penalty"], described("penalty", "")),
         "nobs": ((), found["nobs"], described("number of values used")),
@@ -134,7 +134,7 @@ def select(
     }
     dataset = labelled_result(predictand, variables, coords, attrs)
     kept = {
-        "cycle_coef": (("climreg_cycle_column", *grid.dims), found["coef"][: recipe.cycle.size]),
+        "cycle_coef": (("climreg_cycle_column", *grid.dims), found["coef"][: spec.cycle.size]),
         "n_markers": (grid.dims, found["n_markers"]),
     }
     state = FitState(model, predictand.dim, xr.Dataset(kept), not is_streamed(candidates.y))

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from climreg.api.candidates import Posed
-from climreg.core.select.settings import PENALISED, Settings
-from climreg.core.select.subsets import CRITERIA, STEPPING, expected_seconds
+from climreg.core.selection.options import PENALISED, SelectionOptions
+from climreg.core.selection.subsets import CRITERIA, STEPPING, expected_seconds
+from climreg.design.spec import DesignSpec
 from climreg.errors import ClimregError, OptionError, check_choice, listing
-from climreg.labelled.recipe import Recipe
 
 SHRINKING = ("ridge", "lasso", "elastic-net")
 METHODS = ("subset", *STEPPING, *SHRINKING)
@@ -76,15 +76,15 @@ class Method:
 
     def checked_settings(
         self, posed: Posed, n_rows: int, n_searches: int, shortlist: int = 0
-    ) -> tuple[Settings, list[str]]:
+    ) -> tuple[SelectionOptions, list[str]]:
         """Give the settings of searches on as few as `n_rows`, and notes on them."""
-        recipe = posed.candidates.model.recipe
+        spec = posed.candidates.model.spec
         starts = posed.candidates.starts(posed.n_forced)
         settings = self._settings(posed, starts[: shortlist + 1] if shortlist else starts)
-        _check_candidates(recipe, settings)
+        _check_candidates(spec, settings)
         if settings.criterion == "cv" and self.folds > max(5, n_rows):
             raise OptionError(f"folds={self.folds} is more than the {n_rows} rows. Lower it.")
-        n_free = n_rows - settings.n_fixed + (recipe.cycle.kind == "months")
+        n_free = n_rows - settings.n_fixed + (spec.cycle.kind == "months")
         _check_rows(settings, n_free)
         check_duration(settings, n_free, n_searches, self.time_limit)
         if not settings.crowded(n_free):
@@ -95,7 +95,7 @@ class Method:
             f"{settings.largest(n_free)} are taken{extended}. Set max_terms to overrule this."
         ]
 
-    def recorded(self, settings: Settings) -> dict[str, Any]:
+    def recorded(self, settings: SelectionOptions) -> dict[str, Any]:
         """Give the attributes that record the method."""
         by_f, validated = settings.criterion == "f", settings.criterion == "cv"
         optional = {
@@ -110,7 +110,7 @@ class Method:
         given = {key: value for key, value in optional.items() if value is not None}
         return {"method": settings.method, "criterion": settings.criterion} | given
 
-    def _settings(self, posed: Posed, starts: tuple[int, ...]) -> Settings:
+    def _settings(self, posed: Posed, starts: tuple[int, ...]) -> SelectionOptions:
         n_kept, n_rows, serial = posed.n_kept, len(posed.candidates.model.weights), posed.serial
         min_count = posed.problem.asked.min_count
         if self.name == "pcr":
@@ -131,7 +131,7 @@ class Method:
                 f"With f_leave={f_leave:g} above f_enter={f_enter:g}, a term could leave as it "
                 "enters. Lower f_leave."
             )
-        return Settings(
+        return SelectionOptions(
             method=self.name,
             criterion=self.criterion or criterion,
             n_fixed=posed.n_fixed,
@@ -177,19 +177,19 @@ def check_count(name: str, value: object, least: int) -> None:
         raise OptionError(f"{name}={value!r} is not a whole number of {least} or more.")
 
 
-def _check_candidates(recipe: Recipe, settings: Settings) -> None:
+def _check_candidates(spec: DesignSpec, settings: SelectionOptions) -> None:
     if not settings.starts[-1]:
         raise OptionError(
             "There is nothing to choose among. Give x or pool= a predictor that is not in keep=."
         )
     if settings.method not in PENALISED or not settings.l1_ratio:
         return
-    for name, places in recipe.groups.items():
-        is_candidate = places[0] >= settings.n_fixed - recipe.cycle.size
+    for name, places in spec.groups.items():
+        is_candidate = places[0] >= settings.n_fixed - spec.cycle.size
         if (
             is_candidate
             and len(places) > 1
-            and any(part.level for part in recipe.terms[places[0]].parts)
+            and any(part.level for part in spec.terms[places[0]].parts)
         ):
             raise OptionError(
                 f"The {settings.method} would split the levels of {name}, in a way that depends on "
@@ -198,7 +198,7 @@ def _check_candidates(recipe: Recipe, settings: Settings) -> None:
             )
 
 
-def _check_rows(settings: Settings, n_free_rows: int) -> None:
+def _check_rows(settings: SelectionOptions, n_free_rows: int) -> None:
     n_columns = settings.starts[-1]
     if n_columns >= n_free_rows and (settings.method == "backward" or settings.criterion == "cp"):
         raise ClimregError(
@@ -210,7 +210,7 @@ def _check_rows(settings: Settings, n_free_rows: int) -> None:
 
 
 def check_duration(
-    settings: Settings, n_free_rows: int, n_searches: int, time_limit: float | None
+    settings: SelectionOptions, n_free_rows: int, n_searches: int, time_limit: float | None
 ) -> None:
     """Refuse exact searches that would not end."""
     n_columns = settings.starts[-1]

@@ -15,20 +15,21 @@ from climreg.api.candidates import Candidates, Selecting
 from climreg.api.result import MOST_NAMED, UNKNOWN, Origin, Result
 from climreg.api.select_options import check_count, check_duration
 from climreg.api.selection_prediction import predict
-from climreg.core.arrays import AnyArray, Spread
+from climreg.blocks.source import Source
+from climreg.blocks.split import materialised
+from climreg.core.arrays import AnyArray, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.design import Design
-from climreg.core.select.resampling import draw_rows, held_out_variance, stability_cells
-from climreg.core.select.selection import path_cells
-from climreg.core.select.settings import PENALISED, Progress, Settings
-from climreg.core.select.subsets import expected_seconds
+from climreg.core.progress import Progress
+from climreg.core.selection.options import PENALISED, SelectionOptions
+from climreg.core.selection.resampling import draw_rows, held_out_variance, stability_cells
+from climreg.core.selection.run import path_cells
+from climreg.core.selection.subsets import expected_seconds
+from climreg.design.pool import Pools, pools_from_dataset, pools_to_dataset
+from climreg.design.state import FitState
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled.cells import materialised
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import STATUS_ATTRS, described
-from climreg.labelled.pool import Pools, pools_from_dataset, pools_to_dataset
-from climreg.labelled.source import Source
-from climreg.labelled.state import FitState
 from climreg.show import selection_text
 from climreg.show.text import Text
 
@@ -52,7 +53,7 @@ class Selection(Result):
         dataset: xr.Dataset,
         state: FitState,
         candidates: Candidates,
-        settings: Settings,
+        settings: SelectionOptions,
         origin: Origin = UNKNOWN,
         path: Mapping[str, AnyArray] | None = None,
     ) -> None:
@@ -70,7 +71,7 @@ class Selection(Result):
     def chosen(self) -> list[str]:
         """The terms that are in the model of any cell, but for the intercept."""
         first, marks = (
-            int(self._fit_state.model.recipe.intercept),
+            int(self._fit_state.matrix.spec.intercept),
             self.selected.any(self.status.dims).to_numpy(),
         )
         return [name for name, mark in zip(self.terms[first:], marks[first:], strict=True) if mark]
@@ -182,7 +183,7 @@ class Selection(Result):
         keeps the memory of both. `block` is in rows: by default the root of their number under
         serial errors, else 1.
         """
-        model = self._fit_state.model
+        model = self._fit_state.matrix
         n_rows = len(model.weights)
         block = (
             (round(math.sqrt(n_rows)) if self._settings.serial else 1) if block is None else block
@@ -192,14 +193,18 @@ class Selection(Result):
         if 2 * block > n_rows:
             raise OptionError(f"block={block} is over half of the {n_rows} rows. Shorten it.")
         year = 1
-        if model.recipe.cycle.size and model.recipe.clock:
-            year = model.recipe.clock.steps_per_year
+        if model.spec.cycle.size and model.spec.clock:
+            year = model.spec.clock.steps_per_year
         draws = draw_rows(n_rows, block, year, replicates, self.dataset.attrs["seed"])
 
         def job(
-            y: Cells, design: Design, settings: Settings, spread: Spread, progress: Progress
+            y: Cells,
+            design: Design,
+            settings: SelectionOptions,
+            schedule: Scheduler,
+            progress: Progress,
         ) -> Mapping[str, AnyArray]:
-            return stability_cells(y, design, settings, draws, spread, progress)
+            return stability_cells(y, design, settings, draws, schedule, progress)
 
         found = self._run(job, self._settings, 2 * replicates)
         variables = {
@@ -252,7 +257,7 @@ class Selection(Result):
         own = values.sel(term=cells.names).transpose("term", ...).drop_vars(["term", "units"])
         return cells.on_grid(own)
 
-    def _run(self, job: Selecting, settings: Settings, repeats: int = 1) -> dict[str, Any]:
+    def _run(self, job: Selecting, settings: SelectionOptions, repeats: int = 1) -> dict[str, Any]:
         limit, n_free = (
             self.dataset.attrs.get("time_limit"),
             self.dataset.attrs["rows"] - settings.n_fixed,
@@ -302,7 +307,7 @@ class Selection(Result):
         y = Source(
             state["y"].rename(climreg_used_row=fit_state.dim).variable, screen=header.pop("screen")
         )
-        settings = Settings.from_dict(header)
+        settings = SelectionOptions.from_dict(header)
         return cls(
-            dataset, fit_state, Candidates(y, fit_state.model, pools_from_dataset(state)), settings
+            dataset, fit_state, Candidates(y, fit_state.matrix, pools_from_dataset(state)), settings
         )

@@ -11,22 +11,22 @@ from numpy.typing import ArrayLike
 
 from climreg.api.candidates import Candidates
 from climreg.api.prediction import labelled_prediction, new_weights
-from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
+from climreg.blocks.source import Source
+from climreg.blocks.split import over_cells
+from climreg.core.arrays import AnyArray, Booleans, Floats, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.refit import predicted
-from climreg.core.select.resampling import outside_range
+from climreg.core.selection.resampling import outside_range
 from climreg.core.significance import t_critical
+from climreg.design.matrix import evaluate
+from climreg.design.new_rows import columns_at
+from climreg.design.pool import Pool, Pools, as_pools
+from climreg.design.spec import Part, Term
+from climreg.design.state import FitState
 from climreg.errors import ClimregError, OptionError
-from climreg.labelled.cells import over_cells
 from climreg.labelled.inputs import Predictors, Samples
 from climreg.labelled.metadata import described
-from climreg.labelled.model import evaluate
-from climreg.labelled.new_rows import columns_at
-from climreg.labelled.pool import Pool, Pools, as_pools
-from climreg.labelled.recipe import Part, Term
-from climreg.labelled.rows import Rows
-from climreg.labelled.source import Source
-from climreg.labelled.state import FitState
+from climreg.labelled.time.rows import Rows
 
 
 def predict(
@@ -41,18 +41,18 @@ def predict(
     weights: ArrayLike,
 ) -> xr.Dataset:
     """Give the mean, and an interval from the `variance` of held-out errors."""
-    model, old, rows = state.model, candidates.columns(), None
+    model, old, rows = state.matrix, candidates.columns(), None
     columns, fields = old, dict(model.fields)
     if x is not None or new_pool is not None or at is not None:
         chosen = dataset["selected"].any(dataset["status"].dims)
         rows, columns, fields = new_design(
             state, candidates.pools, dataset, chosen, x, new_pool, at
         )
-    terms = slice(model.recipe.cycle.size, None)
+    terms = slice(model.spec.cycle.size, None)
     places, weight = list(fields), new_weights(weights, columns.shape[1])
 
     def compute(
-        cells: Sequence[Cells], kept: Mapping[str, AnyArray], _: Spread
+        cells: Sequence[Cells], kept: Mapping[str, AnyArray], _: Scheduler
     ) -> Mapping[str, AnyArray]:
         coef, new = (
             np.vstack([kept["cycle_coef"], kept["coef"]]),
@@ -105,31 +105,31 @@ def _design_of(
     new_pool: Pools | None,
     at: Any,
 ) -> tuple[Rows, Floats, dict[int, Source]]:
-    recipe = state.model.recipe
+    spec = state.matrix.spec
     if not pools and new_pool is not None:
         raise OptionError("This model was made without pool=. Pass the new predictors as x.")
     if pools and pools[0].plain and not isinstance(x, np.ndarray):
         # The columns of a wide table are found by name, as any predictors are.
         own = tuple(Term(name, (Part(name),), name) for name in pools[0].names)
-        recipe, pools = replace(recipe, terms=recipe.terms + own), ()
+        spec, pools = replace(spec, terms=spec.terms + own), ()
     names = [str(pool.part.variable) for pool in pools]
     if pools and new_pool is None and isinstance(x, Mapping) and any(name in x for name in names):
         new_pool = {name: x[name] for name in names if name in x}
-    elif pools and new_pool is None and not recipe.variables and not isinstance(x, dict):
+    elif pools and new_pool is None and not spec.variables and not isinstance(x, dict):
         x, new_pool = None, x
-    more = _new_pools(pools, new_pool, wanted[len(recipe.terms) :])
-    places = np.flatnonzero(wanted[: len(recipe.terms)]).tolist()
-    needed = replace(recipe, terms=tuple(recipe.terms[k] for k in places))
-    if recipe.variables and not needed.variables and x is not None and at is None and not more:
+    more = _new_pools(pools, new_pool, wanted[len(spec.terms) :])
+    places = np.flatnonzero(wanted[: len(spec.terms)]).tolist()
+    needed = replace(spec, terms=tuple(spec.terms[k] for k in places))
+    if spec.variables and not needed.variables and x is not None and at is None and not more:
         # No predictor was chosen, but x still tells which rows are asked for.
-        places, needed = list(range(len(recipe.terms))), recipe
+        places, needed = list(range(len(spec.terms))), spec
     columns = columns_at(needed, state.like(dataset), x, at, more)
     values, fields = evaluate(needed, columns, columns.timeline.order)
-    n_cycle = recipe.cycle.size
+    n_cycle = spec.cycle.size
     targets = [*range(n_cycle), *(n_cycle + k for k in places)]
     full = np.zeros((n_cycle + len(wanted), values.shape[1]))
     full[targets] = values
-    start = n_cycle + len(recipe.terms)
+    start = n_cycle + len(spec.terms)
     for pool in pools:
         if pool.part in more:
             full[start : start + len(pool.columns)] = pool.at_rows(columns)

@@ -7,27 +7,27 @@ from typing import Any
 import xarray as xr
 
 from climreg.api.fit_summary import with_cell_notes
-from climreg.core import shared_trend
-from climreg.core.arrays import AnyArray, Spread
+from climreg.blocks.source import Source
+from climreg.blocks.split import over_cells
+from climreg.blocks.stream import is_streamed
+from climreg.core.arrays import AnyArray, Scheduler
 from climreg.core.cells import Cells
-from climreg.core.regression import TERM_STATISTICS, Options, fit_cells
-from climreg.core.sen import fit_sen
+from climreg.core.linear import shared_trend
+from climreg.core.linear.regression import TERM_STATISTICS, FitOptions, fit_cells
+from climreg.core.sen.fit import fit_sen
+from climreg.design.control import Noise
+from climreg.design.matrix import DesignMatrix
+from climreg.design.state import CELL_STATE, FitState
 from climreg.labelled import units
-from climreg.labelled.cells import over_cells
-from climreg.labelled.control import Noise
 from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import DETRENDED_ATTRS, STATUS_ATTRS, described, labelled_result
-from climreg.labelled.model import Model
-from climreg.labelled.source import Source
-from climreg.labelled.state import CELL_STATE, FitState
-from climreg.labelled.stream import is_streamed
 
 
 def solve(
     y: Samples,
     source: Source,
-    model: Model,
-    options: Options,
+    model: DesignMatrix,
+    options: FitOptions,
     settings: dict[str, Any],
     noise: Noise | None = None,
 ) -> tuple[xr.Dataset, FitState]:
@@ -37,13 +37,13 @@ def solve(
 
     n_own, control_of = 1 + len(model.fields), noise and noise.controller()
 
-    def compute(cells: Sequence[Cells], _: object, spread: Spread) -> dict[str, AnyArray]:
+    def compute(cells: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
         design = design_of(cells[1:n_own])
         control = control_of(cells[n_own:]) if control_of else None
-        results = fit(cells[0], design, replace(options, control=control), spread)
+        results = fit(cells[0], design, replace(options, control=control), schedule)
         has_predictors = len(design.columns) > design.n_base
         if options.errors == "serial" and has_predictors and shared_trend.lacks_trend(design):
-            beyond = shared_trend.pvalues_beyond_trend(cells[0], design, options, spread)
+            beyond = shared_trend.pvalues_beyond_trend(cells[0], design, options, schedule)
             results["pvalue_detrended"] = beyond
         if is_series and options.errors != "classical":
             classical = fit(cells[0], design, replace(options, errors="classical"))
@@ -59,8 +59,8 @@ def solve(
         for name, attrs in _descriptions(y.units).items()
         if name in results
     }
-    terms = model.recipe.terms
-    coords = {"term": model.recipe.names, "units": ("term", [term.units for term in terms])}
+    terms = model.spec.terms
+    coords = {"term": model.spec.names, "units": ("term", [term.units for term in terms])}
     dataset = labelled_result(y, variables, coords, settings)
     cells = {n: ((*dims, *grid.dims), results[n]) for n, dims in CELL_STATE.items() if n in results}
     state = FitState(model, y.dim, xr.Dataset(cells), not is_streamed(source))

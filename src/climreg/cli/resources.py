@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
+from climreg.blocks import memory
+from climreg.blocks.threads import thread_count
 from climreg.errors import ClimregError, OptionError
-from climreg.labelled import memory
-from climreg.labelled.threads import thread_count
 
 _CONNECT_SECONDS = 10
 

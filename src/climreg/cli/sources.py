@@ -12,16 +12,16 @@ from climreg.api.area_mean import area_mean
 from climreg.api.regions import crop
 from climreg.api.seasons import seasons
 from climreg.cli import resources, values
+from climreg.design.formula import names_in
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.grids import in_chunks
 from climreg.io.locate import File, files_of, is_address, matching_paths
 from climreg.io.read import find_variable, is_read_in_place, pick, read_files
 from climreg.labelled.align import side_by_side
-from climreg.labelled.areas import cell_areas
-from climreg.labelled.formula import names_in
-from climreg.labelled.grids import find_axis
+from climreg.labelled.grid.areas import cell_areas
+from climreg.labelled.grid.places import find_axis
 from climreg.labelled.inputs import as_predictand, as_predictors, measured
-from climreg.labelled.rows import sample_dimension
+from climreg.labelled.time.rows import sample_dimension
 
 # The key of an option that names no predictor.
 OWN = ""

@@ -16,7 +16,7 @@ AnyArray = NDArray[Any]
 Task = TypeVar("Task")
 
 
-class Spread(Protocol):
+class Scheduler(Protocol):
     """Runs independent tasks, in any order and on any threads, and waits for them."""
 
     def __call__(self, work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:

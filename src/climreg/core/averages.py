@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, Spread, spans
+from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, Scheduler, spans
 from climreg.core.cells import Cells
 from climreg.core.compile import kernel
 from climreg.errors import ClimregError
@@ -23,7 +23,7 @@ def blank_extremes(n_cells: int, dtype: np.typing.DTypeLike) -> AnyArray:
 
 
 def weighted_means(
-    values: AnyArray, weights: Floats, extremes: AnyArray, spread: Spread
+    values: AnyArray, weights: Floats, extremes: AnyArray, schedule: Scheduler
 ) -> tuple[Floats, Integers]:
     """Give the mean and the count of each row of (row, cell), and update the cells' `extremes`."""
     values = np.require(values, extremes.dtype, "C").view()
@@ -35,12 +35,12 @@ def weighted_means(
         span = parts[part]
         _sums(values, span.start, weights[span], sums[part], *extremes[:, span])
 
-    spread(add, range(len(parts)))
+    schedule(add, range(len(parts)))
     total, weight, count = sums.sum(axis=0).T
     return total / np.where(weight > 0, weight, np.nan), count.astype(np.int64)
 
 
-def cell_summaries(cells: Cells, seasons: Integers, spread: Spread) -> dict[str, AnyArray]:
+def cell_summaries(cells: Cells, seasons: Integers, schedule: Scheduler) -> dict[str, AnyArray]:
     """Sum up each cell, for `without_coverage_effect`. `seasons` numbers the rows' from 0.
 
     Returns
@@ -68,7 +68,7 @@ def cell_summaries(cells: Cells, seasons: Integers, spread: Spread) -> dict[str,
         found["present"][:, span] = np.packbits(known, axis=1, bitorder="little").T
         found["means"][:, span] = means.T
 
-    spread(work, spans(cells.n_cells, max(16, _BATCH_VALUES // cells.n_rows)))
+    schedule(work, spans(cells.n_cells, max(16, _BATCH_VALUES // cells.n_rows)))
     return found
 
 

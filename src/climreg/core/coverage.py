@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from climreg.core.arrays import Booleans, Bytes, Floats, Integers, Spread, aligned_empty, spans
+from climreg.core.arrays import Booleans, Bytes, Floats, Integers, Scheduler, aligned_empty, spans
 from climreg.core.cells import Cells
 from climreg.core.compile import kernel
 from climreg.core.markers import find_markers, suspect_cells
@@ -57,7 +57,7 @@ class Coverage:
         return short & (self.count > 0)
 
 
-def survey(sources: Sequence[Cells], spread: Spread) -> tuple[Coverage, Booleans, Integers]:
+def survey(sources: Sequence[Cells], schedule: Scheduler) -> tuple[Coverage, Booleans, Integers]:
     """Find the gaps of every cell, in one pass over each source.
 
     Returns
@@ -88,7 +88,7 @@ def survey(sources: Sequence[Cells], spread: Spread) -> tuple[Coverage, Booleans
             axis=0, dtype=np.min_scalar_type(n_rows)
         )
 
-    spread(survey_span, spans(n_cells, _SCAN_CELLS))
+    schedule(survey_span, spans(n_cells, _SCAN_CELLS))
     ragged = ((count > 0) & (count < n_rows)).any()
     return Coverage(n_rows, count, present if ragged else None), infinite, n_markers
 

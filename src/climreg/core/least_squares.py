@@ -10,7 +10,15 @@ from typing import Self
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Spread, aligned_empty, in_turn
+from climreg.core.arrays import (
+    AnyArray,
+    Booleans,
+    Floats,
+    Integers,
+    Scheduler,
+    aligned_empty,
+    in_turn,
+)
 from climreg.core.compile import helper, kernel
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
@@ -65,7 +73,7 @@ class Factor:
         return self.basis[..., : self.counts[0]]
 
     @classmethod
-    def of(cls, design: Design, batch: Batch, spread: Spread = in_turn) -> Self:
+    def of(cls, design: Design, batch: Batch, schedule: Scheduler = in_turn) -> Self:
         """Factorise the design once, or once for each cell where their rows or columns differ."""
         n_designs = len(batch.cells) if design.fields else len(batch.rows)
         n_columns = len(design.columns)
@@ -89,7 +97,7 @@ class Factor:
         shared = np.flatnonzero(~is_field)
         # Much of a tall design's time goes into first touching its memory, which threads can share.
         parts = list(shared[:, None]) if factor.basis[0].size > _CACHED_VALUES else [shared]
-        spread(lambda part: _load(design.columns, part, batch.rows, factor.basis), parts)
+        schedule(lambda part: _load(design.columns, part, batch.rows, factor.basis), parts)
         _factorise(
             design.precision, design.root_weights,
             batch.rows, batch.counts, factor.root_weights, design.n_cycle * design.indicators,
@@ -125,7 +133,7 @@ class Solutions:
     Attributes
     ----------
     coef : (column, cell)
-    spread : (term, cell)
+    unit_stderr : (term, cell)
         Standard errors per unit of error standard deviation, for the columns after the cycle.
     sums : (3, cell)
         Sums of squares: of the residuals, explained beyond the base, and of y about its first
@@ -135,7 +143,7 @@ class Solutions:
     """
 
     coef: Floats
-    spread: Floats
+    unit_stderr: Floats
     sums: Floats
     ranks: AnyArray
 
@@ -145,7 +153,7 @@ class Solutions:
         n_columns = len(design.columns)
         return cls(
             coef=np.zeros((n_columns, n_cells)),
-            spread=np.zeros((n_columns - design.n_cycle, n_cells)),
+            unit_stderr=np.zeros((n_columns - design.n_cycle, n_cells)),
             sums=np.zeros((3, n_cells)),
             ranks=np.zeros((2, n_cells), np.int32),
         )
@@ -157,7 +165,7 @@ class Solutions:
         _solve(
             series, precision, factor.basis, factor.estimator, factor.kept, factor.rounding,
             factor.root_weights, design.n_cycle, design.intercept, cells,
-            self.coef, self.spread, self.sums, self.ranks,
+            self.coef, self.unit_stderr, self.sums, self.ranks,
         )  # fmt: skip
 
 
@@ -357,7 +365,7 @@ def _solve(
     has_intercept: bool,
     cells: Integers,
     coef: Floats,
-    spread: Floats,
+    unit_stderr: Floats,
     sums: Floats,
     rank_of: AnyArray,
 ) -> None:
@@ -391,7 +399,7 @@ def _solve(
             if column >= n_cycle:
                 if place == design:
                     lengths[column] = np.sqrt(square)
-                spread[column - n_cycle, cell] = lengths[column]
+                unit_stderr[column - n_cycle, cell] = lengths[column]
         exact = np.sqrt(rss) <= tolerance < np.inf
         sums[0, cell] = 0.0 if exact else rss
         sums[1, cell] = 0.0 if exact and np.sqrt(explained) <= tolerance else explained

@@ -12,7 +12,7 @@ from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, Group
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.sweep import Room, sweep
+from climreg.core.sweep import Workspace, sweep
 
 # Doubles in a block's y and coefficients: enough cells to repay each fit's work on the design.
 _BLOCK_VALUES = 800_000
@@ -125,7 +125,9 @@ def least_squares(block: Block, trains: Booleans) -> dict[str, AnyArray]:
             found.solve(design, factor, batch.take(block.cells), 0.0, batch.cells)
 
         cells = np.flatnonzero(coverage.count)
-        sweep(design, coverage, cells, lambda _: None, solve, room=Room(), spread=in_turn)
+        sweep(
+            design, coverage, cells, lambda _: None, solve, workspace=Workspace(), schedule=in_turn
+        )
         coef, rank = found.coef, found.ranks[0]
     if (short := trains.sum(axis=0) <= rank).any():
         coef = np.where(short, np.nan, coef)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from climreg.core.arrays import Integers, Spread, in_turn
+from climreg.core.arrays import Integers, Scheduler, in_turn
 from climreg.core.coverage import Batch, Coverage, Group, group_cells
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
@@ -15,7 +15,7 @@ Prepared = TypeVar("Prepared")
 Ready = tuple[Batch, Factor, Prepared]
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """What work needs of a batch: cells with equally many rows, and doubles of work space.
 
     Attributes
@@ -44,25 +44,25 @@ def sweep(
     prepare: Callable[[Factor], Prepared],
     work: Callable[[Batch, Factor, Prepared], None],
     *,
-    room: Room,
-    spread: Spread,
+    workspace: Workspace,
+    schedule: Scheduler,
 ) -> None:
     """Call `work` on batches of `cells`, with their factor and what `prepare` made of it."""
     n_columns = len(design.columns)
 
     def make_ready(group: Group, part: Integers) -> Ready[Prepared]:
         batch = group.batch(coverage, part)
-        factor = Factor.of(design, batch, spread if len(cells) == 1 else in_turn)
+        factor = Factor.of(design, batch, schedule if len(cells) == 1 else in_turn)
         with np.errstate(all="ignore"):
             return batch, factor, prepare(factor)
 
     def tasks() -> Iterator[tuple[Group, Integers, Ready[Prepared] | None]]:
-        own_design = n_columns * coverage.n_rows + room.per_design
-        mixed_from = (room.mixed_from or coverage.n_rows) if room.equal_counts else 0
+        own_design = n_columns * coverage.n_rows + workspace.per_design
+        mixed_from = (workspace.mixed_from or coverage.n_rows) if workspace.equal_counts else 0
         for group in group_cells(coverage, cells, n_columns, mixed_from):
-            shared = group.alike and not design.fields and not room.unshared
-            size = coverage.n_rows + room.per_cell + own_design * (not shared)
-            parts = group.parts(size // (1 if shared else room.crowding))
+            shared = group.alike and not design.fields and not workspace.unshared
+            size = coverage.n_rows + workspace.per_cell + own_design * (not shared)
+            parts = group.parts(size // (1 if shared else workspace.crowding))
             ready = make_ready(group, parts[0]) if shared and len(parts) > 1 else None
             yield from ((group, part, ready) for part in parts)
 
@@ -73,4 +73,4 @@ def sweep(
         with np.errstate(all="ignore"):
             work(replace(batch, cells=part), factor, prepared)
 
-    spread(run, tasks())
+    schedule(run, tasks())

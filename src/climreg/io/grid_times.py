@@ -9,10 +9,11 @@ import xarray as xr
 from climreg.errors import ClimregError, OptionError
 from climreg.io.options import ReadOptions
 from climreg.io.unpack import Unpacked
-from climreg.labelled import calendars, units
-from climreg.labelled.dates import DAY
-from climreg.labelled.identity import as_text
-from climreg.labelled.rows import rows_of_array, sample_dimension
+from climreg.labelled import units
+from climreg.labelled.grid.identity import as_text
+from climreg.labelled.time import calendars
+from climreg.labelled.time.dates import DAY
+from climreg.labelled.time.rows import rows_of_array, sample_dimension
 
 # Where WRF and MPAS keep their times, as text. A monthly mean's `xtime` is the end of its month.
 _TEXT_TIMES = ("Times", "xtime_startMonthly", "xtime")

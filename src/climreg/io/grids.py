@@ -6,14 +6,14 @@ from typing import Any
 
 import xarray as xr
 
+from climreg.blocks.stored import Deferred, first_known, is_stored
+from climreg.blocks.tiles import reading_chunks
 from climreg.io import grid_times, stations
 from climreg.io.options import ReadOptions
 from climreg.io.unpack import PACKING, VALIDITY, Unpacked
 from climreg.labelled.declared import as_declared, with_declared_area
-from climreg.labelled.grids import AXES, axis_named, find_axis
-from climreg.labelled.rows import sample_dimension
-from climreg.labelled.stored import Deferred, first_known, is_stored
-from climreg.labelled.tiles import reading_chunks
+from climreg.labelled.grid.places import AXES, axis_named, find_axis
+from climreg.labelled.time.rows import sample_dimension
 
 
 def read_groups(

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from climreg.blocks.stored import concatenated, is_stored
 from climreg.errors import ClimregError, listing
-from climreg.labelled import calendars, units
-from climreg.labelled.grids import axis_named
-from climreg.labelled.identity import identities
-from climreg.labelled.matching import GridsDifferError, match_grid
-from climreg.labelled.rows import rows_of_array, sample_dimension
-from climreg.labelled.stored import concatenated, is_stored
+from climreg.labelled import units
+from climreg.labelled.grid.identity import identities
+from climreg.labelled.grid.matching import GridsDifferError, match_grid
+from climreg.labelled.grid.places import axis_named
+from climreg.labelled.time import calendars
+from climreg.labelled.time.rows import rows_of_array, sample_dimension
 
 # These tell how a file was made, and nothing of where its values lie.
 _OF_THE_FILE = ("expver", "step", "forecast_period", "leadtime", "reftime")

@@ -20,9 +20,9 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
+from climreg.blocks import memory
 from climreg.errors import ClimregError, OptionError
 from climreg.io.table import text
-from climreg.labelled import memory
 
 NETCDF_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {

@@ -17,10 +17,11 @@ import pandas as pd
 import xarray as xr
 
 from climreg._version import __version__
+from climreg.blocks import memory
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.opening import open_raw, require_zarr
-from climreg.labelled import memory, units
-from climreg.labelled.bounds import with_bounds_variables
+from climreg.labelled import units
+from climreg.labelled.grid.bounds import with_bounds_variables
 
 RESULTS, FIGURES, PAGES = (
     (".nc", ".zarr", ".csv", ".xlsx"),

@@ -18,8 +18,8 @@ from climreg.io.table import text
 from climreg.io.table.assemble import read_table
 from climreg.io.table.spelling import folded
 from climreg.io.table.time_columns import names_a_date
-from climreg.labelled.grids import axis_of
-from climreg.labelled.rows import sample_dimension
+from climreg.labelled.grid.places import axis_of
+from climreg.labelled.time.rows import sample_dimension
 
 # Columns that describe another one, and so are never a file's main variable.
 _ANCILLARY = re.compile(

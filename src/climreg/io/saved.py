@@ -11,9 +11,9 @@ import xarray as xr
 
 from climreg.errors import ClimregError
 from climreg.io.opening import open_raw
-from climreg.labelled.areas import area_coordinate
-from climreg.labelled.bounds import with_bounds
 from climreg.labelled.declared import mapping_names
+from climreg.labelled.grid.areas import area_coordinate
+from climreg.labelled.grid.bounds import with_bounds
 
 FORMAT = 2
 _PRIVATE = "climreg_"

@@ -9,8 +9,8 @@ import xarray as xr
 from climreg.core.arrays import AnyArray, Integers
 from climreg.errors import ClimregError
 from climreg.io.table.text import MAX_CELLS
-from climreg.labelled.calendars import as_index
-from climreg.labelled.identity import as_text, identities
+from climreg.labelled.grid.identity import as_text, identities
+from climreg.labelled.time.calendars import as_index
 
 
 def with_station_names(dataset: xr.Dataset, time_dim: Hashable | None) -> xr.Dataset:

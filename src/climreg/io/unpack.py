@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from climreg.blocks.stored import Key
 from climreg.core.arrays import AnyArray, spans
 from climreg.errors import ClimregError
 from climreg.labelled.declared import flag_codes
-from climreg.labelled.stored import Key
 
 PACKING = ("scale_factor", "add_offset", "_Unsigned")
 VALIDITY = ("_FillValue", "missing_value", "valid_range", "valid_min", "valid_max")

@@ -1,1 +1,1 @@
-"""Labels come off and go back on: time, grids, alignment, the design and metadata."""
+"""Labels come off and go back on: time, grids, inputs, alignment, units and metadata."""

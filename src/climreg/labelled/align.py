@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from climreg.blocks.source import Source
 from climreg.core.arrays import Integers
 from climreg.errors import ClimregError, NoCommonTimeError, listing
-from climreg.labelled.dates import MONTH_NAMES
+from climreg.labelled.grid.matching import match_grid
 from climreg.labelled.inputs import Samples, numeric
-from climreg.labelled.matching import match_grid
 from climreg.labelled.notes import PENDING, pending_of
-from climreg.labelled.periods import Period
-from climreg.labelled.rows import Rows
-from climreg.labelled.source import Source
-from climreg.labelled.steps import Step
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.dates import MONTH_NAMES
+from climreg.labelled.time.periods import Period
+from climreg.labelled.time.rows import Rows
+from climreg.labelled.time.steps import Step
 
 
 @dataclass(frozen=True)

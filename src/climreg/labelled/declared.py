@@ -6,11 +6,11 @@ from collections.abc import Hashable
 import numpy as np
 import xarray as xr
 
+from climreg.blocks.stored import is_stored
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError
-from climreg.labelled.bounds import with_bounds
-from climreg.labelled.calendars import centre_stamps
-from climreg.labelled.stored import is_stored
+from climreg.labelled.grid.bounds import with_bounds
+from climreg.labelled.time.calendars import centre_stamps
 
 _DIRECTION = re.compile(r"direction|(?<![a-z])(w?dir|dd|wd)(?![a-z])", re.IGNORECASE)
 # Flags that start this near zero number the classes of a category, and are its values.

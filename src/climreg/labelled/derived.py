@@ -6,11 +6,11 @@ from typing import Any
 
 import xarray as xr
 
+from climreg.blocks.source import Source
+from climreg.blocks.split import per_series
 from climreg.core.arrays import Floats, Integers
-from climreg.labelled.cells import per_series
 from climreg.labelled.inputs import Samples
 from climreg.labelled.notes import PENDING, Notes, marker_note, pending_of
-from climreg.labelled.source import Source
 
 # These describe the values as they were stored.
 _STALE = (

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from climreg.blocks.stored import with_first
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.declared import (
@@ -20,15 +21,14 @@ from climreg.labelled.declared import (
     without_flags,
 )
 from climreg.labelled.notes import computed, known_lines, pending_of
-from climreg.labelled.rows import (
+from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.rows import (
     Rows,
     rows_of_array,
     rows_of_index,
     rows_of_table,
     sample_dimension,
 )
-from climreg.labelled.stored import with_first
-from climreg.labelled.time import TimeAxis
 
 Predictand = xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame | ArrayLike
 Predictors = Predictand | Mapping[Any, Any]

@@ -9,9 +9,9 @@ import xarray as xr
 from climreg._version import __version__
 from climreg.core.status import Status
 from climreg.errors import ClimregError
-from climreg.labelled import bounds
 from climreg.labelled.declared import mapping_names
-from climreg.labelled.grids import DEGREES, axis_of, in_radians
+from climreg.labelled.grid import bounds
+from climreg.labelled.grid.places import DEGREES, axis_of, in_radians
 from climreg.labelled.inputs import Samples
 
 # These describe variables, or ranges of values, that a result does not have.

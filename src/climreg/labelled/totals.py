@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from climreg.blocks import stream
+from climreg.blocks.threads import over_threads
+from climreg.blocks.watch import Meter
 from climreg.core import averages
 from climreg.core.arrays import Floats, Integers
 from climreg.core.markers import may_hold_markers
-from climreg.labelled import stream
 from climreg.labelled.derived import from_series
 from climreg.labelled.inputs import Samples
 from climreg.labelled.notes import Notes
-from climreg.labelled.threads import over_threads
-from climreg.labelled.watch import Meter
 
 
 class Totals(NamedTuple):

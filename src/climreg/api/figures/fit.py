@@ -12,8 +12,8 @@ from climreg.api.diagnostics import Diagnostics
 from climreg.api.figures.request import Asked, period, place, refuse_blank, time_axis, y_label
 from climreg.api.fit import Fit
 from climreg.core.arrays import Floats
+from climreg.design.spec import INTERCEPT, TREND
 from climreg.errors import OptionError
-from climreg.labelled.recipe import INTERCEPT, TREND
 from climreg.show.charts import choices, intervals, series
 from climreg.show.charts.canvas import quantity
 from climreg.show.charts.geography import Geography
@@ -100,13 +100,13 @@ def _one(fit: Fit, asked: Asked) -> tuple[Fit, str]:
 
 
 def _rows(fit: Fit) -> Axis:
-    model = fit._fit_state.model
+    model = fit._fit_state.matrix
     return time_axis(model.labels, len(model.used))
 
 
 def _spread_out(fit: Fit, values: Floats) -> Floats:
     """Put values at the rows used on all rows, so that a line breaks at each gap."""
-    used = fit._fit_state.model.used
+    used = fit._fit_state.matrix.used
     full = np.full((*values.shape[:-1], len(used)), np.nan)
     full[..., used] = values
     return full
@@ -114,9 +114,9 @@ def _spread_out(fit: Fit, values: Floats) -> Floats:
 
 def _columns(fit: Fit) -> tuple[Floats, Floats]:
     """Give the cycle's part of a series, and the terms' columns (term, row)."""
-    state, size = fit._fit_state, fit._fit_state.model.recipe.cycle.size
-    columns = state.model.columns.copy()
-    for column, source in state.model.fields.items():
+    state, size = fit._fit_state, fit._fit_state.matrix.spec.cycle.size
+    columns = state.matrix.columns.copy()
+    for column, source in state.matrix.fields.items():
         columns[column] = source.at_cell({})
     columns = _spread_out(fit, np.where(state.present(), columns, np.nan))
     return state.cells["cycle_coef"].to_numpy() @ columns[:size], columns[size:]
@@ -130,8 +130,8 @@ def _fit(whole: Fit, asked: Asked) -> None:
     }
     observed = (fit.fitted() + fit.residuals()).to_numpy() - cycle if fit.holds_y else None
     if not x.joined:
-        recipe = fit._fit_state.model.recipe
-        plain = len(recipe.variables) == 1 and not recipe.levels and TREND not in fit.terms
+        spec = fit._fit_state.matrix.spec
+        plain = len(spec.variables) == 1 and not spec.levels and TREND not in fit.terms
         name = slopes(fit)[0]
         x = (
             Axis(columns[fit.terms.index(name)], name, False)
@@ -161,7 +161,7 @@ def _fit(whole: Fit, asked: Asked) -> None:
 def _contributions(whole: Fit, asked: Asked) -> None:
     fit, ending = _one(whole, asked)
     effects = np.nan_to_num(fit.coef.to_numpy())[:, None] * _columns(fit)[1]
-    groups = fit._fit_state.model.recipe.slope_groups
+    groups = fit._fit_state.matrix.spec.slope_groups
     parts = {name: effects[places].sum(axis=0) for name, places in groups.items()}
     largest = sorted(parts, key=lambda name: -np.nanvar(parts[name]))[:_MOST_PARTS]
     names = asked.chosen_terms(list(parts), [name for name in parts if name in largest])
@@ -220,7 +220,7 @@ def _diagnostics(whole: Fit, asked: Asked) -> None:
     if whole.status.size > 1 and not asked.sel:
         return _checks(whole.diagnostics(asked.y), asked)
     fit, _ = _one(whole, asked)
-    used, (cycle, _) = fit._fit_state.model.used, _columns(fit)
+    used, (cycle, _) = fit._fit_state.matrix.used, _columns(fit)
     fitted = Axis(
         (fit.fitted().to_numpy() - cycle)[used],
         "fitted value" + ", less the cycle" * ("cycle" in fit.dataset.attrs),

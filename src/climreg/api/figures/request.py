@@ -11,8 +11,8 @@ import xarray as xr
 from climreg.api.result import on_the_map
 from climreg.core.status import Status
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.labelled.grids import axis_of, find_axis
-from climreg.labelled.rows import rows_of_index
+from climreg.labelled.grid.places import axis_of, find_axis
+from climreg.labelled.time.rows import rows_of_index
 from climreg.show import text
 from climreg.show.charts import maps
 from climreg.show.charts.canvas import Canvas, quantity

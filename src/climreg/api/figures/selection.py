@@ -9,7 +9,7 @@ import xarray as xr
 from climreg.api.candidates import Candidates
 from climreg.api.figures.request import Asked, period, place, refuse_blank
 from climreg.api.selection import Selection
-from climreg.core.select.settings import PENALISED
+from climreg.core.selection.options import PENALISED
 from climreg.show import selection_text
 from climreg.show.charts import choices, intervals
 from climreg.show.charts.canvas import quantity

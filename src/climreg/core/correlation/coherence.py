@@ -10,9 +10,9 @@ import math
 import numpy as np
 from scipy import special
 
-from climreg.core import bands
 from climreg.core.arrays import Floats, Integers
 from climreg.core.compile import helper, kernel
+from climreg.core.serial import bands
 
 _MOST_STEPS = 60
 _TOLERANCE = 1e-9
@@ -69,15 +69,15 @@ def _slopes(tilt: float, sizes: Floats, free: Floats) -> tuple[float, float]:
         own = tilt * sizes[band]
         if free[band] <= 1:
             fall = math.exp(-2 * own)
-            mean, spread = (1 - fall) / (1 + fall), 4 * fall / (1 + fall) ** 2
+            mean, schedule = (1 - fall) / (1 + fall), 4 * fall / (1 + fall) ** 2
         else:
             # Amos's form of the ratio of Bessel functions, exact to the fourth cumulant.
             low = max(0.0, free[band] / 2 - 1)
             high = free[band] - low
             root = math.sqrt(high * high + own * own)
-            mean, spread = own / (low + root), (low + high * high / root) / (low + root) ** 2
+            mean, schedule = own / (low + root), (low + high * high / root) / (low + root) ** 2
         first += sizes[band] * mean
-        second += sizes[band] ** 2 * spread
+        second += sizes[band] ** 2 * schedule
     return first, second
 
 

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from climreg.core import bands, serial
-from climreg.core.arrays import AnyArray, Floats, Integers, Spread, spans
+from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler, spans
 from climreg.core.cells import Cells
 from climreg.core.correlation import coherence
-from climreg.core.cosines import cosines_in_place
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
-from climreg.core.error_models import Classical, Serial
 from climreg.core.least_squares import Factor
-from climreg.core.regression import Options, Regression, partial_records
-from climreg.core.spectrum import Power, Spectrum, free_df
-from climreg.core.sweep import Room
+from climreg.core.linear.error_models import Classical, Serial
+from climreg.core.linear.regression import FitOptions, Regression, partial_records
+from climreg.core.serial import bands, sandwich
+from climreg.core.serial.cosines import cosines_in_place
+from climreg.core.serial.spectrum import Power, Spectrum, free_df
+from climreg.core.sweep import Workspace
 
 # Fieller's factor on the variance of Fisher's z, for ranks.
 _RANK_VARIANCE = 1.06
@@ -32,8 +32,8 @@ def z_variance(r: Floats, inflation: Floats, persistence: Floats) -> Floats:
 class OneLag(Regression):
     """A regression that also keeps what the last column explains, and how smooth it is."""
 
-    def __init__(self, y: Cells, design: Design, options: Options, spread: Spread) -> None:
-        super().__init__(y, design, options, spread)
+    def __init__(self, y: Cells, design: Design, options: FitOptions, schedule: Scheduler) -> None:
+        super().__init__(y, design, options, schedule)
         self.unit_spread = np.zeros(y.n_cells)
 
     def error_model(self) -> Classical:
@@ -56,7 +56,7 @@ class OneLag(Regression):
                 for name, values in self._statistics(span).items():
                     results[name][span] = values
 
-        self.spread(finish_span, spans(self.y.n_cells, _FINISH_CELLS))
+        self.schedule(finish_span, spans(self.y.n_cells, _FINISH_CELLS))
         results["status"] |= partial_records(self.status, self.coverage, self.design)
 
     def _statistics(self, span: slice) -> dict[str, AnyArray]:
@@ -111,7 +111,7 @@ class Symmetric(OneLag):
         return found | {
             "pvalue": pvalue,
             "z_stderr": np.sqrt(inflation / (free - 1)),
-            "df": np.clip(1 / variance - 1, serial.DF_FLOOR, np.maximum(free, serial.DF_FLOOR)),
+            "df": np.clip(1 / variance - 1, sandwich.DF_FLOOR, np.maximum(free, sandwich.DF_FLOOR)),
         }
 
 
@@ -121,15 +121,15 @@ class _Coherence(Classical):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return {"coherence": (3,)}
 
-    def room(self) -> Room:
-        return Room(equal_counts=True, per_cell=self.design.n_rows)
+    def workspace(self) -> Workspace:
+        return Workspace(equal_counts=True, per_cell=self.design.n_rows)
 
     def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
-        return serial.flags(count, free)
+        return sandwich.flags(count, free)
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         n, cells = int(factor.counts[0]), batch.cells
-        if n < serial.MIN_VALUES:
+        if n < sandwich.MIN_VALUES:
             return
         along = self.solutions.coef[-1, cells] / factor.estimator[:, -1, -1]
         length = np.sqrt(self.solutions.sums[0, cells] + along**2)

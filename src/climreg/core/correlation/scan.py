@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from climreg.core import bands, serial
-from climreg.core.arrays import AnyArray, Booleans, Floats, Spread
+from climreg.core.arrays import AnyArray, Booleans, Floats, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.correlation.lags import Lagged, with_x
 from climreg.core.correlation.one_lag import CANCELLED, z_variance
 from climreg.core.coverage import Batch
 from climreg.core.design import Design, stored_precision
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.regression import Options, cell_flags, partial_records, surveyed
-from climreg.core.spectrum import Power, Spectrum
+from climreg.core.linear.regression import FitOptions, cell_flags, partial_records, surveyed
+from climreg.core.serial import bands, sandwich
+from climreg.core.serial.spectrum import Power, Spectrum
 from climreg.core.status import UNFITTED, Status
 from climreg.core.student import t_pvalue
-from climreg.core.sweep import Room, sweep
+from climreg.core.sweep import Workspace, sweep
 
 # Under the default test, lags share y's spectrum only if each has this share of the rows.
 _LEAST_SHARED = 0.95
@@ -29,8 +29,8 @@ _LEAST_ROWS = 360
 class _LagTest(NamedTuple):
     """The serial test of x at one lag."""
 
-    test: serial.SerialTest
-    contrasts: serial.Contrasts
+    test: sandwich.SerialTest
+    contrasts: sandwich.Contrasts
 
 
 class _Prepared(NamedTuple):
@@ -51,7 +51,7 @@ class Scan:
     """
 
     @staticmethod
-    def serves(design: Design, lags: Sequence[Lagged], options: Options) -> bool:
+    def serves(design: Design, lags: Sequence[Lagged], options: FitOptions) -> bool:
         """Tell whether these lags can be done together."""
         if len(lags) < 2 or design.ranked or isinstance(lags[0].values, Cells):
             return False
@@ -64,7 +64,7 @@ class Scan:
         y: Cells,
         design: Design,
         lags: Sequence[Lagged],
-        options: Options,
+        options: FitOptions,
         results: dict[str, AnyArray],
     ) -> None:
         self.y, self.options, self.results = y, options, results
@@ -75,24 +75,24 @@ class Scan:
         ]
         self.drifts = not self.designs[0].in_time[-1]
 
-    def run(self, spread: Spread) -> AnyArray:
+    def run(self, schedule: Scheduler) -> AnyArray:
         """Fill in the results, and give the counts of markers."""
-        coverage, status, n_markers = surveyed(self.y, self.base, spread)
+        coverage, status, n_markers = surveyed(self.y, self.base, schedule)
         for name, values in self.results.items():
             values[:] = {"status": status, "nobs": coverage.count}.get(name, np.nan)
         size = len(self.designs) * (len(self.base.columns) + 2)
-        room = Room(per_cell=size + self.y.n_rows, per_design=size * self.y.n_rows)
+        workspace = Workspace(per_cell=size + self.y.n_rows, per_design=size * self.y.n_rows)
         if self.options.errors == "serial":
-            tables = len(self.designs) * serial.room(self.designs[0]).per_design
-            room = Room(True, room.per_cell, 2 * room.per_design + tables)
+            tables = len(self.designs) * sandwich.workspace(self.designs[0]).per_design
+            workspace = Workspace(True, workspace.per_cell, 2 * workspace.per_design + tables)
         sweep(
             self.base,
             coverage,
             np.flatnonzero(status == 0),
             self._prepare,
             self._work,
-            room=room,
-            spread=spread,
+            workspace=workspace,
+            schedule=schedule,
         )
         self.results["status"] |= partial_records(self.results["status"], coverage, self.base)
         return n_markers
@@ -101,7 +101,7 @@ class Scan:
         factors = [Factor.of(design, factor.batch) for design in self.designs]
         masks = np.stack([each.root_weights > 0 for each in factors], axis=-1).astype(np.float64)
         bases = np.concatenate([each.basis for each in factors], axis=1)
-        tested = self.options.errors == "serial" and factor.counts[0] >= serial.MIN_VALUES
+        tested = self.options.errors == "serial" and factor.counts[0] >= sandwich.MIN_VALUES
         tests = [self._lag_test(factor, each) for each in factors] if tested else []
         kept = np.stack([each.kept for each in factors], axis=1)
         return _Prepared(bases.swapaxes(1, 2), masks, kept, tests)
@@ -111,7 +111,7 @@ class Scan:
         basis = np.concatenate([base.basis, lagged.basis[:, -1:]], axis=1)
         seasons = self.base.seasons_at(base.batch.rows)
         spectrum = Spectrum(basis, base.counts, seasons)
-        test = serial.SerialTest(spectrum, serial.time_degree(self.base))
+        test = sandwich.SerialTest(spectrum, sandwich.time_degree(self.base))
         last = np.broadcast_to(np.eye(basis.shape[1])[-1:], (len(basis), 1, basis.shape[1]))
         contrasts = test.contrasts(last, np.array([self.drifts]))
         return _LagTest(test, contrasts)
@@ -170,7 +170,7 @@ class Scan:
         inflation = variance = np.where(rss > 0, 1.0, np.nan)
         df = free
         if noise is not None:
-            status = status | serial.flags(nobs, nobs - rank) * (status & UNFITTED == 0)
+            status = status | sandwich.flags(nobs, nobs - rank) * (status & UNFITTED == 0)
             tested = defined & (rss > 0) & (status & Status.TOO_SHORT_TO_TEST == 0)
             inflation, df, persistence = np.where(tested, noise, np.nan)
             variance = z_variance(r, inflation, persistence)

@@ -116,8 +116,8 @@ def _distribution(
             law.Law.about(centre[rows], values, each[used], base.root_weights[used], roots)
             for centre, each in zip(centres, inner, strict=True)
         )
-        model = model._replace(spread=model.spread * _inner_excess(plan, block.design, trains))
-        reach = t_critical(model.df, plan.level) * model.spread / weights[:, None]
+        model = model._replace(scale=model.scale * _inner_excess(plan, block.design, trains))
+        reach = t_critical(model.df, plan.level) * model.scale / weights[:, None]
         for name, bound in {"lower": model.centre - reach, "upper": model.centre + reach}.items():
             found[name][rows] = _to_data_scale(roots.undo(bound), plan.transform, bounded)
         found["threshold"][rows], found["climatological"][rows] = edges + drift[rows], shares

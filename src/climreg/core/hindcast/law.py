@@ -62,7 +62,7 @@ class Law(NamedTuple):
     """Student's t on the scale of the errors: `centre` (row, cell), `spread` and `df` (cell,)."""
 
     centre: Floats
-    spread: Floats
+    scale: Floats
     df: Floats
 
     @classmethod
@@ -136,10 +136,10 @@ def cumulative(
     if (tied := shares != TERCILES).any():
         df = np.broadcast_to(usual.df, shares.shape)[tied]
         quantile[tied] = special.stdtrit(df, np.minimum(shares[tied], 1 - 1e-12))
-    fitted = usual.centre[:, None] + quantile * usual.spread / root_weights[:, None, None]
-    explained = np.maximum(1 - (model.spread / usual.spread) ** 2, 0)
+    fitted = usual.centre[:, None] + quantile * usual.scale / root_weights[:, None, None]
+    explained = np.maximum(1 - (model.scale / usual.scale) ** 2, 0)
     edges = fitted + explained * (thresholds - fitted)
-    score = (edges - model.centre[:, None]) * root_weights[:, None, None] / model.spread
+    score = (edges - model.centre[:, None]) * root_weights[:, None, None] / model.scale
     tail = t_pvalue(score, np.broadcast_to(model.df, score.shape)) / 2
     return np.where(score > 0, 1 - tail, tail).round(_DECIMALS)
 

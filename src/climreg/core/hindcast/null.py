@@ -10,8 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from climreg.core import serial
-from climreg.core.arrays import Floats, Integers, Spread, in_turn, spans
+from climreg.core.arrays import Floats, Integers, Scheduler, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
@@ -20,10 +19,11 @@ from climreg.core.hindcast.plan import Plan, climatology, with_trend
 from climreg.core.hindcast.scores import correlation, mean
 from climreg.core.least_squares import Factor, Solutions
 from climreg.core.markers import without_markers
-from climreg.core.noise import RED_LAG1, cosine_spectra
+from climreg.core.progress import Progress
 from climreg.core.refit import Block, block_size, operators, predicted_at
-from climreg.core.select.settings import Progress
-from climreg.core.spectrum import Spectrum
+from climreg.core.serial import sandwich
+from climreg.core.serial.noise import RED_LAG1, cosine_spectra
+from climreg.core.serial.spectrum import Spectrum
 from climreg.core.sweep import sweep
 
 N_TRAITS = 3
@@ -59,7 +59,7 @@ def pvalues(
     cell_traits: Integers,
     design: Design,
     plan: Plan,
-    spread: Spread,
+    schedule: Scheduler,
     progress: Progress,
 ) -> Floats:
     """Give the share of replicates that reach each `observed` (statistic, cell)."""
@@ -72,7 +72,9 @@ def pvalues(
             cells = open_cells[cell_traits[0, open_cells] == length_class]
             simulation = _Simulation(plan, draws, length_class, progress)
             run = simulation.own if design.fields else simulation.shared
-            for members, (counts, beyond) in run(design, cells, cell_traits[1:], observed, spread):
+            for members, (counts, beyond) in run(
+                design, cells, cell_traits[1:], observed, schedule
+            ):
                 reached[:, members] += counts * unsettled[:, members]
                 tail[:, members] = beyond
                 tried[:, members] += draws.shape[1] * unsettled[:, members]
@@ -96,7 +98,12 @@ class _Simulation:
         self.folds = [fold for fold in plan.folds if fold.tests[-1] >= self.n_absent]
 
     def shared(
-        self, design: Design, cells: Integers, noises: Integers, observed: Floats, spread: Spread
+        self,
+        design: Design,
+        cells: Integers,
+        noises: Integers,
+        observed: Floats,
+        schedule: Scheduler,
     ) -> Iterator[tuple[Integers, Floats]]:
         kinds, kind = np.unique(noises[:, cells], axis=1, return_inverse=True)
         n_draws = self.shocks.shape[1]
@@ -105,7 +112,7 @@ class _Simulation:
         for span in spans(null.shape[1], block_size(design)):
             place, draw = np.divmod(np.arange(span.start, span.stop), n_draws)
             values = self._noise(design, kinds[:, place], draw)
-            linear = self._hindcast(Block.of(values, design), spread)
+            linear = self._hindcast(Block.of(values, design), schedule)
             null[:, span] = statistics(values, linear, design, self.plan)
         nulls = null.reshape(len(null), -1, 1, n_draws)
         for each in range(kinds.shape[1]):
@@ -113,7 +120,12 @@ class _Simulation:
             yield members, _compared(observed[:, members], nulls[:, each])
 
     def own(
-        self, design: Design, cells: Integers, noises: Integers, observed: Floats, spread: Spread
+        self,
+        design: Design,
+        cells: Integers,
+        noises: Integers,
+        observed: Floats,
+        schedule: Scheduler,
     ) -> list[tuple[Integers, Floats]]:
         n_draws, found = self.shocks.shape[1], []
         self.progress.due += len(cells) * n_draws * len(self.folds)
@@ -133,7 +145,7 @@ class _Simulation:
             null = null.reshape(len(null), len(members), n_draws)
             found.append((members, _compared(observed[:, members], null)))
 
-        spread(simulate, tasks())
+        schedule(simulate, tasks())
         return found
 
     def _noise(self, design: Design, kinds: Integers, draws: Integers) -> Floats:
@@ -142,14 +154,14 @@ class _Simulation:
         values[: self.n_absent] = np.nan
         return values
 
-    def _hindcast(self, block: Block, spread: Spread) -> Floats:
+    def _hindcast(self, block: Block, schedule: Scheduler) -> Floats:
         learn, linear = self.plan.learner(self.progress), np.full(block.values.shape, np.nan)
 
         def predict(fold: Fold) -> None:
             coef = learn(block, block.present & fold.trains[:, None])["coef"]
             linear[fold.tests] = predicted_at(coef, block.design.at_rows(fold.tests))
 
-        spread(predict, self.folds)
+        schedule(predict, self.folds)
         return linear
 
     def _own_hindcasts(self, values: Floats, columns: Floats, design: Design) -> Floats:
@@ -225,22 +237,22 @@ def _redness(block: Block) -> Integers:
     coverage, levels = block.coverage(block.present), np.zeros(block.n_cells, np.int64)
     base = Solutions.blank(block.design, block.n_cells)
 
-    def prepare(factor: Factor) -> tuple[serial.SerialTest, Floats, Floats]:
+    def prepare(factor: Factor) -> tuple[sandwich.SerialTest, Floats, Floats]:
         n = int(factor.counts[0])
         slow, red = _spectrum(1 - n**-0.5, n), cosine_spectra(RED_LAG1[:, None] ** np.arange(n))
         steps = np.maximum.accumulate(red @ slow / red[:, 1:].mean(axis=1))
-        test = serial.SerialTest(Spectrum.plain(factor.unpadded_basis))
+        test = sandwich.SerialTest(Spectrum.plain(factor.unpadded_basis))
         return test, slow[None, None], (steps[1:] + steps[:-1]) / 2
 
     def match(
-        batch: Batch, factor: Factor, prepared: tuple[serial.SerialTest, Floats, Floats]
+        batch: Batch, factor: Factor, prepared: tuple[sandwich.SerialTest, Floats, Floats]
     ) -> None:
         (test, slow, limits), series = prepared, batch.take(block.cells)
         base.solve(block.design, factor, series, 0.0, batch.cells)
         inflation = test.inflation(test.spectrum.power(series), slow)
         levels[batch.cells] = np.searchsorted(limits, np.nan_to_num(inflation.ravel()))
 
-    cells = np.flatnonzero(coverage.count >= serial.MIN_VALUES)
-    room = serial.room(block.design)
-    sweep(block.design, coverage, cells, prepare, match, room=room, spread=in_turn)
+    cells = np.flatnonzero(coverage.count >= sandwich.MIN_VALUES)
+    workspace = sandwich.workspace(block.design)
+    sweep(block.design, coverage, cells, prepare, match, workspace=workspace, schedule=in_turn)
     return levels

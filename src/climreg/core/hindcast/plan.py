@@ -10,11 +10,12 @@ from climreg.core.coverage import Batch
 from climreg.core.design import Design
 from climreg.core.hindcast.folds import Fold
 from climreg.core.least_squares import Factor
+from climreg.core.progress import Progress
 from climreg.core.refit import Block, Learner, least_squares
-from climreg.core.select.reduced import Reduced, leading
-from climreg.core.select.resampling import selector
-from climreg.core.select.settings import Progress, Settings
-from climreg.core.sweep import Room, sweep
+from climreg.core.selection.options import SelectionOptions
+from climreg.core.selection.reduced import Reduced, leading
+from climreg.core.selection.resampling import selector
+from climreg.core.sweep import Workspace, sweep
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Plan:
     """
 
     folds: list[Fold]
-    settings: Settings | None
+    settings: SelectionOptions | None
     n_fixed: int
     shortlist: int
     seasons: Integers
@@ -106,8 +107,8 @@ def _best_correlated(block: Block, trains: Booleans, n_fixed: int, count: int) -
         np.flatnonzero(coverage.count),
         lambda factor: Reduced.of(design, factor),
         rank,
-        room=Room(True, 2 * len(design.columns), 2 * design.columns.size),
-        spread=in_turn,
+        workspace=Workspace(True, 2 * len(design.columns), 2 * design.columns.size),
+        schedule=in_turn,
     )
     return places
 

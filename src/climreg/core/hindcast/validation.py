@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from climreg.core import serial
-from climreg.core.arrays import AnyArray, Floats, Integers, Spread
+from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.hindcast import null, scores
 from climreg.core.hindcast.folds import Fold
 from climreg.core.hindcast.issue import Target, issue, on_model_scale
 from climreg.core.hindcast.plan import Plan, climatology, with_trend
+from climreg.core.linear.regression import partial_records, surveyed
+from climreg.core.progress import Progress
 from climreg.core.refit import Block, blocks, least_squares, predicted_at
-from climreg.core.regression import partial_records, surveyed
-from climreg.core.select.resampling import outside_range
-from climreg.core.select.settings import Progress
+from climreg.core.selection.resampling import outside_range
+from climreg.core.serial import sandwich
 from climreg.core.status import UNFITTED, Status
 
 POINT_SCORES = ("r", "r_climatology", "r_detrended", "rmse", "msss", "msss_trend")
@@ -27,14 +27,14 @@ LEAST_VERIFIED = 5
 
 
 def hindcast_cells(
-    y: Cells, design: Design, plan: Plan, spread: Spread, progress: Progress, n_reported: int
+    y: Cells, design: Design, plan: Plan, schedule: Scheduler, progress: Progress, n_reported: int
 ) -> dict[str, AnyArray]:
     """Predict every fold, score the predictions, and test their skill.
 
     Also gives, for the first `n_reported` columns, the `coef` of a fit on all rows and the
     `frequency` with which the folds chose them; and that fit's `penalty`.
     """
-    run = _Run(y, design, plan, spread)
+    run = _Run(y, design, plan, schedule)
     progress.due = len(run.cells) * (1 + len(plan.folds) * (1 + plan.inner_folds))
     shapes = _issued_shapes(plan, design.n_rows) | {"observed": (design.n_rows,)}
     shapes |= dict.fromkeys(("coef", "frequency"), (n_reported,))
@@ -45,7 +45,7 @@ def hindcast_cells(
     nobs = np.zeros(y.n_cells, np.int32)
     with np.errstate(all="ignore"):
         for cells, block, scaled in run.blocks():
-            found = _validate(block, scaled, plan, spread, progress, n_reported)
+            found = _validate(block, scaled, plan, schedule, progress, n_reported)
             _store(results, found, cells)
             nobs[cells], run.status[cells] = found["nobs"], found["status"]
             if plan.replicates:
@@ -54,7 +54,7 @@ def hindcast_cells(
         tested[:, run.status & (UNFITTED | Status.CONSTANT | Status.TOO_SHORT_TO_TEST) != 0] = (
             np.nan
         )
-        pvalues = null.pvalues(tested, traits, design, plan, spread, progress)
+        pvalues = null.pvalues(tested, traits, design, plan, schedule, progress)
     for name in names:
         results[name][run.status & UNFITTED != 0] = np.nan
     run.status |= partial_records(run.status, run.coverage, design)
@@ -67,7 +67,7 @@ def forecast_cells(
     design: Design,
     plan: Plan,
     target: Target,
-    spread: Spread,
+    schedule: Scheduler,
     progress: Progress,
     n_reported: int,
 ) -> dict[str, AnyArray]:
@@ -75,7 +75,7 @@ def forecast_cells(
 
     It is `extrapolated` where one of the first `n_reported` columns is in use and out of range.
     """
-    run, n_rows = _Run(y, design, plan, spread), target.design.n_rows
+    run, n_rows = _Run(y, design, plan, schedule), target.design.n_rows
     progress.due = len(run.cells) * (1 + plan.inner_folds)
     results = run.blank(_issued_shapes(plan, n_rows))
     results["extrapolated"] = np.zeros((n_rows, y.n_cells), np.bool_)
@@ -95,15 +95,15 @@ def forecast_cells(
             found["probability"] = scores.by_category(found["cumulative"])
         _store(results, found, cells)
 
-    spread(forecast, run.blocks())
+    schedule(forecast, run.blocks())
     return results
 
 
 def coef_cells(
-    y: Cells, design: Design, plan: Plan, spread: Spread, progress: Progress
+    y: Cells, design: Design, plan: Plan, schedule: Scheduler, progress: Progress
 ) -> dict[str, AnyArray]:
     """Give the `coef` of every column, from all rows."""
-    run = _Run(y, design, plan, spread)
+    run = _Run(y, design, plan, schedule)
     results = run.blank({"coef": (len(design.columns),)})
     for cells, _, scaled in run.blocks():
         _store(results, plan.learner(progress)(scaled, scaled.present), cells)
@@ -113,9 +113,9 @@ def coef_cells(
 class _Run:
     """The cells that can be hindcast, and the flags of the others."""
 
-    def __init__(self, y: Cells, design: Design, plan: Plan, spread: Spread) -> None:
+    def __init__(self, y: Cells, design: Design, plan: Plan, schedule: Scheduler) -> None:
         self.y, self.design, self.plan = y, design, plan
-        self.coverage, self.status, self.n_markers = surveyed(y, design, spread)
+        self.coverage, self.status, self.n_markers = surveyed(y, design, schedule)
         least = max(plan.min_count or 0, LEAST_VERIFIED)
         self.status[(self.status == 0) & (self.coverage.count < least)] = Status.TOO_FEW_VALUES
         self.cells = np.flatnonzero(self.status == 0)
@@ -151,7 +151,12 @@ def _store(results: Mapping[str, AnyArray], found: Mapping[str, AnyArray], cells
 
 
 def _validate(
-    block: Block, scaled: Block, plan: Plan, spread: Spread, progress: Progress, n_reported: int
+    block: Block,
+    scaled: Block,
+    plan: Plan,
+    schedule: Scheduler,
+    progress: Progress,
+    n_reported: int,
 ) -> dict[str, AnyArray]:
     design, learn, lock = block.design, plan.learner(progress), threading.Lock()
     line, found = block.against(with_trend(design)), dict[str, AnyArray]()
@@ -173,7 +178,7 @@ def _validate(
                     found[name] = np.full((design.n_rows, *values.shape[1:]), np.nan)
                 found[name][fold.tests] = values
 
-    spread(predict, plan.folds)
+    schedule(predict, plan.folds)
     observed, whole = block.observed, learn(scaled, scaled.present)
     found |= {
         "observed": observed,
@@ -217,6 +222,6 @@ def _flags(block: Block, plan: Plan, whole: Mapping[str, AnyArray], nobs: Intege
         lacking = whole["rank"] - base_rank < len(design.columns) - design.n_base
         flags |= lacking * Status.RANK_DEFICIENT
     if plan.replicates:
-        flags |= (nobs < serial.MIN_VALUES) * Status.TOO_SHORT_TO_TEST
-        flags |= (plan.serial & (nobs < serial.MIN_CALIBRATED)) * Status.SHORT_RECORD
+        flags |= (nobs < sandwich.MIN_VALUES) * Status.TOO_SHORT_TO_TEST
+        flags |= (plan.serial & (nobs < sandwich.MIN_CALIBRATED)) * Status.SHORT_RECORD
     return np.where(nobs < LEAST_VERIFIED, Status.TOO_FEW_VALUES, flags)

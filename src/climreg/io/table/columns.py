@@ -18,7 +18,7 @@ from climreg.io.table.cells import Cells
 from climreg.io.table.dates import DateReader
 from climreg.io.table.placement import words_of
 from climreg.labelled import units
-from climreg.labelled.identity import is_identifier
+from climreg.labelled.grid.identity import is_identifier
 
 
 @dataclass

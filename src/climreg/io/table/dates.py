@@ -11,9 +11,15 @@ import pandas as pd
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.errors import ClimregError
 from climreg.io.table import spelling
-from climreg.labelled import calendars
-from climreg.labelled.dates import DAY, MONTHS, dates_of_decimal_years, days_in_month, iso_dates
-from climreg.labelled.time import are_years_apart
+from climreg.labelled.time import calendars
+from climreg.labelled.time.axis import are_years_apart
+from climreg.labelled.time.dates import (
+    DAY,
+    MONTHS,
+    dates_of_decimal_years,
+    days_in_month,
+    iso_dates,
+)
 
 _CLOCK = re.compile(rf"(?:^|[t ,_]+){spelling.CLOCK}$")
 _GROUPS = re.compile(r"\d+|[a-z]+")

@@ -11,14 +11,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from climreg.blocks.threads import over_threads
 from climreg.core.arrays import spans
 from climreg.errors import ClimregError
 from climreg.io.table import spelling
 from climreg.io.table.layout import split
 from climreg.io.table.text import MAX_CELLS
 from climreg.io.table.time_columns import role_of
-from climreg.labelled.identity import is_identifier
-from climreg.labelled.threads import over_threads
+from climreg.labelled.grid.identity import is_identifier
 
 _PIECE = 1 << 21
 _PLAINLY_MISSING = ["", "NA", "NaN", "nan"]

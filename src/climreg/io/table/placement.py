@@ -13,8 +13,8 @@ from climreg.core.arrays import AnyArray, Integers
 from climreg.errors import ClimregError
 from climreg.io.table import spelling, text
 from climreg.io.table.dates import DateReader
-from climreg.labelled.identity import is_identifier
-from climreg.labelled.time import TimeAxis
+from climreg.labelled.grid.identity import is_identifier
+from climreg.labelled.time.axis import TimeAxis
 
 _PLACES = re.compile(r"(lat(itude)?|lon(g|gitude)?|elev(ation)?|alt(itude)?|height)\b")
 _ELEMENT = re.compile(r"elem(ent)?|param(eter)?|variable|data ?type|(indicator|series)( name)?")

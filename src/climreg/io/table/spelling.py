@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from climreg.labelled.dates import MONTH_NAMES, MONTHS
+from climreg.labelled.time.dates import MONTH_NAMES, MONTHS
 
 _INITIALS = 2 * "".join(name[0] for name in MONTH_NAMES).lower()
 # A run of three months is dated by its middle one, and a run of two by its last.

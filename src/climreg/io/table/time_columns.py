@@ -11,8 +11,8 @@ from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError
 from climreg.io.table import numbers, spelling
 from climreg.io.table.dates import DateReader, packed_fields
-from climreg.labelled import ages, calendars, time_units
-from climreg.labelled.dates import MONTHS
+from climreg.labelled.time import ages, calendars, time_units
+from climreg.labelled.time.dates import MONTHS
 
 _ROLES = {
     "year": r"years?|yrs?|yy(yy)?|jahr|anos?|annee|anno|jaar",

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
-from climreg.labelled.grids import find_axis
+from climreg.labelled.grid.places import find_axis
 from climreg.show.charts.canvas import INK
 
 _BREAK = np.iinfo(np.int16).max

@@ -9,15 +9,15 @@ import xarray as xr
 
 from climreg.core.arrays import Floats
 from climreg.core.status import Status
+from climreg.design.spec import DesignSpec, Term
 from climreg.errors import listing
-from climreg.labelled.recipe import Recipe, Term
 from climreg.show import text
 
 _MOST_SAID = 6
 _MANY_CELLS = 20
 
 
-def of_series(table: xr.Dataset, terms: Sequence[str], recipe: Recipe) -> list[str]:
+def of_series(table: xr.Dataset, terms: Sequence[str], spec: DesignSpec) -> list[str]:
     """Describe the terms of one series' fit, most certain first if they are many."""
     settings, name = table.attrs, table.attrs["predictand"]
     if int(table["status"]) & Status.CONSTANT:
@@ -30,7 +30,7 @@ def of_series(table: xr.Dataset, terms: Sequence[str], recipe: Recipe) -> list[s
         if own["coef"].isnull():
             found.append(f"The term {term} could not be estimated. The notes below say why.")
         else:
-            found.append(_effect(own, recipe.terms[recipe.names.index(term)], recipe) + _test(own))
+            found.append(_effect(own, spec.terms[spec.names.index(term)], spec) + _test(own))
     found += [others(len(terms) - _MOST_SAID, "term")] * (len(terms) > _MOST_SAID)
     if float(table["r2"]) >= 0:
         beyond = " that the cycle leaves" * ("cycle" in settings)
@@ -124,18 +124,18 @@ def of_selection(table: xr.Dataset, weights: Floats, whole: str) -> list[str]:
     ]
 
 
-def _effect(own: xr.Dataset, term: Term, recipe: Recipe) -> str:
+def _effect(own: xr.Dataset, term: Term, spec: DesignSpec) -> str:
     """Say what a coefficient means, where it has a plain meaning."""
     settings, coef, units = own.attrs, float(own["coef"]), own["units"].item()
     name, more = settings["predictand"], "higher" if coef > 0 else "lower"
-    rest = [each for each in recipe.terms if each.parts and each.group != term.group]
+    rest = [each for each in spec.terms if each.parts and each.group != term.group]
     used = {(part.variable, part.lag) for part in term.parts}
     # A power or an interaction cannot be held fixed while its variable moves.
     if len(term.parts) > 1 or any(
         each is not term
         and (part.variable, part.lag) in used
         and (len(each.parts) > 1 or not part.level)
-        for each in recipe.terms
+        for each in spec.terms
         for part in each.parts
     ):
         return f"The coefficient of {term.name} is {_amount(coef, units)}"
@@ -143,8 +143,8 @@ def _effect(own: xr.Dataset, term: Term, recipe: Recipe) -> str:
         return f"The mean of {name} is {_amount(coef, units)}"
     (part,), size = term.parts, _amount(abs(coef), settings["predictand_units"])
     if part.level is not None:
-        reference = recipe.levels[str(part.variable)][0]
-        if not recipe.intercept:
+        reference = spec.levels[str(part.variable)][0]
+        if not spec.intercept:
             return f"The coefficient of {term.name} is {_amount(coef, units)}"
         said = (
             f"{name} is {more} by {size} where {part.variable} is {part.level} than where it is "

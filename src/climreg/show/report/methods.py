@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from climreg.core.noise import N_STATIONARY
+from climreg.core.serial.noise import N_STATIONARY
 from climreg.errors import listing
 from climreg.show import hindcast_text, selection_text, text
 

@@ -1,0 +1,1 @@
+"""How a field's cells are split over threads, files and Dask's chunks."""

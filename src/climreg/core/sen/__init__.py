@@ -1,0 +1,1 @@
+"""The Theil-Sen slope."""

@@ -1,0 +1,1 @@
+"""The default test, which allows for serial correlation. docs/methods.md explains it."""

@@ -1,0 +1,1 @@
+"""From terms and data to a design matrix."""

@@ -1,0 +1,1 @@
+"""Cells: their places, identities, bounds and areas."""

@@ -1,0 +1,1 @@
+"""Time: dates, calendars, steps, periods and seasons."""
