@@ -11,8 +11,6 @@ from climreg._version import __version__ as __version__
 from climreg.errors import ClimregError as ClimregError
 
 if TYPE_CHECKING:
-    from climreg.api.anomalies import anomalies as anomalies
-    from climreg.api.area_mean import area_mean as area_mean
     from climreg.api.correlate import correlate as correlate
     from climreg.api.correlation import Correlation as Correlation
     from climreg.api.diagnostics import Diagnostics as Diagnostics
@@ -21,16 +19,18 @@ if TYPE_CHECKING:
     from climreg.api.hindcast_result import Hindcast as Hindcast
     from climreg.api.load import load as load
     from climreg.api.plot import plot as plot
-    from climreg.api.regions import crop as crop
     from climreg.api.regress import regress as regress
     from climreg.api.regress import trend as trend
     from climreg.api.report import report as report
-    from climreg.api.seasons import seasons as seasons
     from climreg.api.select import select as select
     from climreg.api.selection import Selection as Selection
     from climreg.core.status import Status as Status
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
+    from climreg.preprocess.anomalies import anomalies as anomalies
+    from climreg.preprocess.area_mean import area_mean as area_mean
+    from climreg.preprocess.regions import crop as crop
+    from climreg.preprocess.seasons import seasons as seasons
 
 # Imported on first use, so that `climreg --help` loads no NumPy.
 _HOMES = {
@@ -40,10 +40,10 @@ _HOMES = {
     "Hindcast": "api.hindcast_result",
     "Selection": "api.selection",
     "Status": "core.status",
-    "anomalies": "api.anomalies",
-    "area_mean": "api.area_mean",
+    "anomalies": "preprocess.anomalies",
+    "area_mean": "preprocess.area_mean",
     "correlate": "api.correlate",
-    "crop": "api.regions",
+    "crop": "preprocess.regions",
     "hindcast": "api.hindcast",
     "load": "api.load",
     "plot": "api.plot",
@@ -51,7 +51,7 @@ _HOMES = {
     "read_dataset": "io.read",
     "regress": "api.regress",
     "report": "api.report",
-    "seasons": "api.seasons",
+    "seasons": "preprocess.seasons",
     "select": "api.select",
     "trend": "api.regress",
 }

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from climreg.api.anomalies import anomalies
 from climreg.api.calls import recorded
 from climreg.api.fit import Fit
 from climreg.api.problem import Problem, pose
@@ -25,6 +24,7 @@ from climreg.labelled.inputs import (
     as_predictand,
 )
 from climreg.labelled.time.periods import Period
+from climreg.preprocess.anomalies import anomalies
 
 
 @recorded

@@ -25,8 +25,8 @@ from climreg.errors import ClimregError, OptionError, listing
 from climreg.io import output
 from climreg.show import hindcast_text, text
 from climreg.show.charts.canvas import Canvas, styled
+from climreg.show.page import Page, render
 from climreg.show.report import checks, findings, methods
-from climreg.show.report.page import Page, render
 
 # The assumptions of a larger field are checked on an even sample of its cells.
 _MOST_CHECKED = 20_000

@@ -16,7 +16,6 @@ from climreg.api.correlation import OWN_DIMS
 from climreg.api.fit import Fit
 from climreg.api.hindcast import hindcast
 from climreg.api.hindcast_result import Hindcast, by_column
-from climreg.api.inspect import inspect
 from climreg.api.load import load
 from climreg.api.regress import regress
 from climreg.api.result import Result
@@ -29,6 +28,7 @@ from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import ClimregError, OptionError
 from climreg.io import output as files
+from climreg.preprocess.inspect import inspect
 from climreg.show import hindcast_text, text
 from climreg.show.dataset_text import tabulate
 from climreg.show.inspection import describe

@@ -7,10 +7,6 @@ from typing import Any
 
 import xarray as xr
 
-from climreg.api.anomalies import anomalies
-from climreg.api.area_mean import area_mean
-from climreg.api.regions import crop
-from climreg.api.seasons import seasons
 from climreg.cli import resources, values
 from climreg.design.formula import names_in
 from climreg.errors import ClimregError, OptionError, listing
@@ -22,6 +18,10 @@ from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.places import find_axis
 from climreg.labelled.inputs import as_predictand, as_predictors, measured
 from climreg.labelled.time.rows import sample_dimension
+from climreg.preprocess.anomalies import anomalies
+from climreg.preprocess.area_mean import area_mean
+from climreg.preprocess.regions import crop
+from climreg.preprocess.seasons import seasons
 
 # The key of an option that names no predictor.
 OWN = ""

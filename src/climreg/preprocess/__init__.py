@@ -1,0 +1,1 @@
+"""What users do to data before a fit: seasons, anomalies, regions, area means and inspection."""
