@@ -1,0 +1,27 @@
+"""Writing plain statistics, which hold no model and are not loaded again, in any format."""
+
+from collections.abc import Hashable
+from pathlib import Path
+
+import xarray as xr
+
+from climreg._version import __version__
+from climreg.io.output.datasets import write_dataset
+from climreg.io.output.tables import as_frame, with_index_as_columns, write_table
+from climreg.io.output.target import AUTHOR, holds_table
+
+
+def write_values(values: xr.Dataset, path: Path) -> None:
+    """Write statistics, such as predictions, in the format that the suffix of `path` names."""
+    if holds_table(path):
+        write_table(as_frame(values), path)
+    else:
+        write_dataset(values.assign_attrs(source=f"{AUTHOR} {__version__}"), path)
+
+
+def columns_of(values: xr.Dataset, path: Path) -> list[Hashable]:
+    """Name the columns that `write_values` would write, if `path` is for a table."""
+    if not holds_table(path):
+        return []
+    first_row = as_frame(values.head(1))
+    return list(with_index_as_columns(first_row).columns)
