@@ -19,7 +19,7 @@ from climreg.core.hindcast.scores import N_BINS
 from climreg.design.pool import Pools
 from climreg.design.state import FitState
 from climreg.errors import OptionError
-from climreg.io import output
+from climreg.io.output.tables import as_frame
 from climreg.labelled.grid.joint_dims import Over
 from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
@@ -155,7 +155,7 @@ class Hindcast(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """Give a table with a row for each time and cell. A cell's scores repeat in its rows."""
-        return output.as_frame(by_column(self.compute().dataset.drop_dims("term")))
+        return as_frame(by_column(self.compute().dataset.drop_dims("term")))
 
     def _with_probabilities(self) -> xr.Dataset:
         if "probability" not in self.dataset:

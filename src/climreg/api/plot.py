@@ -19,7 +19,7 @@ from climreg.api.hindcast_result import Hindcast
 from climreg.api.result import Result
 from climreg.api.selection import Selection
 from climreg.errors import OptionError, check_choice, listing
-from climreg.io import output
+from climreg.io.output.target import FIGURES, check_target, replacing
 from climreg.show.charts.canvas import Canvas, styled
 
 _KINDS: dict[type, Callable[[Any], Mapping[str, Callable[[Any, Asked], None]]]] = {
@@ -78,9 +78,7 @@ def plot(
     """
     target = None if path is None else Path(path).expanduser()
     if target:
-        output.check_target(
-            target, result.origin.paths if isinstance(result, Result) else (), output.FIGURES
-        )
+        check_target(target, result.origin.paths if isinstance(result, Result) else (), FIGURES)
     check_choice("stipple", stipple, ["fdr", "pointwise", True, False])
     if vmax is not None and not (isinstance(vmax, Real) and 0 < vmax < float("inf")):
         raise OptionError(f"vmax={vmax!r} is not a number above zero.")
@@ -108,7 +106,7 @@ def plot(
         if title is not None:
             canvas.first.set_title(canvas.wrapped(str(title), 0.85))
     if target:
-        with output.replacing(target) as draft:
+        with replacing(target) as draft:
             canvas.figure.savefig(draft, dpi=_DPI)
     return canvas.figure
 

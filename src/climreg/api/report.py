@@ -22,7 +22,7 @@ from climreg.api.plot import kinds_of
 from climreg.api.result import Result, cell_weights, map_digest
 from climreg.api.selection import Selection
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.io import output
+from climreg.io.output.target import PAGES, check_target, replacing
 from climreg.show import hindcast_text, text
 from climreg.show.charts.canvas import Canvas, styled
 from climreg.show.page import Page, render
@@ -99,7 +99,7 @@ def report(
     if y is not None and not isinstance(result, Fit):
         raise OptionError("Only a fit takes y again. Leave it out.")
     target = Path(path).expanduser()
-    output.check_target(target, result.origin.paths, output.PAGES)
+    check_target(target, result.origin.paths, PAGES)
     result, draft = result.compute(), _Draft()
     heading, facts, *tables = result._summary(notes=False).parts
     with styled():
@@ -133,7 +133,7 @@ def report(
         methods=draft.methods,
         call=_call(result),
     )
-    with output.replacing(target) as file:
+    with replacing(target) as file:
         file.write_text(render(page, settings["source"]), "utf-8")
     return target
 

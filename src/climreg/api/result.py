@@ -15,7 +15,11 @@ from climreg.core.arrays import AnyArray, Floats
 from climreg.core.significance import discoveries, median
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import check_choice, check_fraction
-from climreg.io import output, saved
+from climreg.io import saved
+from climreg.io.output.datasets import write_dataset
+from climreg.io.output.json_types import nested, plain
+from climreg.io.output.tables import as_frame, write_table
+from climreg.io.output.target import check_target, holds_table
 from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.joint_dims import Over, family_dims
 from climreg.labelled.inputs import Samples
@@ -109,14 +113,14 @@ class Result(ABC):
 
     def to_frame(self) -> pd.DataFrame:
         """Give a table with a column for each statistic and a row for each term and cell."""
-        return output.as_frame(self.compute()._table())
+        return as_frame(self.compute()._table())
 
     def to_dict(self) -> dict[str, Any]:
         """Give the settings, notes, coordinates and values in the types of JSON."""
         result = self.compute()
         settings = {key: value for key, value in result.dataset.attrs.items() if key != "notes"}
         header = {"result": type(self).__name__, "settings": settings, "notes": result.notes}
-        return output.plain(header | output.nested(result._table()))  # type: ignore[no-any-return]
+        return plain(header | nested(result._table()))  # type: ignore[no-any-return]
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the result, whole or not at all.
@@ -126,14 +130,14 @@ class Result(ABC):
         `overwrite`, and an input never.
         """
         target = Path(path).expanduser()
-        output.check_target(target, self.origin.paths, overwrite=overwrite)
+        check_target(target, self.origin.paths, overwrite=overwrite)
         result = self.compute()
-        if output.holds_table(target):
-            output.write_table(result.to_frame(), target)
+        if holds_table(target):
+            write_table(result.to_frame(), target)
         else:
             state = result._state().assign_attrs(call=self.origin.call, files=self.origin.files)
             flat = saved.pack(type(self).__name__, result._saved(), state)
-            output.write_dataset(flat, target)
+            write_dataset(flat, target)
 
     @abstractmethod
     def _summary(self, *, notes: bool) -> Text: ...

@@ -14,8 +14,10 @@ from climreg.api.result import Result
 from climreg.cli.extras import Extra
 from climreg.cli.options import ARGUMENTS
 from climreg.errors import OptionError
-from climreg.io import output as files
 from climreg.io.locate import without_secrets
+from climreg.io.output.json_types import as_data
+from climreg.io.output.target import FIGURES, PAGES, RESULTS, check_target
+from climreg.io.output.values import columns_of, write_values
 from climreg.show import text
 
 
@@ -50,13 +52,13 @@ class Delivery:
     def check(self, inputs: Sequence[Path]) -> None:
         """Refuse, before any work, a file that could not or should not be written."""
         formats = [
-            (self.output, files.RESULTS),
-            (self.plot, files.FIGURES),
-            (self.report, files.PAGES),
+            (self.output, RESULTS),
+            (self.plot, FIGURES),
+            (self.report, PAGES),
         ]
         for path, suffixes in formats:
             if path:
-                files.check_target(path, inputs, suffixes, overwrite=self.force)
+                check_target(path, inputs, suffixes, overwrite=self.force)
 
     def deliver(
         self,
@@ -74,14 +76,14 @@ class Delivery:
             [output.with_suffix(f".{each.key}{output.suffix}") for each in extras] if output else []
         )
         for path, each in zip(beside, extras, strict=False):
-            columns = files.columns_of(each.values, path)
-            files.check_target(path, inputs, overwrite=self.force, columns=columns)
+            columns = columns_of(each.values, path)
+            check_target(path, inputs, overwrite=self.force, columns=columns)
         if output:
             result.save(output, overwrite=self.force)
         for path, each in zip(beside, extras, strict=False):
-            files.write_values(each.values, path)
+            write_values(each.values, path)
         if self.as_json:
-            more = {each.key: files.as_data(each.values) for each in extras}
+            more = {each.key: as_data(each.values) for each in extras}
             click.echo(json.dumps(result.to_dict() | more))
         else:
             click.echo("\n\n".join([result.summary(notes=False), *(each.text for each in extras)]))

@@ -27,7 +27,8 @@ from climreg.cli.extras import Extra, Extras
 from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import ClimregError, OptionError
-from climreg.io import output as files
+from climreg.io.output.json_types import as_data, plain
+from climreg.io.output.values import write_values
 from climreg.preprocess.inspect import inspect
 from climreg.show import hindcast_text, text
 from climreg.show.dataset_text import tabulate
@@ -214,8 +215,8 @@ def prediction(
         )
         shown, centre = tabulate(title, found, fit.status.dims, list_cells=True), found["mean"]
     if delivery.output:
-        files.write_values(found, delivery.output)
-    click.echo(json.dumps(files.as_data(found)) if delivery.as_json else shown)
+        write_values(found, delivery.output)
+    click.echo(json.dumps(as_data(found)) if delivery.as_json else shown)
     if blank := int(centre.isnull().all(fit.status.dims).sum()):
         lacking = (
             "A predictor, or a cell of a pool, has no value at its lag for "
@@ -248,7 +249,7 @@ def inspection(*, source: str, as_json: bool, **given: Any) -> None:
         click.echo(json.dumps(saved.to_dict()) if as_json else saved.summary())
         return
     found = inspect(dataset)
-    click.echo(json.dumps(files.plain(found)) if as_json else describe(source, found))
+    click.echo(json.dumps(plain(found)) if as_json else describe(source, found))
 
 
 def _candidates(
