@@ -18,8 +18,9 @@ from climreg.design.spec import Clock, Part, Term
 from climreg.errors import ClimregError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline, on_grid
-from climreg.labelled.inputs import Samples, numeric
+from climreg.labelled.inputs import numeric
 from climreg.labelled.notes import PENDING, Notes, marker_note, pending_of
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.rows import Rows
 

@@ -17,7 +17,7 @@ from climreg.labelled import units
 from climreg.labelled.align import Timeline, on_grid
 from climreg.labelled.grid.joint_dims import is_member
 from climreg.labelled.grid.places import AXES, find_axis
-from climreg.labelled.inputs import Samples
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 
 # A single run that is hardly longer than the record may well be the record itself.

@@ -16,7 +16,9 @@ from climreg.design.spec import DesignSpec, Part
 from climreg.errors import ClimregError, NoCommonTimeError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
-from climreg.labelled.inputs import Predictors, Samples, as_pandas, as_predictors
+from climreg.labelled.inputs import Predictors, as_pandas
+from climreg.labelled.predictors import as_predictors
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import Rows, rows_of_index, rows_of_table
 
 

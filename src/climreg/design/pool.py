@@ -17,8 +17,9 @@ from climreg.design.columns import Columns
 from climreg.design.spec import Part
 from climreg.errors import ClimregError, OptionError
 from climreg.labelled.align import on_grid
-from climreg.labelled.inputs import Predictand, Samples, as_predictand
+from climreg.labelled.inputs import Predictand, as_predictand
 from climreg.labelled.notes import computed, marker_note
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import Rows
 
 Pools = Predictand | Mapping[str, Predictand]

@@ -13,8 +13,9 @@ from climreg.blocks.source import Source
 from climreg.core.arrays import Integers
 from climreg.errors import ClimregError, NoCommonTimeError, listing
 from climreg.labelled.grid.matching import match_grid
-from climreg.labelled.inputs import Samples, numeric
+from climreg.labelled.inputs import numeric
 from climreg.labelled.notes import PENDING, pending_of
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.dates import MONTH_NAMES
 from climreg.labelled.time.periods import Period

@@ -9,8 +9,8 @@ import xarray as xr
 from climreg.blocks.source import Source
 from climreg.blocks.split import per_series
 from climreg.core.arrays import Floats, Integers
-from climreg.labelled.inputs import Samples
 from climreg.labelled.notes import PENDING, Notes, marker_note, pending_of
+from climreg.labelled.samples import Samples
 
 # These describe the values as they were stored.
 _STALE = (

@@ -12,7 +12,7 @@ from climreg.errors import ClimregError
 from climreg.labelled.declared import mapping_names
 from climreg.labelled.grid import bounds
 from climreg.labelled.grid.places import DEGREES, axis_of, in_radians
-from climreg.labelled.inputs import Samples
+from climreg.labelled.samples import Samples
 
 # These describe variables, or ranges of values, that a result does not have.
 _STALE = ("bounds", "climatology", "actual_range", "coordinates", "_FillValue", "missing_value")

@@ -1,0 +1,85 @@
+"""One variable as the rest of the package sees it: its values, its rows and its history."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+
+import numpy as np
+import xarray as xr
+
+from climreg.labelled.notes import known_lines, pending_of
+from climreg.labelled.time.rows import Rows
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One variable: a series, a table of stations or a field.
+
+    Attributes
+    ----------
+    name
+        What messages and results call it.
+    array : (sample, ...)
+        The values. Any further dimensions are those of the cells.
+    rows
+        What is known of the samples' times and labels.
+    bare
+        Whether the array came without names for its dimensions.
+    """
+
+    name: str
+    array: xr.DataArray
+    rows: Rows
+    bare: bool = False
+
+    @property
+    def dim(self) -> Hashable:
+        """The dimension of the samples."""
+        return self.array.dims[0]
+
+    @property
+    def units(self) -> str:
+        """The declared units, or ""."""
+        return str(self.array.attrs.get("units", "")).strip()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was noted when the variable was read."""
+        notes = known_lines(self.array.attrs.get("climreg_notes", ""), pending_of(self.array))
+        if self.rows.may_be_end_stamped:
+            notes.append(
+                f"{self.name} names time bounds that it does not carry, and starts in February. "
+                "If each stamp ends its month, let climreg.read open a file that has the bounds."
+            )
+        return notes
+
+    @property
+    def steps(self) -> str:
+        """How it was prepared, such as "DJF mean"."""
+        return str(self.array.attrs.get("climreg_steps", ""))
+
+    @property
+    def declares_markers(self) -> bool:
+        """Whether the user named its missing markers, so that no others are to be inferred."""
+        return self.array.attrs.get("climreg_missing") == "declared"
+
+    @property
+    def files(self) -> list[str]:
+        """The files that it was read from."""
+        return str(self.array.encoding.get("source", "")).splitlines()
+
+    @property
+    def file_name(self) -> str:
+        """The name of the first of `files`, without its folder; or ""."""
+        return PurePath(self.files[0]).name if self.files else ""
+
+    @cached_property
+    def grid(self) -> xr.DataArray:
+        """An empty map with the array's other dimensions and their coordinates."""
+        cell_coords = None
+        if self.array.coords:
+            coords = self.array.coords.to_dataset()
+            cell_coords = coords.drop_dims([self.dim], errors="ignore").coords
+        empty = np.broadcast_to(np.nan, self.array.shape[1:])
+        return xr.DataArray(empty, dims=self.array.dims[1:], coords=cell_coords)
