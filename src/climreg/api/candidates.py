@@ -19,9 +19,11 @@ from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.progress import Progress
 from climreg.core.selection.options import SelectionOptions
-from climreg.design.matrix import YEARS_PER, DesignMatrix, checked_lags
+from climreg.design.clock import YEARS_PER
+from climreg.design.matrix import DesignMatrix
 from climreg.design.pool import Pool, Pools, as_pools, cleaned
 from climreg.design.spec import Part, Term
+from climreg.design.terms import checked_lags
 from climreg.errors import OptionError, check_choice, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline

@@ -21,18 +21,12 @@ from climreg.core.cells import Cells
 from climreg.core.correlation import Lagged, correlate_cells
 from climreg.core.linear.regression import FitOptions
 from climreg.design.columns import Columns
-from climreg.design.matrix import DesignMatrix, build_matrix, check_lag_count, terms_from_options
+from climreg.design.matrix import DesignMatrix, build_matrix
 from climreg.design.spec import Part, Term
+from climreg.design.terms import check_lag_count, terms_from_options
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import side_by_side
-from climreg.labelled.inputs import (
-    Predictand,
-    Predictors,
-    Samples,
-    as_pandas,
-    as_predictand,
-    as_predictors,
-)
+from climreg.labelled.inputs import Predictand, Predictors, as_pandas, as_predictand
 from climreg.labelled.metadata import (
     DETRENDED,
     DETRENDED_ATTRS,
@@ -41,6 +35,8 @@ from climreg.labelled.metadata import (
     labelled_result,
 )
 from climreg.labelled.notes import Notes, marker_note
+from climreg.labelled.predictors import as_predictors
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.periods import Period
 
 _DESCRIPTIONS = {

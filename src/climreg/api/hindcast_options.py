@@ -16,7 +16,7 @@ from climreg.core.selection.options import SelectionOptions
 from climreg.design.spec import TREND, DesignSpec
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled import units
-from climreg.labelled.inputs import Samples
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 
 _MOST_FOLDS = 2000

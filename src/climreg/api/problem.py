@@ -7,21 +7,15 @@ from climreg.api.request import Request
 from climreg.api.result import Origin
 from climreg.design.columns import Columns, transformed_response
 from climreg.design.formula import parse_formula
-from climreg.design.matrix import DesignMatrix, build_matrix, terms_from_options
+from climreg.design.matrix import DesignMatrix, build_matrix
 from climreg.design.pool import pool_rows
 from climreg.design.spec import Part, Term
+from climreg.design.terms import terms_from_options
 from climreg.errors import OptionError, check_choice
 from climreg.labelled.align import Timeline
-from climreg.labelled.inputs import (
-    Predictand,
-    Predictors,
-    Samples,
-    as_pandas,
-    as_predictand,
-    as_predictors,
-    numeric,
-    row_variables,
-)
+from climreg.labelled.inputs import Predictand, Predictors, as_pandas, as_predictand, numeric
+from climreg.labelled.predictors import as_predictors, row_variables
+from climreg.labelled.samples import Samples
 
 
 @dataclass(frozen=True)

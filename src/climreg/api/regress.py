@@ -11,18 +11,16 @@ from climreg.api.request import Request
 from climreg.api.result import Origin
 from climreg.api.solve import solve
 from climreg.core.linear.regression import FitOptions
+from climreg.design.clock import YEARS_PER
 from climreg.design.columns import transformed_response
 from climreg.design.control import Noise, member_dimension
-from climreg.design.matrix import YEARS_PER, DesignMatrix, terms_from_options
+from climreg.design.matrix import DesignMatrix
 from climreg.design.spec import TREND, Part, Term
+from climreg.design.terms import terms_from_options
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import Timeline
-from climreg.labelled.inputs import (
-    Predictand,
-    Predictors,
-    Samples,
-    as_predictand,
-)
+from climreg.labelled.inputs import Predictand, Predictors, as_predictand
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.periods import Period
 from climreg.preprocess.anomalies import anomalies
 

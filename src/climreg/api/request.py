@@ -12,7 +12,8 @@ from climreg.design.matrix import DesignMatrix
 from climreg.errors import OptionError, check_choice, check_fraction
 from climreg.labelled.align import Timeline
 from climreg.labelled.grid.areas import is_grid
-from climreg.labelled.inputs import Predictand, Samples, as_predictand
+from climreg.labelled.inputs import Predictand, as_predictand
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.periods import Period
 
 _USUAL_COVERAGE = 0.7

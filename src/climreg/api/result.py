@@ -22,9 +22,9 @@ from climreg.io.output.tables import as_frame, write_table
 from climreg.io.output.target import check_target, holds_table
 from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.joint_dims import Over, family_dims
-from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import described
 from climreg.labelled.notes import PENDING, computed, known_lines, pending_of
+from climreg.labelled.samples import Samples
 from climreg.show import markup
 from climreg.show.text import Text, counted
 

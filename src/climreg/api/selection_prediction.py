@@ -24,8 +24,9 @@ from climreg.design.pool import Pool, Pools, as_pools
 from climreg.design.spec import Part, Term
 from climreg.design.state import FitState
 from climreg.errors import ClimregError, OptionError
-from climreg.labelled.inputs import Predictors, Samples
+from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import Rows
 
 

@@ -19,8 +19,8 @@ from climreg.design.control import Noise
 from climreg.design.matrix import DesignMatrix
 from climreg.design.state import CELL_STATE, FitState
 from climreg.labelled import units
-from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import DETRENDED_ATTRS, STATUS_ATTRS, described, labelled_result
+from climreg.labelled.samples import Samples
 
 
 def solve(

@@ -16,7 +16,8 @@ from climreg.io.read import find_variable, is_read_in_place, pick, read_files
 from climreg.labelled.align import side_by_side
 from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.places import find_axis
-from climreg.labelled.inputs import as_predictand, as_predictors, measured
+from climreg.labelled.inputs import as_predictand, measured
+from climreg.labelled.predictors import as_predictors
 from climreg.labelled.time.rows import sample_dimension
 from climreg.preprocess.anomalies import anomalies
 from climreg.preprocess.area_mean import area_mean

@@ -6,7 +6,7 @@ import numpy as np
 
 from climreg.design.spec import Clock, Part
 from climreg.errors import OptionError, listing
-from climreg.labelled.inputs import Samples
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.seasons import season_months, season_name
 
 # The first and last month of a season, counted from 1 in January of the year that labels it.

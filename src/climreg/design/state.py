@@ -18,9 +18,9 @@ from climreg.core.linear.fitted import Fitted
 from climreg.design.matrix import DesignMatrix
 from climreg.design.migration import upgraded_power
 from climreg.design.spec import DesignSpec
-from climreg.labelled.inputs import Samples
 from climreg.labelled.metadata import labelled_result
 from climreg.labelled.notes import computed, marker_note
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import Rows, rows_of_index
 
 # The leading dimension of each array that the core gives for every cell. The prefix keeps

@@ -13,8 +13,8 @@ from climreg.core import averages
 from climreg.core.arrays import Floats, Integers
 from climreg.core.markers import may_hold_markers
 from climreg.labelled.derived import from_series
-from climreg.labelled.inputs import Samples
 from climreg.labelled.notes import Notes
+from climreg.labelled.samples import Samples
 
 
 class Totals(NamedTuple):

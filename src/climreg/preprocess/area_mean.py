@@ -15,8 +15,9 @@ from climreg.errors import ClimregError
 from climreg.labelled.derived import all_coords, derived
 from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.places import AXES, find_axis
-from climreg.labelled.inputs import Samples, as_predictand
+from climreg.labelled.inputs import as_predictand
 from climreg.labelled.notes import Notes
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import sample_dimension
 from climreg.labelled.totals import screened_totals
 

@@ -8,8 +8,8 @@ import xarray as xr
 
 from climreg.blocks.stored import with_first
 from climreg.labelled.grid.places import axis_of
-from climreg.labelled.inputs import Samples
 from climreg.labelled.notes import Notes
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.rows import Rows, rows_of_array, sample_dimension
 from climreg.labelled.totals import screened_totals

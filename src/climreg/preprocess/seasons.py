@@ -11,8 +11,9 @@ from climreg.core.arrays import AnyArray, Floats
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled import units
 from climreg.labelled.derived import derived, from_series
-from climreg.labelled.inputs import Predictand, Samples, along_time, numeric_variables
+from climreg.labelled.inputs import Predictand, along_time, numeric_variables
 from climreg.labelled.notes import Notes
+from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
 from climreg.labelled.time.season_rows import SeasonRows, is_enough
