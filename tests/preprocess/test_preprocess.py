@@ -162,6 +162,15 @@ def test_inspect_shows_what_was_understood(command, tmp_path):
     ]
 
 
+def test_inspect_shows_a_file_that_has_only_coordinates(field, command):
+    field.coords.to_dataset().to_netcdf("grid.nc")
+
+    done = command("inspect", "grid.nc")
+
+    assert done.exit_code == 0
+    assert "1990-01 to 1999-12, monthly, 120 steps" in done.stdout
+
+
 def test_a_winter_stamped_in_december_is_not_paired_with_the_wrong_one(rng):
     x = monthly(rng.normal(size=240))
     winters = x.resample(time="QS-DEC").mean()[::4]

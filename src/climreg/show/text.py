@@ -108,6 +108,8 @@ def table(columns: Mapping[str, Sequence[object]], *, left: int = 1) -> Text:
 
     Long labels are wrapped. Columns that still do not fit go to a further table below.
     """
+    if not columns:
+        return Text.of("")
     cells = [[printable(each) for each in (title, *values)] for title, values in columns.items()]
     widths = [max(1, *map(len, column)) for column in cells]
     widths = [*widths[:left], *(min(width, WIDTH // 3) for width in widths[left:])]
