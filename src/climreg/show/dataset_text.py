@@ -1,60 +1,77 @@
 """Any table of statistics as text: an analysis of variance, a test, predictions."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
+from math import prod
 
 import numpy as np
 import xarray as xr
 
+from climreg.core.arrays import AnyArray, Floats
 from climreg.core.significance import median
 from climreg.show import text
 
-_MOST_ROWS = _LISTED_CELLS = 40
+_MOST_ROWS = 40
+_MOST_CELLS_LISTED = 40
+_DEFAULT_ALPHA = 0.05
 
 
 def tabulate(
     title: str, table: xr.Dataset, cells: Collection[Hashable] = (), *, list_cells: bool = False
 ) -> text.Text:
-    """Write a column for each variable. Over the dimensions `cells`, give medians and shares.
+    """Write a column for each variable, and a row for each combination of labels.
 
-    With `list_cells`, a few stations get a row each instead.
+    The dimensions `cells` get no rows. Over them, a number is summed up by its median, a flag by
+    the share of cells that have it, and a p-value by the share that is significant. With
+    `list_cells`, a few stations get a row each instead.
     """
-    alpha = table.attrs.get("alpha", 0.05)
-    if len(cells) == 1 and table.sizes[next(iter(cells))] <= _LISTED_CELLS and list_cells:
-        cells = ()
-    if cells:
+    cell_dims = list(cells)
+    if list_cells and len(cell_dims) == 1 and table.sizes[cell_dims[0]] <= _MOST_CELLS_LISTED:
+        cell_dims = []
+    if cell_dims:
         title += " (medians and shares of the cells with values, not weighted by area)"
-    dims = [dim for dim in next(iter(table.data_vars.values())).dims if dim not in cells]
-    index = (
-        xr.Dataset(coords={dim: table[dim].variable for dim in dims}).coords.to_index()
-        if dims
-        else None
-    )
-    columns: dict[str, list[str]] = {}
-    for place, dim in enumerate(dims):
-        assert index is not None
-        columns[str(dim)] = [text.label(each) for each in index.get_level_values(place)]
-    for name, each in table.data_vars.items():
-        values = (
-            each.transpose(*dims, *cells)
-            .to_numpy()
-            .reshape(len(index) if index is not None else 1, -1)
-        )
-        if name == "pvalue" and cells:
-            columns[f"p <= {alpha:g}"] = [
-                text.percent(_share(row <= alpha, ~np.isnan(row))) for row in values
-            ]
-        elif values.dtype.kind == "b":
-            columns[str(name)] = [
-                text.percent(row.mean()) if cells else "yes" * bool(row[0]) for row in values
-            ]
+    first_variable = next(iter(table.data_vars.values()))
+    row_dims = [dim for dim in first_variable.dims if dim not in cell_dims]
+    n_rows = prod(table.sizes[dim] for dim in row_dims)
+    alpha = table.attrs.get("alpha", _DEFAULT_ALPHA)
+
+    columns = _label_columns(table, row_dims)
+    for name, variable in table.data_vars.items():
+        values = variable.transpose(*row_dims, *cell_dims).to_numpy().reshape(n_rows, -1)
+        if name == "pvalue" and cell_dims:
+            shares = [_share_significant(pvalues, alpha) for pvalues in values]
+            columns[f"p <= {alpha:g}"] = [text.percent(share) for share in shares]
         else:
-            form = text.pvalue if name == "pvalue" else text.number
-            columns[str(name)] = [form(median(row)) for row in values]
-    if len(next(iter(columns.values()))) > _MOST_ROWS:
-        half = _MOST_ROWS // 2
-        columns = {name: [*each[:half], "...", *each[-half:]] for name, each in columns.items()}
-    return text.lines(title, text.table(columns, left=len(dims)))
+            columns[str(name)] = [_entry(name, row, over_cells=bool(cell_dims)) for row in values]
+    shown = {heading: text.abridged(column, _MOST_ROWS) for heading, column in columns.items()}
+    return text.lines(title, text.table(shown, left=len(row_dims)))
 
 
-def _share(marked: np.typing.NDArray[np.bool_], among: np.typing.NDArray[np.bool_]) -> float:
-    return float(marked.sum() / among.sum()) if among.any() else np.nan
+def _label_columns(table: xr.Dataset, row_dims: Sequence[Hashable]) -> dict[str, list[str]]:
+    """Give a column of labels for each dimension. Together they run through every combination."""
+    if not row_dims:
+        return {}
+    labels = xr.Dataset(coords={dim: table[dim].variable for dim in row_dims})
+    index = labels.coords.to_index()
+    return {
+        str(dim): [text.label(value) for value in index.get_level_values(level)]
+        for level, dim in enumerate(row_dims)
+    }
+
+
+def _entry(name: Hashable, values: AnyArray, *, over_cells: bool) -> str:
+    """Write one row of a variable from its values (cell,). A series has just one."""
+    if values.dtype.kind == "b":
+        if over_cells:
+            return text.percent(values.mean())
+        return "yes" if values[0] else ""
+    if name == "pvalue":
+        return text.pvalue(median(values))
+    return text.number(median(values))
+
+
+def _share_significant(pvalues: Floats, alpha: float) -> float:
+    """Give the share of the cells with a p-value (cell,) in which it is at most `alpha`."""
+    n_tested = np.count_nonzero(~np.isnan(pvalues))
+    if n_tested == 0:
+        return np.nan
+    return float(np.count_nonzero(pvalues <= alpha) / n_tested)
