@@ -1,7 +1,8 @@
-"""The command `demo`."""
+"""The command `demo`. It is imported for `--help`, so it must not import NumPy."""
 
 import contextlib
 import shlex
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import click
 
 from climreg.errors import ClimregError
 
+# What each step shows, and its command line.
 _STEPS = [
     ("What a file holds.", "inspect nino12.csv"),
     ("The trend of one series. Compare its two p-values.", "trend nino12.csv"),
@@ -21,7 +23,9 @@ _STEPS = [
         "trend north_america.nc --period 1970: -o trend.nc --plot trend.png --report trend.html",
     ),
 ]
-_OUTPUTS = ("enso.nc", "trend.nc", "trend.png", "trend.html")
+_REPORT = "trend.html"
+# The files that the steps write.
+_OUTPUTS = ("enso.nc", "trend.nc", "trend.png", _REPORT)
 
 
 @click.command()
@@ -31,30 +35,40 @@ def demo(context: click.Context, folder: Path) -> None:
     """Copy real example data to FOLDER and run commands on it, printing each."""
     _copy_examples(folder)
     click.echo(f"The example data are in {folder}; CREDITS.txt says where they come from.")
+    program = context.find_root().command
     with contextlib.chdir(folder):
         for purpose, line in _STEPS:
             click.secho(f"\n# {purpose}\n$ climreg {line}\n", bold=True)
-            context.find_root().command.main(shlex.split(line), "climreg", standalone_mode=False)
-    click.echo(f"\nOpen the report of the trend map in a browser: {folder / _OUTPUTS[-1]}")
+            program.main(shlex.split(line), prog_name="climreg", standalone_mode=False)
+    click.echo(f"\nOpen the report of the trend map in a browser: {folder / _REPORT}")
 
 
 def _copy_examples(folder: Path) -> None:
-    examples = resources.files("climreg") / "examples"
-    files = {each.name: each.read_bytes() for each in examples.iterdir() if each.is_file()}
+    """Put the example files in a folder, unless the demo would replace a file of the user's."""
+    packaged = resources.files("climreg") / "examples"
+    examples = {file.name: file.read_bytes() for file in packaged.iterdir() if file.is_file()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        to_copy = [name for name in examples if not _holds(folder / name, examples[name])]
+        _refuse_to_replace(folder, to_copy)
         # Results of an earlier demo may be replaced. Nothing else of the user's is.
-        ours = {
-            n
-            for n, data in files.items()
-            if (folder / n).is_file() and (folder / n).read_bytes() == data
-        }
-        for name in [*files, *([] if ours else _OUTPUTS)]:
-            if name not in ours and (folder / name).exists():
-                raise ClimregError(f"The demo would replace {folder / name}. Name another folder.")
-        for name in files.keys() - ours:
-            (folder / name).write_bytes(files[name])
+        had_earlier_demo = len(to_copy) < len(examples)
+        if not had_earlier_demo:
+            _refuse_to_replace(folder, _OUTPUTS)
+        for name in to_copy:
+            (folder / name).write_bytes(examples[name])
     except OSError as error:
         raise ClimregError(
             f"The demo cannot write to {folder} ({error.strerror}). Name another folder."
         ) from error
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    """Tell whether a path is a file with exactly this content."""
+    return path.is_file() and path.read_bytes() == content
+
+
+def _refuse_to_replace(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        if (folder / name).exists():
+            raise ClimregError(f"The demo would replace {folder / name}. Name another folder.")

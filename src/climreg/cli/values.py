@@ -2,20 +2,40 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from climreg.errors import OptionError
 
-_REGIONS = {
+_NAMED_REGIONS = {
     "nino12": "10S:0,90W:80W",
     "nino3": "5S:5N,150W:90W",
     "nino34": "5S:5N,170W:120W",
     "nino4": "5S:5N,160E:150W",
 }
-_DEGREES = r"([-+]?\d+\.?\d*)([{}]?)"
-_BOX = re.compile("{0}:{0}(?:,{1}:{1})?".format(_DEGREES.format("NS"), _DEGREES.format("EW")))
+_LATITUDE = r"([-+]?\d+\.?\d*[NS]?)"
+_LONGITUDE = r"([-+]?\d+\.?\d*[EW]?)"
+_BOX = re.compile(f"{_LATITUDE}:{_LATITUDE}(?:,{_LONGITUDE}:{_LONGITUDE})?")
+
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+# The time steps in which a range of dates can be counted, and pandas' name for each.
+_PANDAS_FREQUENCIES = {"monthly": "M", "daily": "D", "hourly": "h"}
+
+
+class SeasonChoice(NamedTuple):
+    """What --season asks for. A `year_offset` of -1 takes the season of the year before y's."""
+
+    months: str
+    how: str
+    year_offset: int
+
+
+class Box(NamedTuple):
+    """The edges of a region, in degrees north and east. A `lon` of None goes round the globe."""
+
+    lat: tuple[float, float]
+    lon: tuple[float, float] | None
 
 
 def whole_number(text: str) -> int:
@@ -34,7 +54,7 @@ def yes_or_no(text: str) -> bool:
 
 def separator(text: str) -> str:
     """Read a character, or the name of one that is hard to type."""
-    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+    return _NAMED_SEPARATORS.get(text.lower(), text)
 
 
 def time_columns(text: str) -> list[str] | Literal[False]:
@@ -48,28 +68,34 @@ def markers(text: str) -> list[str]:
 
 
 def line_range(text: str) -> tuple[int, int | None]:
-    """Read FIRST[:LAST]."""
+    """Read FIRST[:LAST]. Without a last line, the table runs to the end of the file."""
     first, _, last = text.partition(":")
-    return whole_number(first or "1"), whole_number(last) if last else None
+    first_line = whole_number(first or "1")
+    if not last:
+        return first_line, None
+    return first_line, whole_number(last)
 
 
 def lags(pairs: Sequence[str]) -> dict[str, list[int]]:
-    """Read each NAME=STEPS[,STEPS...]."""
-    found: dict[str, list[int]] = {}
+    """Read each NAME=STEPS[,STEPS...], and gather the steps by name."""
+    steps_by_name: dict[str, list[int]] = {}
     for pair in pairs:
         match = re.fullmatch(r"(.+)=([-+]?\d+(?:,[-+]?\d+)*)", pair)
         if match is None:
             raise OptionError(f"--lag {pair} is not understood. Write NAME=STEPS, as in mei=4.")
-        found.setdefault(match[1], []).extend(map(int, match[2].split(",")))
-    return found
+        name, steps = match.groups()
+        steps_by_name.setdefault(name, []).extend(_whole_numbers(steps))
+    return steps_by_name
 
 
 def lag_scan(text: str | None) -> int | Sequence[int] | None:
     """Read STEPS, FIRST:LAST or a list with commas."""
-    if text is None or not re.search("[:,]", text):
-        return None if text is None else whole_number(text)
+    if text is None:
+        return None
     if "," in text:
-        return [whole_number(each) for each in text.split(",")]
+        return _whole_numbers(text)
+    if ":" not in text:
+        return whole_number(text)
     first, _, last = text.partition(":")
     low, high = sorted([whole_number(first), whole_number(last)])
     return range(low, high + 1)
@@ -77,41 +103,59 @@ def lag_scan(text: str | None) -> int | Sequence[int] | None:
 
 def times(text: str, step: str) -> Any:
     """Read TIME[,TIME...] or FIRST:LAST, for a fit with this time step."""
+    is_numbered = step in ("yearly", "undated")
     ends = re.fullmatch(r"([-\d]+):([-\d]+)", text.strip())
-    if step in ("yearly", "undated"):
-        if ends:
-            return range(whole_number(ends[1]), whole_number(ends[2]) + 1)
-        return [whole_number(each) for each in text.split(",")]
-    if not ends:
-        words = [each.strip() for each in text.split(",")]
-        return words if not all(map(str.isdecimal, words)) else [int(each) for each in words]
-    frequencies = {"monthly": "M", "daily": "D", "hourly": "h"}
+    if ends is None:
+        words = [word.strip() for word in text.split(",")]
+        if is_numbered or all(word.isdecimal() for word in words):
+            return _whole_numbers(text)
+        return words
+    first, last = ends.groups()
+    if is_numbered:
+        return range(whole_number(first), whole_number(last) + 1)
     try:
-        first, last = pd.Period(ends[1]).start_time, pd.Period(ends[2]).end_time
-        return pd.period_range(first, last, freq=frequencies[step])
+        start = pd.Period(first).start_time
+        end = pd.Period(last).end_time
+        return pd.period_range(start, end, freq=_PANDAS_FREQUENCIES[step])
     except (KeyError, ValueError):
         raise OptionError(
             f"--at {text} is no range of {step} times. List them with commas."
         ) from None
 
 
-def season(text: str) -> tuple[str, str, int]:
-    """Read MONTHS[+-YEARS][:sum] as the months, how they are reduced, and the year offset."""
+def season(text: str) -> SeasonChoice:
+    """Read MONTHS[+-YEARS][:sum], as in DJF, JJAS:sum, OND-1 or OND(-1)."""
     months, _, how = text.partition(":")
-    match = re.fullmatch(r"(.*[A-Za-z])\(?([-+]\d+)\)?", months)
-    return (match[1], how or "mean", int(match[2])) if match else (months, how or "mean", 0)
+    year_offset = 0
+    # An offset follows a letter, so 6-9 is June to September.
+    if match := re.fullmatch(r"(?P<months>.*[A-Za-z])\(?(?P<offset>[-+]\d+)\)?", months):
+        months = match["months"]
+        year_offset = int(match["offset"])
+    return SeasonChoice(months=months, how=how or "mean", year_offset=year_offset)
 
 
-def region(text: str) -> dict[str, Any]:
+def region(text: str) -> Box:
     """Read SOUTH:NORTH[,WEST:EAST], with signs or compass letters, or a Nino region's name."""
-    match = _BOX.fullmatch(
-        _REGIONS.get(text.lower().replace(".", ""), text).upper().replace(" ", "")
-    )
+    edges = _NAMED_REGIONS.get(text.lower().replace(".", ""), text)
+    match = _BOX.fullmatch(edges.upper().replace(" ", ""))
     if match is None:
         raise OptionError(
             f"--region {text} is not understood. Write SOUTH:NORTH,WEST:EAST, as in -5:5,190:240 "
             "or 5S:5N,170W:120W."
         )
-    pairs = zip(match.groups()[::2], match.groups()[1::2], strict=True)
-    edges = [float(value) * (-1 if side in ("S", "W") else 1) for value, side in pairs if value]
-    return {"lat": (edges[0], edges[1]), "lon": (edges[2], edges[3]) if edges[2:] else None}
+    south, north, west, east = match.groups()
+    lat = (_degrees(south), _degrees(north))
+    if west is None:
+        return Box(lat=lat, lon=None)
+    return Box(lat=lat, lon=(_degrees(west), _degrees(east)))
+
+
+def _whole_numbers(text: str) -> list[int]:
+    """Read integers with commas between them."""
+    return [whole_number(word) for word in text.split(",")]
+
+
+def _degrees(edge: str) -> float:
+    """Read an edge such as -5, 5S or 170W as degrees north or east."""
+    degrees = float(edge.rstrip("NSEW"))
+    return -degrees if edge.endswith(("S", "W")) else degrees
