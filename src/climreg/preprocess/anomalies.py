@@ -16,9 +16,16 @@ from climreg.labelled.notes import Notes
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.periods import Period, period_ends
 
-# Where fewer of a series' values than this follow another, a calendar day has too few for a mean.
+# Where a smaller share of a series' values follow another, a calendar day has too few for a mean.
 _LEAST_CONSECUTIVE = 0.6
-_MONTH_APART = 28
+# A daily record is partly monthly if so many rows lie so many days from both of their neighbours.
+_LEAST_MONTHLY_ROWS = 12
+_SHORTEST_MONTH_DAYS = 28
+# Harmonics are fitted beside a line, which has an intercept and a slope.
+_LINE_TERMS = 2
+# A harmonic is a cosine and a sine. A few samples cannot fix many: each wave needs three.
+_WAVES_PER_HARMONIC = 2
+_SAMPLES_PER_WAVE = 3
 
 
 @overload
@@ -35,7 +42,8 @@ def anomalies(
     """Subtract the mean of each calendar month, composite, week, day or hour.
 
     Yearly data lose their one mean. Irregular or scattered samples lose a smooth cycle of
-    harmonics, which is fitted beside a trend so that it takes none of that.
+    harmonics, which is fitted beside a trend so that it takes none of that. Each cell has its own
+    means, taken from the values that it has in the base period.
 
     A model fits the annual cycle itself and counts it in its degrees of freedom, so anomalies
     are for looking at data, not a step that `regress` needs.
@@ -43,103 +51,192 @@ def anomalies(
     Parameters
     ----------
     data
-        A series, a table or a field.
+        A series, a table or a field. Dask input stays lazy.
     base
-        The period of the means, such as (1991, 2020). By default, the whole record.
+        The period of the means, such as (1991, 2020). By default, the whole record. A note says
+        so if the record covers only part of it.
     dim
         The dimension of time, if that is not evident.
+
+    Returns
+    -------
+    xarray.DataArray or xarray.Dataset
+        The anomalies, in the shape and units of `data`. They are NaN at a time of year for which
+        the base period has no value. A dataset gives a dataset of its numeric variables.
+
+    Examples
+    --------
+    The second year is 2 degrees warmer than the first, in every month.
+
+    >>> import pandas as pd
+    >>> cycle = [0, 1, 4, 9, 14, 18, 20, 19, 15, 10, 5, 1]
+    >>> months = pd.date_range("2000-01", periods=24, freq="MS")
+    >>> temperature = pd.Series(cycle + [value + 2 for value in cycle], months)
+    >>> anomalies(temperature).values[10:14].tolist()
+    [-1.0, -1.0, 1.0, 1.0]
+    >>> anomalies(temperature, base=(2000, 2000)).values[10:14].tolist()
+    [0.0, 0.0, 2.0, 2.0]
     """
     if isinstance(data, xr.Dataset):
-        variables = numeric_variables(data, dim)
-        parts = {name: anomalies(each, base=base, dim=dim) for name, each in variables.items()}
-        return xr.Dataset(parts, attrs=data.attrs)
+        by_variable = {
+            name: anomalies(variable, base=base, dim=dim)
+            for name, variable in numeric_variables(data, dim).items()
+        }
+        return xr.Dataset(by_variable, attrs=data.attrs)
+
     samples, axis = along_time(data, dim)
+    in_base = _rows_in_base(axis, base, samples.name)
+    base_axis = axis.at(np.flatnonzero(in_base))
+
+    notes = Notes()
+    every_row = np.arange(len(axis))
+    dtype = np.result_type(samples.array.dtype, np.float32)
+    values = from_series(samples, every_row, _CycleRemover(axis, in_base), len(axis), dtype, notes)
+    if base is not None and _covers_only_part(base_axis, base):
+        notes.lines.append(f"{samples.name} covers only {base_axis.span()} of the base period.")
+
+    step = f"anomalies from {base_axis.span()}"
+    result = derived(samples, values, all_coords(samples), step, notes)
+    # The standard name is that of the quantity itself, which its anomaly is not.
+    result.attrs.pop("standard_name", None)
+    if isinstance(data, xr.DataArray):
+        return result.transpose(*data.dims)
+    return result
+
+
+def _rows_in_base(axis: TimeAxis, base: Period | None, name: str) -> Booleans:
+    """Tell which rows (row,) lie in the base period, and refuse a period that has none."""
     in_base = np.ones(len(axis), np.bool_) if base is None else axis.within(base)
     if not in_base.any():
         raise ClimregError(
-            f"{samples.name} runs from {axis.span()}, outside the base period {base!r}. Choose "
+            f"{name} runs from {axis.span()}, outside the base period {base!r}. Choose "
             "one within it."
         )
-    used = axis.at(np.flatnonzero(in_base))
-    dtype = np.result_type(samples.array.dtype, np.float32)
-    notes = Notes()
-    departures = _Departures(axis, in_base)
-    values = from_series(samples, np.arange(len(axis)), departures, len(axis), dtype, notes)
-    if base is not None and _falls_short(used, base):
-        notes.lines.append(f"{samples.name} covers only {used.span()} of the base period.")
-    result = derived(samples, values, all_coords(samples), f"anomalies from {used.span()}", notes)
-    result.attrs.pop("standard_name", None)
-    return result.transpose(*data.dims) if isinstance(data, xr.DataArray) else result
+    return in_base
 
 
-class _Departures:
-    """Takes the base period's cycle out of series (cell, row)."""
+def _covers_only_part(base_axis: TimeAxis, base: Period) -> bool:
+    """Tell whether the rows in a base period start after its first year, or end before its last."""
+    first_date, last_date = period_ends(base)
+    years = np.floor(base_axis.times)
+    # A date starts with its year, and is empty where the period is open at that end.
+    if first_date and years.min() > first_date[0]:
+        return True
+    return bool(last_date and years.max() < last_date[0])
+
+
+class _CycleRemover:
+    """Takes the base period's annual cycle out of series (cell, row).
+
+    A slot is a time of year that has a mean of its own, such as January, or 3 May at noon.
+    """
 
     def __init__(self, axis: TimeAxis, in_base: Booleans) -> None:
-        self.axis = axis
-        self.in_base = in_base
-        _, self.slots = np.unique(_place_in_year(axis, in_base), return_inverse=True)
-        self.by_slot = np.flatnonzero(in_base)[np.argsort(self.slots[in_base], kind="stable")]
-        self.filled, self.starts = np.unique(self.slots[self.by_slot], return_index=True)
+        self._axis = axis
+        self._in_base = in_base
+        slots, self._slot_of_row = np.unique(_time_of_year(axis, in_base), return_inverse=True)
+        self._n_slots = len(slots)
+        # The base period's rows are sorted by slot, so that each mean is that of a run of them.
+        slot_order = np.argsort(self._slot_of_row[in_base], kind="stable")
+        self._base_rows = np.flatnonzero(in_base)[slot_order]
+        self._base_slots, self._run_starts = np.unique(
+            self._slot_of_row[self._base_rows], return_index=True
+        )
 
     def __call__(self, series: Floats) -> Floats:
-        scattered = self._are_scattered(series)
-        smoothed = self._less_harmonics(series[scattered]) if scattered.any() else 0.0
-        series = self._less_slot_means(series)
-        series[scattered] = smoothed
+        """Give the anomalies (cell, row), overwriting `series`."""
+        is_scattered = self._are_scattered(series)
+        if not is_scattered.any():
+            return self._subtract_slot_means(series)
+        scattered_anomalies = self._subtract_harmonics(series[is_scattered])
+        departures = self._subtract_slot_means(series)
+        departures[is_scattered] = scattered_anomalies
+        return departures
+
+    def _subtract_slot_means(self, series: Floats) -> Floats:
+        """Subtract from each value of (cell, row), in place, its slot's mean in the base period."""
+        base_values = series.take(self._base_rows, axis=1)
+        gaps = np.isnan(base_values)
+        if gaps.any():
+            base_values[gaps] = 0
+            counts = np.add.reduceat(~gaps, self._run_starts, axis=1)
+        else:
+            counts = np.diff(self._run_starts, append=len(self._base_rows))
+        means = np.full((len(series), self._n_slots), np.nan)
+        means[:, self._base_slots] = np.add.reduceat(base_values, self._run_starts, axis=1) / counts
+        series -= means.take(self._slot_of_row, axis=1)
         return series
 
-    def _less_slot_means(self, series: Floats) -> Floats:
-        base_values = series.take(self.by_slot, axis=1)
-        counts = np.diff(self.starts, append=len(self.by_slot))
-        if (gaps := np.isnan(base_values)).any():
-            base_values[gaps] = 0
-            counts = np.add.reduceat(~gaps, self.starts, axis=1)
-        means = np.full((len(series), self.slots.max() + 1), np.nan)
-        means[:, self.filled] = np.add.reduceat(base_values, self.starts, axis=1) / counts
-        return np.subtract(series, means.take(self.slots, axis=1), out=series)
+    def _subtract_harmonics(self, series: Floats) -> Floats:
+        """Subtract from each series of (cell, row), in place, a smooth cycle and then its mean.
+
+        The cycle is fitted to the base period by least squares, together with a line. The line is
+        not subtracted: it is there so that a trend is not mistaken for part of the cycle.
+        """
+        axis = self._axis
+        base_axis = axis.at(np.flatnonzero(self._in_base))
+        cycle, _ = Cycle.choose(base_axis, "auto", intercept=True, n_terms=_LINE_TERMS)
+        all_waves = cycle.columns(axis) if cycle.size else np.empty((0, len(axis)))
+        line = np.vstack([np.ones(len(axis)), axis.times - base_axis.times.mean()])
+        for values in series:
+            fitted_rows = self._in_base & np.isfinite(values)
+            n_samples = int(fitted_rows.sum())
+            if n_samples == 0:
+                values[:] = np.nan
+                continue
+            waves = all_waves[: _most_waves(n_samples)]
+            design = np.vstack([waves, line])[:, fitted_rows].T
+            coefficients = np.linalg.lstsq(design, values[fitted_rows])[0]
+            values -= coefficients[: len(waves)] @ waves
+            values -= values[fitted_rows].mean()
+        return series
 
     def _are_scattered(self, series: Floats) -> Booleans:
-        if self.axis.unit != "day" or not self.axis.step.regular:
-            return np.full(len(series), self.axis.unit == "day")
-        if self._is_partly_monthly:
+        """Tell which series of (cell, row) are too sparse for a mean of each calendar day."""
+        if self._axis.unit != "day":
+            return np.zeros(len(series), np.bool_)
+        if not self._axis.step.regular or self._is_partly_monthly:
             return np.ones(len(series), np.bool_)
-        known = ~np.isnan(series.take(self._in_order, axis=1))
-        n_following = np.count_nonzero(known[:, 1:] & known[:, :-1] & self._follows, axis=1)
-        return np.asarray(n_following < _LEAST_CONSECUTIVE * (known.sum(axis=1) - 1))
+        present = ~np.isnan(series.take(self._time_order, axis=1))
+        consecutive = present[:, 1:] & present[:, :-1] & self._is_next_step
+        n_consecutive = np.count_nonzero(consecutive, axis=1)
+        n_pairs = present.sum(axis=1) - 1
+        return np.asarray(n_consecutive < _LEAST_CONSECUTIVE * n_pairs)
 
     @cached_property
-    def _in_order(self) -> Integers:
-        return np.argsort(self.axis.keys, kind="stable")
+    def _time_order(self) -> Integers:
+        """The rows, earliest first."""
+        return np.argsort(self._axis.keys, kind="stable")
+
+    @cached_property
+    def _steps_apart(self) -> Integers:
+        """The time steps (row - 1,) from each row to the next in time."""
+        return np.diff(self._axis.at(self._time_order).steps)
+
+    @cached_property
+    def _is_next_step(self) -> Booleans:
+        """Whether the next row in time (row - 1,) comes just one step later."""
+        return np.asarray(self._steps_apart == 1)
 
     @cached_property
     def _is_partly_monthly(self) -> bool:
         """Whether a daily record has a year of monthly rows, which would bias their days' means."""
-        apart = np.diff(self.axis.at(self._in_order).steps) >= _MONTH_APART
-        return bool(self.axis.stride == 1 and np.count_nonzero(apart[1:] & apart[:-1]) >= 12)
-
-    @cached_property
-    def _follows(self) -> Booleans:
-        return np.asarray(np.diff(self.axis.at(self._in_order).steps) == 1)
-
-    def _less_harmonics(self, series: Floats) -> Floats:
-        base = self.axis.at(np.flatnonzero(self.in_base))
-        cycle, _ = Cycle.choose(base, "auto", intercept=True, n_terms=2)
-        waves = cycle.columns(self.axis) if cycle.size else np.empty((0, len(self.axis)))
-        columns = np.vstack([waves, np.ones(len(self.axis)), self.axis.times - base.times.mean()])
-        for values in series:
-            used = self.in_base & np.isfinite(values)
-            # A few samples cannot fix many harmonics: each needs three of its own.
-            kept = np.arange(len(columns)) >= len(waves)
-            kept |= np.arange(len(columns)) < 2 * ((used.sum() - 2) // 6)
-            coef = np.linalg.lstsq(columns[kept][:, used].T, values[used])[0]
-            values -= coef[:-2] @ columns[kept][:-2]
-            values -= values[used].mean() if used.any() else np.nan
-        return series
+        if self._axis.stride != 1:
+            return False
+        month_apart = self._steps_apart >= _SHORTEST_MONTH_DAYS
+        n_monthly_rows = np.count_nonzero(month_apart[1:] & month_apart[:-1])
+        return bool(n_monthly_rows >= _LEAST_MONTHLY_ROWS)
 
 
-def _place_in_year(axis: TimeAxis, in_base: Booleans) -> Integers:
-    """Number the rows that share a mean."""
+def _most_waves(n_samples: int) -> int:
+    """Give the number of cosines and sines, in whole harmonics, that so many samples can fix."""
+    n_spare_samples = max(n_samples - _LINE_TERMS, 0)
+    n_harmonics = n_spare_samples // (_WAVES_PER_HARMONIC * _SAMPLES_PER_WAVE)
+    return _WAVES_PER_HARMONIC * n_harmonics
+
+
+def _time_of_year(axis: TimeAxis, in_base: Booleans) -> Integers:
+    """Give each row (row,) a number that is the same for the rows that share a mean."""
     if axis.unit in ("year", "step"):
         return np.zeros(len(axis), np.int64)
     dates = axis.dates
@@ -150,15 +247,18 @@ def _place_in_year(axis: TimeAxis, in_base: Booleans) -> Integers:
     # Weekly values fall on other days each year, so they are grouped by week.
     if axis.unit == "day" and axis.stride > 1:
         week = dates.year_fraction * 365 // axis.stride
-        return np.minimum(week, max(365 // axis.stride - 1, 0)).astype(np.int64)
+        # The days that are left over at the end of the year join its last whole week.
+        last_week = max(365 // axis.stride - 1, 0)
+        return np.minimum(week, last_week).astype(np.int64)
+
+    day_of_month = dates.day
+    is_leap_day = (dates.month == 2) & (dates.day == 29)
     # 29 February takes the 28th's mean if the base has none.
-    leap = (dates.month == 2) & (dates.day == 29)
-    day = dates.day - (leap & ~(leap & in_base).any())
-    hour = dates.second // 3600 * (axis.unit == "second")
-    return np.asarray((31 * dates.month + day) * 24 + hour)
-
-
-def _falls_short(used: TimeAxis, base: Period) -> bool:
-    first, last = period_ends(base)
-    years = np.floor(used.times)
-    return bool((first and years.min() > first[0]) or (last and years.max() < last[0]))
+    if not (is_leap_day & in_base).any():
+        day_of_month = np.where(is_leap_day, 28, dates.day)
+    # Counting 31 days in every month gives a date the same number in every year.
+    calendar_day = 31 * dates.month + day_of_month
+    if axis.unit == "day":
+        return np.asarray(calendar_day)
+    hour = dates.second // 3600
+    return np.asarray(24 * calendar_day + hour)

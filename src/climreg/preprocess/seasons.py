@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TypedDict, Unpack, overload
+from typing import NamedTuple, TypedDict, Unpack, overload
 
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import AnyArray, Floats
+from climreg.core.arrays import Booleans, Floats, Integers
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled import units
 from climreg.labelled.derived import derived, from_series
@@ -18,8 +18,12 @@ from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
 from climreg.labelled.time.season_rows import SeasonRows, is_enough
 from climreg.labelled.time.seasons import Season, season_months, season_name
+from climreg.show.text import counted
 
 _REMEDY = "To allow gaps, lower min_valid= (--min-valid)."
+_MOST_YEARS_LISTED = 6
+# The shares of a complete season must add to exactly one, or its sum would be scaled by rounding.
+_SHARE_DECIMALS = 9
 
 
 class _Options(TypedDict, total=False):
@@ -48,10 +52,13 @@ def seasons(
     that lack a time step are left out, and one with a missing value is NaN in that cell. A note
     counts them.
 
+    The options and the rules for uneven records are in "Seasons, anomalies and regions" in
+    docs/alignment.md.
+
     Parameters
     ----------
     data
-        Monthly or finer.
+        A series, a table or a field, monthly or finer. Dask input stays lazy.
     season
         "DJF", "JJAS", "Jun-Sep", "Jul", "annual", or month numbers such as [12, 1, 2].
     how
@@ -63,12 +70,22 @@ def seasons(
     dim
         The dimension of time, if that is not evident.
 
+    Returns
+    -------
+    xarray.DataArray or xarray.Dataset
+        The seasons along `year`, followed by the other dimensions of `data`. A dataset gives a
+        dataset of its numeric variables.
+
     Examples
     --------
+    Two calendar years hold one whole winter, and two whole summers.
+
     >>> import pandas as pd
     >>> rain = pd.Series(range(24), pd.date_range("2000-01", periods=24, freq="MS"))
     >>> seasons(rain, "DJF", how="sum").to_series().to_dict()
     {2001: 36.0}
+    >>> seasons(rain, "Jun-Aug").to_series().to_dict()
+    {2000: 6.0, 2001: 18.0}
     """
     check_choice("how", how, ["mean", "sum"])
     check_choice("weighted", weighted, [True, False])
@@ -76,41 +93,65 @@ def seasons(
         raise OptionError(f"min_valid={min_valid!r} is not a share of a season, such as 0.9 or 1.")
     months = season_months(season)
     if isinstance(data, xr.Dataset):
-        parts = {
-            name: seasons(each, season, how=how, weighted=weighted, min_valid=min_valid, dim=dim)
-            for name, each in numeric_variables(data, dim).items()
+        by_variable = {
+            name: seasons(
+                variable, season, how=how, weighted=weighted, min_valid=min_valid, dim=dim
+            )
+            for name, variable in numeric_variables(data, dim).items()
         }
-        return xr.Dataset(parts, attrs=data.attrs)
+        return xr.Dataset(by_variable, attrs=data.attrs)
+
     samples, axis = along_time(data, dim)
-    name = season_name(months)
-    every = SeasonRows.of(axis, months, samples.name)
-    found = every.covering(min_valid)
-    if not len(found.years):
+    label = season_name(months)
+    all_seasons = SeasonRows.of(axis, months, samples.name)
+    kept_seasons = all_seasons.covering(min_valid)
+    if not len(kept_seasons.years):
         raise ClimregError(
-            f"{samples.name} ({axis.frequency}, {axis.span()}) has no complete {name} season. "
+            f"{samples.name} ({axis.frequency}, {axis.span()}) has no complete {label} season. "
             f"Choose months that it has. {_REMEDY}"
         )
+
     if how == "sum":
-        factors, attrs = _amounts(samples, axis.at(found.rows), found.seconds)
+        scaling = _scaling_to_amounts(samples, axis.at(kept_seasons.rows), kept_seasons.seconds)
+        step = f"{label} sum"
     else:
-        factors, attrs = _weights(axis, found, weighted=weighted), {}
-    reduce = _Reduction(found, factors, how == "mean", min_valid)
+        scaling = _Scaling(_weights_in_mean(axis, kept_seasons, weighted=weighted), attrs={})
+        step = f"{label} weighted mean" if weighted else f"{label} mean"
+    reduction = _Reduction(
+        kept_seasons, scaling.factors, is_mean=how == "mean", min_valid=min_valid
+    )
+
     notes = Notes()
-    values = from_series(samples, found.rows, reduce, len(found.years) + 1, np.float64, notes)
-    notes.lines += _dropped_note(samples.name, name, every, found)
-    notes.counted(lambda count: _blank_note(samples, name, count), values.data[-1])
-    coords = {**samples.grid.drop_vars("year", errors="ignore").coords, "year": found.years}
-    yearly = xr.Variable(("year", *values.dims[1:]), values.data[:-1])
-    step = f"{name} {'weighted mean' if weighted and how == 'mean' else how}"
-    result = derived(samples, yearly, coords, step, notes)
-    if attrs:
+    n_years = len(kept_seasons.years)
+    # A last row counts each cell's blanked seasons, so that one pass over lazy data gives both.
+    reduced = from_series(samples, kept_seasons.rows, reduction, n_years + 1, np.float64, notes)
+    yearly = xr.Variable(("year", *reduced.dims[1:]), reduced.data[:n_years])
+    n_blanked = reduced.data[n_years]
+    notes.lines += _left_out_note(samples.name, label, all_seasons.years, kept_seasons.years)
+    notes.counted(lambda count: _blanked_note(samples, label, count), n_blanked)
+
+    cell_coords = samples.grid.drop_vars("year", errors="ignore").coords
+    result = derived(samples, yearly, {**cell_coords, "year": kept_seasons.years}, step, notes)
+    if scaling.attrs:
+        # The standard name is that of the rate, which has become an amount.
         result.attrs.pop("standard_name", None)
-    return result.assign_attrs(attrs, season_months=months)
+    return result.assign_attrs(scaling.attrs, season_months=months)
+
+
+class _Scaling(NamedTuple):
+    """What each row (row,) is multiplied by in its season's total, and the attributes it alters."""
+
+    factors: Floats
+    attrs: dict[str, str]
 
 
 @dataclass(frozen=True)
 class _Reduction:
-    """Adds up each season's values times their `factors`, as a mean or as a sum."""
+    """Adds up each season's values times their `factors` (row,), as a mean or as a sum.
+
+    A mean is divided by the total of the factors that were used. A sum is divided by the share of
+    the season that it covers, which scales it up to the whole.
+    """
 
     seasons: SeasonRows
     factors: Floats
@@ -118,69 +159,120 @@ class _Reduction:
     min_valid: float
 
     def __call__(self, series: Floats) -> Floats:
-        """Give (cell, season), and in a last column the count of seasons lost to gaps."""
-        total, share, factors = self.seasons.total, self.seasons.share, self.factors
-        found = np.zeros((len(series), len(self.seasons.years) + 1))
-        whole = total(factors) if self.is_mean else total(share).round(9)
-        found[:, :-1] = total(series if (factors == 1).all() else series * factors) / whole
-        ragged = np.flatnonzero(np.isnan(found).any(axis=1))
-        known = ~np.isnan(series[ragged])
-        covered = total(known * share)
-        enough = is_enough(covered, self.min_valid)
-        found[ragged, -1] = np.count_nonzero(~enough & (covered > 0), axis=1)
+        """Reduce (cell, row) to (cell, season + 1).
+
+        The last column counts the seasons that have some values, but too few.
+        """
+        output = np.zeros((len(series), len(self.seasons.years) + 1))
+        values = output[:, :-1]
+        n_blanked = output[:, -1]
+        values[:] = self._reduce_all_rows(series)
+
+        gappy_cells = np.flatnonzero(np.isnan(values).any(axis=1))
+        present = ~np.isnan(series[gappy_cells])
+        coverage = self.seasons.total(present * self.seasons.share)
+        is_covered = is_enough(coverage, self.min_valid)
+        n_blanked[gappy_cells] = np.count_nonzero(~is_covered & (coverage > 0), axis=1)
         if self.min_valid < 1:
-            sums = total(np.where(known, series[ragged], 0) * factors)
-            present = total(known * factors) if self.is_mean else covered
-            found[ragged, :-1] = np.where(enough, sums / present, np.nan)
-        return found
+            of_present = self._reduce_present_rows(series[gappy_cells], present, coverage)
+            values[gappy_cells] = np.where(is_covered, of_present, np.nan)
+        return output
+
+    def _reduce_all_rows(self, series: Floats) -> Floats:
+        """Reduce (cell, row) to (cell, season), which is NaN wherever a value is missing."""
+        total = self.seasons.total
+        # Most factors are all one, and then the series need no copy.
+        scaled = series if (self.factors == 1).all() else series * self.factors
+        if self.is_mean:
+            return total(scaled) / total(self.factors)
+        return total(scaled) / total(self.seasons.share).round(_SHARE_DECIMALS)
+
+    def _reduce_present_rows(self, series: Floats, present: Booleans, coverage: Floats) -> Floats:
+        """Reduce the `present` values of (cell, row) to (cell, season).
+
+        `coverage` (cell, season) is the share of each season that those values stand for.
+        """
+        total = self.seasons.total
+        sums = total(np.where(present, series, 0) * self.factors)
+        if self.is_mean:
+            return sums / total(present * self.factors)
+        return sums / coverage
 
 
-def _weights(axis: TimeAxis, found: SeasonRows, *, weighted: bool) -> Floats:
-    """Give each row's weight in a mean. Only months and composites may ignore their length."""
-    if axis.unit in ("month", "composite"):
-        return found.seconds if weighted else np.ones(len(found.rows))
-    return found.share / np.repeat(found.share[found.starts], found.counts)
+def _weights_in_mean(axis: TimeAxis, season_rows: SeasonRows, *, weighted: bool) -> Floats:
+    """Give each row's weight (row,) in its season's mean.
+
+    Months and composites count equally unless `weighted`. Finer rows always count by the time
+    that they stand for, relative to the first row of their season.
+    """
+    if axis.unit not in ("month", "composite"):
+        first_share = season_rows.share[season_rows.starts]
+        return season_rows.share / np.repeat(first_share, season_rows.counts)
+    if weighted:
+        return season_rows.seconds
+    return np.ones(len(season_rows.rows))
 
 
-def _amounts(samples: Samples, axis: TimeAxis, seconds: Floats) -> tuple[Floats, dict[str, str]]:
-    """Give what turns each row into an amount, and the attributes of that."""
+def _scaling_to_amounts(samples: Samples, axis: TimeAxis, row_seconds: Floats) -> _Scaling:
+    """Give what turns each row into an amount: for a rate, the row's length in the rate's unit.
+
+    `axis` and `row_seconds` (row,) are the times and the lengths of the rows that are summed.
+    """
+    rate = units.split_rate(samples.units)
     # ERA5's monthly means of accumulations are amounts a day, though their units do not say so.
     is_daily_mean = samples.array.attrs.get("GRIB_stepType") == "avgad"
-    rate = units.split_rate(samples.units)
-    if is_daily_mean and axis.unit in ("month", "year") and not (rate and rate[1] == 1):
-        return seconds / DAY, {"GRIB_stepType": "accum"}
+    if is_daily_mean and axis.unit in ("month", "year") and not _is_per_second(rate):
+        return _Scaling(row_seconds / DAY, {"GRIB_stepType": "accum"})
     if rate is None:
-        return np.ones(len(axis)), {}
+        return _Scaling(np.ones(len(axis)), attrs={})
     if not axis.step.regular:
         raise ClimregError(
             f"{samples.name} is a rate ({samples.units}) at irregular times, so the amount in a "
             "season is not known. Take its mean."
         )
-    amount, per = rate
+    amount_units, unit_seconds = rate
+    return _Scaling(row_seconds / _calendar_seconds(unit_seconds, axis), {"units": amount_units})
+
+
+def _is_per_second(rate: tuple[str, float] | None) -> bool:
+    """Tell whether units that `units.split_rate` has split are so much a second."""
+    if rate is None:
+        return False
+    _, unit_seconds = rate
+    return unit_seconds == 1
+
+
+def _calendar_seconds(unit_seconds: float, axis: TimeAxis) -> Floats | float:
+    """Give the true length of a rate's unit of time: for a month or a year, at each row (row,).
+
+    UDUNITS has a month of 30.44 days, where publishers mean the calendar's; and so for a year.
+    """
     dates = axis.dates
-    length: AnyArray | float = per
-    # UDUNITS has a month of 30.44 days, where publishers mean the calendar's.
-    if 28 * DAY < per < 31 * DAY:
-        length = 1.0 * DAY * days_in_month(dates.year, dates.month, axis.calendar)
-    elif 365 * DAY <= per < 366 * DAY:
-        length = 1.0 * DAY * days_in_year(dates.year, axis.calendar)
-    return seconds / length, {"units": amount}
+    if 28 * DAY < unit_seconds < 31 * DAY:
+        days = days_in_month(dates.year, dates.month, axis.calendar)
+    elif 365 * DAY <= unit_seconds < 366 * DAY:
+        days = days_in_year(dates.year, axis.calendar)
+    else:
+        return unit_seconds
+    return DAY * days.astype(np.float64)
 
 
-def _dropped_note(name: str, season: str, every: SeasonRows, kept: SeasonRows) -> list[str]:
+def _left_out_note(name: str, season: str, all_years: Integers, kept_years: Integers) -> list[str]:
     """Name the seasons that lack rows, but for those that the record's ends cut short."""
-    lost = np.setdiff1d(every.years[1:-1], kept.years)
-    if not len(lost):
+    lost_years = np.setdiff1d(all_years[1:-1], kept_years)
+    if not len(lost_years):
         return []
     return [
-        f"{len(lost):,} of the {len(every.years):,} {season} seasons of {name} lack time steps, "
-        f"and are left out: {listing(lost, 6)}. {_REMEDY}"
+        f"{len(lost_years):,} of the {len(all_years):,} {season} seasons of {name} lack time "
+        f"steps, and are left out: {listing(lost_years, _MOST_YEARS_LISTED)}. {_REMEDY}"
     ]
 
 
-def _blank_note(samples: Samples, season: str, count: int) -> list[str]:
+def _blanked_note(samples: Samples, season: str, count: int) -> list[str]:
+    """Say how many seasons are NaN because too many of their values are missing, if any are."""
     if not count:
         return []
-    where = ", counted over its cells" if samples.array.ndim > 1 else ""
-    lost = f"{count:,} {season} season{'s' * (count > 1)} of {samples.name}{where}"
-    return [f"Missing values blank {lost}. {_REMEDY}"]
+    blanked = counted(count, f"{season} season") + f" of {samples.name}"
+    if samples.array.ndim > 1:
+        blanked += ", counted over its cells"
+    return [f"Missing values blank {blanked}. {_REMEDY}"]
