@@ -18,8 +18,15 @@ class NoCommonTimeError(ClimregError):
 
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Join names for a message, cutting a long list short."""
-    shown = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    names = [str(item) for item in islice(items, most + 1)]
+    if len(names) > most:
+        return ", ".join(names[:most]) + ", ..."
+    return ", ".join(names)
+
+
+def plural(noun: str, count: float) -> str:
+    """Give "cell" or "cells", as suits a count. The count is left for the caller to format."""
+    return noun if abs(count) == 1 else f"{noun}s"
 
 
 def check_choice(option: str, value: object, choices: Iterable[object]) -> None:

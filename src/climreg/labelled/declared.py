@@ -19,10 +19,13 @@ _FIRST_CLASS = 10
 
 def as_declared(dataset: xr.Dataset) -> xr.Dataset:
     """Put the variables that describe times and cells where each array will carry them along."""
-    variables = dataset.variables
-    described: set[Hashable] = {name for each in variables.values() for name in _describing(each)}
-    described |= {name for name, each in variables.items() if "cf_role" in each.attrs}
-    dataset = dataset.set_coords([name for name in dataset.data_vars if name in described])
+    descriptions: set[Hashable] = set()
+    for name, variable in dataset.variables.items():
+        descriptions.add(_area_name(variable))
+        descriptions.update(mapping_names(variable))
+        if "cf_role" in variable.attrs:
+            descriptions.add(name)
+    dataset = dataset.set_coords([name for name in dataset.data_vars if name in descriptions])
     return with_bounds(centre_stamps(dataset))
 
 
@@ -43,15 +46,21 @@ def mapping_names(variable: xr.Variable) -> list[str]:
 
 
 def flag_codes(variable: xr.Variable, *, packed: bool) -> AnyArray:
-    """Give the `flag_values` of a measurement, which stand for land, cloud and the like."""
-    given = variable.attrs.get("flag_values", ())
-    words = re.findall(r"-?[\d.]+", given) if isinstance(given, str) else None
-    flags = np.atleast_1d(given if words is None else np.array(words, np.float64))
+    """Give the `flag_values` of a measurement, which stand for land, cloud and the like.
+
+    A category has none, since its flags are its values. A variable that is `packed`, with a scale
+    factor, is never taken for a category.
+    """
+    declared = variable.attrs.get("flag_values", ())
+    if isinstance(declared, str):
+        flags = np.array(re.findall(r"-?[\d.]+", declared), np.float64)
+    else:
+        flags = np.atleast_1d(declared)
     if flags.dtype.kind not in "iuf":
         return np.empty(0)
     unitless = str(variable.attrs.get("units", "")).lower() in ("", "1", "none")
     if unitless and not packed and len(flags) > 1 and np.abs(flags).min() <= _FIRST_CLASS:
-        return flags[:0]
+        return np.empty(0, flags.dtype)
     return np.asarray(flags[flags != 0])
 
 
@@ -60,14 +69,17 @@ def without_flags(array: xr.DataArray) -> xr.DataArray:
     if "flag_values" not in array.attrs or array.dtype.kind not in "iuf":
         return array
     scale = array.encoding.get("scale_factor", 1)
-    codes = flag_codes(array.variable, packed=scale != 1)
+    packed = scale != 1
+    codes = flag_codes(array.variable, packed=packed)
     if not len(codes):
         return array
     # Flags in signed bytes stand for the values above 127.
     if str(array.encoding.get("_Unsigned")).lower() == "true" and codes.dtype.kind == "i":
         codes = codes.view(f"u{codes.itemsize}")
     stored = (array - array.encoding.get("add_offset", 0)) / scale
-    flagged = stored.round().isin(codes) if scale != 1 else stored.isin(codes)
+    if packed:
+        stored = stored.round()
+    flagged = stored.isin(codes)
     blanked = array.copy(data=array.variable.where(~flagged.variable).data)
     del blanked.attrs["flag_values"]
     return blanked
@@ -75,25 +87,31 @@ def without_flags(array: xr.DataArray) -> xr.DataArray:
 
 def refuse_directions(array: xr.DataArray, name: Hashable) -> None:
     """Raise for a compass direction that may pass north, where 359 and 1 are neighbours."""
-    attrs = array.attrs
-    in_degrees = re.fullmatch(r"deg(rees?)?([ _]true)?|°", str(attrs.get("units", "")).lower())
-    named = in_degrees and _DIRECTION.search(f"{name} {attrs.get('long_name', '')}")
-    if not (named or str(attrs.get("standard_name", "")).endswith("_direction")):
+    if not _is_direction(array, name):
         return
-    at_hand = array.chunks is None and not is_stored(array.variable)
-    if at_hand and not (array.max(array.dims[:1]) - array.min(array.dims[:1]) >= 180).any():
-        return
+    # Values that are not in memory are not read for this, and are assumed to pass north.
+    if array.chunks is None and not is_stored(array.variable):
+        sample_dim = array.dims[:1]
+        degrees_covered = array.max(sample_dim) - array.min(sample_dim)
+        if not (degrees_covered >= 180).any():
+            return
     raise ClimregError(
         f"{name} is a compass direction: an angle, which has no ordinary mean or slope, since 359 "
         "and 1 degrees are neighbours. Use its sine and cosine, or the components of the vector."
     )
 
 
-def _describing(variable: xr.Variable) -> list[str | None]:
-    return [_area_name(variable), *mapping_names(variable)]
+def _is_direction(array: xr.DataArray, name: Hashable) -> bool:
+    attrs = array.attrs
+    if str(attrs.get("standard_name", "")).endswith("_direction"):
+        return True
+    if not re.fullmatch(r"deg(rees?)?([ _]true)?|°", str(attrs.get("units", "")).lower()):
+        return False
+    return bool(_DIRECTION.search(f"{name} {attrs.get('long_name', '')}"))
 
 
 def _area_name(variable: xr.Variable) -> str | None:
+    """Name the variable that holds this one's cell areas, from "area: areacella"."""
     measures = str((variable.encoding | variable.attrs).get("cell_measures", ""))
     named = re.search(r"area\s*:\s*(\S+)", measures)
     return named[1] if named else None

@@ -27,12 +27,14 @@ def from_series(
     dtype: Any,
     notes: Notes,
 ) -> xr.Variable:
-    """Make new rows from some rows of each series, (cell, row), and note any markers.
+    """Make `n_rows` new rows from some `rows` of each series, and note any undeclared markers.
 
-    Those are dropped first, since an average would hide them from later screening.
+    `function` turns a block (cell, row) into (cell, new row). The markers are dropped before it
+    runs, since an average would hide them from later screening.
     """
     variable = samples.array.variable
-    source = Source(variable.to_base_variable(), {samples.dim: rows}, not samples.declares_markers)
+    screen = not samples.declares_markers
+    source = Source(variable.to_base_variable(), {samples.dim: rows}, screen=screen)
     values, n_markers = per_series(function, [source], samples.grid.sizes, n_rows, dtype)
     notes.counted(functools.partial(marker_note, samples.name), n_markers)
     return xr.Variable(variable.dims, values)
@@ -48,7 +50,8 @@ def all_coords(samples: Samples) -> dict[Hashable, Any]:
 
 def with_step(data: xr.DataArray, step: str) -> str:
     """Add a step to the record of how a variable was prepared."""
-    return "; ".join(filter(None, [data.attrs.get("climreg_steps"), step]))
+    steps = [data.attrs.get("climreg_steps"), step]
+    return "; ".join(text for text in steps if text)
 
 
 def derived(
@@ -61,8 +64,12 @@ def derived(
     attrs |= {"climreg_steps": with_step(source, step), "climreg_missing": "declared"}
     if notes.lines:
         attrs["climreg_notes"] = "\n".join([*samples.notes, *notes.lines])
-    result = xr.DataArray(values.data, coords, values.dims, source.name or samples.name, attrs)
-    result.encoding = {k: v for k, v in source.encoding.items() if k in ("source", "grid_mapping")}
+    result = xr.DataArray(
+        values.data, coords, values.dims, name=source.name or samples.name, attrs=attrs
+    )
+    result.encoding = {
+        key: value for key, value in source.encoding.items() if key in ("source", "grid_mapping")
+    }
     if pending := pending_of(source) | notes.pending:
         result.encoding[PENDING] = pending
     return result

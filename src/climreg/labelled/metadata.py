@@ -26,7 +26,10 @@ STATUS_ATTRS = {
 
 def described(long_name: str, units: str = "1") -> dict[str, Any]:
     """Give a variable's attributes. Units that are not known are left out."""
-    return {"long_name": long_name} | ({"units": units} if units else {})
+    attrs = {"long_name": long_name}
+    if units:
+        attrs["units"] = units
+    return attrs
 
 
 DETRENDED = "pvalue_detrended"
@@ -39,29 +42,40 @@ def labelled_result(
     coords: Mapping[str, Any],
     attrs: Mapping[str, Any],
 ) -> xr.Dataset:
-    """Put variables, each (leading dimensions, values, attributes), on y's grid."""
+    """Put variables, each (leading dimensions, values, attributes), on y's grid.
+
+    `coords` label the leading dimensions. A coordinate of y whose name the result uses for
+    something else is kept with an underscore after it.
+    """
     grid = y.grid
-    _refuse_taken_names(grid.dims, [*variables, *coords])
-    mapping = str(y.array.attrs.get("grid_mapping", y.array.encoding.get("grid_mapping", "")))
-    mapped = mapping and all(name in grid.coords for name in mapping_names(y.array.variable))
-    shared = {"grid_mapping": mapping} if mapped else {}
+    taken_names = [*variables, *coords]
+    _refuse_taken_names(grid.dims, taken_names)
+    # The levels of a MultiIndex cannot be copied one by one, so they are added at the end.
     stacked = [name for name, index in grid.indexes.items() if index.nlevels > 1]
-    inherited = {
-        f"{name}_" if name in variables or name in coords else name: _fresh(coordinate)
-        for name, coordinate in grid.coords.items()
-        if name not in stacked
-    }
+    inherited = {}
+    for name, coordinate in grid.coords.items():
+        if name not in stacked:
+            new_name = f"{name}_" if name in taken_names else name
+            inherited[new_name] = _for_result(coordinate)
+    mapping_attrs = _grid_mapping_attrs(y)
     data = {
-        name: xr.Variable((*leading, *grid.dims), values, own | shared)
-        for name, (leading, values, own) in variables.items()
+        name: xr.Variable((*leading_dims, *grid.dims), values, variable_attrs | mapping_attrs)
+        for name, (leading_dims, values, variable_attrs) in variables.items()
     }
     header = {"Conventions": "CF-1.10", "source": f"climreg {__version__}"}
     dataset = xr.Dataset(data, {**coords, **inherited}, header | dict(attrs))
     for dim in {grid[name].dims[0] for name in stacked}:
-        dataset = dataset.assign_coords(
-            xr.Coordinates.from_pandas_multiindex(grid.indexes[dim], dim)
-        )
+        levels = xr.Coordinates.from_pandas_multiindex(grid.indexes[dim], dim)
+        dataset = dataset.assign_coords(levels)
     return dataset
+
+
+def _grid_mapping_attrs(y: Samples) -> dict[str, str]:
+    """Refer to y's grid mapping, if its grid still has the variables that this names."""
+    mapping = str(y.array.attrs.get("grid_mapping", y.array.encoding.get("grid_mapping", "")))
+    if mapping and all(name in y.grid.coords for name in mapping_names(y.array.variable)):
+        return {"grid_mapping": mapping}
+    return {}
 
 
 def _refuse_taken_names(dims: Iterable[Hashable], names: list[str]) -> None:
@@ -71,15 +85,16 @@ def _refuse_taken_names(dims: Iterable[Hashable], names: list[str]) -> None:
 
 
 def _storable(value: object) -> object:
-    """NetCDF has no attribute of True, None or a dict."""
+    """Write as text what NetCDF cannot hold in an attribute, such as True, None or a dict."""
     plain = isinstance(value, str | float | int | np.number | np.ndarray | list | tuple)
     return value if plain and not isinstance(value, bool) else str(value)
 
 
-def _fresh(coordinate: xr.DataArray) -> xr.Variable:
+def _for_result(coordinate: xr.DataArray) -> xr.Variable:
+    """Copy a coordinate of y, with only the metadata that are true of a result too."""
     attrs = {key: _storable(value) for key, value in coordinate.attrs.items() if key not in _STALE}
     if axis := axis_of(coordinate):
         radians = in_radians(coordinate.name, coordinate.variable)
         attrs = {"standard_name": axis} | attrs | {"units": "radian" if radians else DEGREES[axis]}
-    encoding = {key: each for key, each in coordinate.encoding.items() if key == bounds.KEY}
+    encoding = {key: value for key, value in coordinate.encoding.items() if key == bounds.KEY}
     return xr.Variable(coordinate.dims, coordinate.data, attrs, encoding)

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from climreg.errors import plural
+
 PENDING = "climreg_pending"
 _STAND_IN = "A note may follow once this is computed"
 
@@ -44,9 +46,12 @@ class Notes:
 
 def marker_note(name: str, count: int) -> list[str]:
     """Say how many undeclared markers were dropped, if any were."""
-    values = f"{count:,} value{'s' * (count > 1)} far outside the rest"
-    like = "like -999, 1e20 or a repeated code"
-    return [f"{name} has {values}, {like}, taken as missing."] if count else []
+    if not count:
+        return []
+    return [
+        f"{name} has {count:,} {plural('value', count)} far outside the rest, like -999, 1e20 or a "
+        "repeated code, taken as missing."
+    ]
 
 
 def pending_of(data: xr.DataArray | xr.Dataset) -> dict[str, Any]:
@@ -65,16 +70,21 @@ def computed(data: Labelled) -> Labelled:
     pending = pending_of(data)
     if not pending:
         return data.compute()
-    names = {line: f"{PENDING}_{place}" for place, line in enumerate(pending)}
-    both = data.assign_coords({names[line]: ((), text) for line, text in pending.items()}).compute()
-    found = both.drop_vars(names.values())
+    # As scalar coordinates, the texts are computed in the same pass as the values.
+    coord_names = {line: f"{PENDING}_{position}" for position, line in enumerate(pending)}
+    lazy_texts = {coord_names[line]: ((), text) for line, text in pending.items()}
+    with_texts = data.assign_coords(lazy_texts).compute()
+    texts = {line: str(with_texts[name].item()) for line, name in coord_names.items()}
+    result = with_texts.drop_vars(coord_names.values())
     key = "notes" if isinstance(data, xr.Dataset) else "climreg_notes"
-    texts = {line: str(both[name].item()) for line, name in names.items()}
-    found.attrs = found.attrs | {key: _filled_in(str(found.attrs.get(key, "")), texts)}
-    found.encoding = {name: each for name, each in data.encoding.items() if name != PENDING}
-    return found
+    result.attrs = result.attrs | {key: _filled_in(str(result.attrs.get(key, "")), texts)}
+    result.encoding = {name: value for name, value in data.encoding.items() if name != PENDING}
+    return result
 
 
 def _filled_in(notes: str, texts: Mapping[str, str]) -> str:
-    lines = (each for line in notes.splitlines() for each in texts.get(line, line).splitlines())
+    """Replace each stand-in by its text, which may be any number of lines, and drop repeats."""
+    lines = []
+    for line in notes.splitlines():
+        lines += texts.get(line, line).splitlines()
     return "\n".join(dict.fromkeys(lines))

@@ -19,6 +19,7 @@ _RESPELLED = {
 }
 # Names that stand for a temperature, where no units say so.
 TEMPERATURE = re.compile(r"temp|^(t(min|max|mean|avg|as|2m)|sst)", re.IGNORECASE)
+# A unit that is divided by, as in "/day", " per day" or " s-1". It may or may not be one of time.
 _PER_TIME = re.compile(
     r"(?:/\s?| per )(?P<over>[a-z]+)(?![\w^*-])|(?:[ .*]|^)(?P<inverse>[a-z]+)(?:\^|\*\*)?-1(?!\d)"
 )
@@ -28,13 +29,16 @@ def power(units: str, exponent: int) -> str:
     """Raise units to a power."""
     if units in ("", "1") or exponent == 1:
         return units
-    return f"{units}{exponent}" if re.fullmatch(r"[^\W\d]+", units) else f"({units}){exponent}"
+    is_one_word = re.fullmatch(r"[^\W\d]+", units)
+    return f"{units}{exponent}" if is_one_word else f"({units}){exponent}"
 
 
 def product(*factors: str) -> str:
     """Multiply units."""
-    known = [units for units in factors if units not in ("", "1")]
-    return " ".join(known) or ("1" if all(factors) else "")
+    with_dimension = [units for units in factors if units not in ("", "1")]
+    if with_dimension:
+        return " ".join(with_dimension)
+    return "" if "" in factors else "1"
 
 
 def ratio(numerator: str, denominator: str) -> str:
@@ -46,12 +50,13 @@ def ratio(numerator: str, denominator: str) -> str:
 
 def differ(first: str, second: str) -> bool:
     """Tell whether two declared units are not the same, however each is spelled."""
-    if not (first and second) or first == second:
+    if not first or not second or first == second:
         return False
-    ours, theirs = _parsed(first), _parsed(second)
-    if ours is None or theirs is None:
+    first_unit = _parsed(first)
+    second_unit = _parsed(second)
+    if first_unit is None or second_unit is None:
         return first.casefold().split() != second.casefold().split()
-    return bool(ours != theirs)
+    return bool(first_unit != second_unit)
 
 
 def is_temperature(units: str) -> bool:
@@ -62,15 +67,14 @@ def is_temperature(units: str) -> bool:
 
 def differ_in_size(first: str, second: str) -> bool:
     """Tell whether a difference has other values in two units, as it has not in K and degC."""
-    ours, theirs = _parsed(first), _parsed(second)
-    if (
-        differ(first, second)
-        and ours is not None
-        and theirs is not None
-        and ours.is_convertible(theirs)
-    ):
-        return bool(abs(ours.convert(1.0, theirs) - ours.convert(0.0, theirs) - 1) > 1e-9)
-    return differ(first, second)
+    if not differ(first, second):
+        return False
+    first_unit = _parsed(first)
+    second_unit = _parsed(second)
+    if first_unit is None or second_unit is None or not first_unit.is_convertible(second_unit):
+        return True
+    factor = first_unit.convert(1.0, second_unit) - first_unit.convert(0.0, second_unit)
+    return bool(abs(factor - 1) > 1e-9)
 
 
 def seconds_in(units: str) -> float | None:
@@ -86,9 +90,13 @@ def split_rate(units: str) -> tuple[str, float] | None:
     """Give the units of the amount that a rate such as "mm/day" adds up to, and its seconds."""
     for match in _PER_TIME.finditer(units):
         if seconds := seconds_in(match["over"] or match["inverse"]):
-            return f"{units[: match.start()]}{units[match.end() :]}".strip() or "1", seconds
+            amount = (units[: match.start()] + units[match.end() :]).strip()
+            return amount or "1", seconds
+    # A watt is a joule a second.
     energy = re.sub(r"^([kmM]?)W(?=[ ./*]|$)", r"\1J", units)
-    return (energy, 1.0) if energy != units else None
+    if energy != units:
+        return energy, 1.0
+    return None
 
 
 def for_files(units: str) -> str | None:

@@ -20,41 +20,58 @@ KEY = "climreg_bounds"
 
 @dataclass(frozen=True, eq=False)
 class _Bounds:
-    """`edges` (cell, corner), of cells whose centres have these values of the coordinates named."""
+    """The bounds of one coordinate, as they are kept in its `encoding`.
+
+    Attributes
+    ----------
+    names
+        The coordinates that together tell the cells apart, starting with this one.
+    centres : (cell,)
+        Their values, as `_keys` gives them.
+    edges : (cell, corner)
+        The bounds as they were stored.
+    """
 
     names: tuple[str, ...]
     centres: AnyArray
     edges: AnyArray
 
     def __deepcopy__(self, _: object) -> Self:
+        # xarray copies encodings deeply, and these arrays are large and never change.
         return self
 
 
 def with_bounds(dataset: xr.Dataset) -> xr.Dataset:
     """Move the bounds of latitudes and longitudes from their variables into their coordinates."""
-    angles = {name: each for name, each in dataset.variables.items() if _is_angle(name, each)}
-    named = {name: (each.attrs | each.encoding).get("bounds") for name, each in angles.items()}
-    named = {name: each for name, each in named.items() if each in dataset.variables}
-    if not named:
+    variables = dataset.variables
+    bounds_names = {}
+    for name, variable in variables.items():
+        if _is_angle(name, variable):
+            bounds_name = (variable.attrs | variable.encoding).get("bounds")
+            if bounds_name in variables:
+                bounds_names[name] = bounds_name
+    if not bounds_names:
         return dataset
-    found = dataset.drop_vars(set(named.values())).copy()
-    for name, bounds in named.items():
-        centres, edges = angles[name], dataset.variables[bounds]
-        own = found.variables[name]
-        own.attrs.pop("bounds", None)
-        own.encoding.pop("bounds", None)
-        if (
-            not centres.ndim
-            or edges.ndim != centres.ndim + 1
-            or set(centres.dims) - set(edges.dims)
-        ):
+    result = dataset.drop_vars(set(bounds_names.values())).copy()
+    for name, bounds_name in bounds_names.items():
+        coordinate = result.variables[name]
+        coordinate.attrs.pop("bounds", None)
+        coordinate.encoding.pop("bounds", None)
+        dims = coordinate.dims
+        edges = variables[bounds_name]
+        if not dims or edges.ndim != len(dims) + 1 or not set(dims) <= set(edges.dims):
             continue
         # A curvilinear cell is known by its latitude and its longitude together.
-        names = [name, *(k for k in named if k != name and angles[k].dims == centres.dims)][:2]
-        corners = edges.transpose(*centres.dims, ...).to_numpy().reshape(centres.size, -1)
-        keys = _keys([angles[each] for each in names])
-        own.encoding[KEY] = _Bounds(tuple(map(str, names)), keys, corners)
-    return found
+        partners = [
+            other for other in bounds_names if other != name and variables[other].dims == dims
+        ]
+        key_names = [name, *partners[:1]]
+        coordinate.encoding[KEY] = _Bounds(
+            names=tuple(map(str, key_names)),
+            centres=_keys([variables[key_name] for key_name in key_names]),
+            edges=edges.transpose(*dims, ...).to_numpy().reshape(coordinate.size, -1),
+        )
+    return result
 
 
 def bounds_of(coordinate: xr.DataArray) -> Floats | None:
@@ -69,45 +86,53 @@ def bounds_of(coordinate: xr.DataArray) -> Floats | None:
 
 def with_bounds_variables(dataset: xr.Dataset) -> xr.Dataset:
     """Undo `with_bounds`, for a file."""
-    found = dataset.copy()
-    for name, each in dataset.coords.items():
-        found.variables[name].encoding.pop(KEY, None)
-        if (edges := _edges(each)) is not None:
-            corner = "bnds" if edges.shape[-1] == 2 else "vertices"
-            encoding = {"_FillValue": None, "coordinates": None}
-            found[f"{name}_bnds"] = xr.Variable((*each.dims, corner), edges, {}, encoding)
-            found.variables[name].attrs["bounds"] = f"{name}_bnds"
-    return found
+    result = dataset.copy()
+    for name, coordinate in dataset.coords.items():
+        result.variables[name].encoding.pop(KEY, None)
+        edges = _edges(coordinate)
+        if edges is None:
+            continue
+        corner_dim = "bnds" if edges.shape[-1] == 2 else "vertices"
+        encoding = {"_FillValue": None, "coordinates": None}
+        result[f"{name}_bnds"] = xr.Variable((*coordinate.dims, corner_dim), edges, {}, encoding)
+        result.variables[name].attrs["bounds"] = f"{name}_bnds"
+    return result
 
 
 def _edges(coordinate: xr.DataArray) -> AnyArray | None:
-    held = coordinate.encoding.get(KEY)
-    if held is None or not coordinate.ndim:
+    """Look up the edges (..., corner) of a coordinate's cells, in the units of the file."""
+    bounds = coordinate.encoding.get(KEY)
+    if bounds is None or not coordinate.ndim:
         return None
     # The coordinate itself may have been renamed since.
-    names = [coordinate.name, *held.names[1:]]
+    names = [coordinate.name, *bounds.names[1:]]
     if any(name not in coordinate.coords for name in names):
         return None
     centres = [coordinate.coords[name].variable for name in names]
     keys = _keys(centres)
-    edges = held.edges
-    if not np.array_equal(keys, held.centres, equal_nan=True):
-        first = np.flatnonzero(~pd.Index(held.centres).duplicated())
-        found = pd.Index(held.centres[first]).get_indexer(pd.Index(keys))
-        if (found < 0).any():
+    edges = bounds.edges
+    if not np.array_equal(keys, bounds.centres, equal_nan=True):
+        # The cells have been picked or reordered.
+        distinct = np.flatnonzero(~pd.Index(bounds.centres).duplicated())
+        positions = pd.Index(bounds.centres[distinct]).get_indexer(pd.Index(keys))
+        if (positions < 0).any():
             return None
-        edges = edges[first[found]]
+        edges = edges[distinct[positions]]
     edges = edges.reshape(*coordinate.shape, -1)
     if coordinate.dims == (coordinate.name,) and axis_named(names[0], centres[0]) == "longitude":
         # The longitudes may have been moved to another convention.
-        away = edges[:, :1] - centres[0].to_numpy()[:, None]
-        edges = edges - (away - wrapped(away)).round().astype(edges.dtype)
+        from_centre = edges[:, :1] - centres[0].to_numpy()[:, None]
+        whole_turns = (from_centre - wrapped(from_centre)).round()
+        edges = edges - whole_turns.astype(edges.dtype)
     return np.asarray(edges)
 
 
 def _keys(centres: list[xr.Variable]) -> AnyArray:
-    parts = [np.round(each.to_numpy().astype(np.float64).ravel(), 9) % 360 for each in centres]
-    return parts[0] if len(parts) == 1 else parts[0] + 1j * parts[1]
+    """Give each cell one number to be looked up by. Two coordinates make a complex number."""
+    angles = [np.round(centre.to_numpy().astype(np.float64).ravel(), 9) % 360 for centre in centres]
+    if len(angles) == 1:
+        return angles[0]
+    return angles[0] + 1j * angles[1]
 
 
 def _is_angle(name: object, variable: xr.Variable) -> bool:

@@ -23,33 +23,51 @@ def is_identifier(name: Hashable) -> bool:
 def identities(data: xr.DataArray | xr.Dataset, dim: Hashable) -> dict[str, xr.DataArray]:
     """Give the coordinates that name each cell along a dimension, by kind, the surest first.
 
-    An index that only counts the cells names none of them.
+    The kind is "declared" for one with a `cf_role`, "index" for the dimension's own, and else the
+    coordinate's name. An index that only counts the cells names none of them.
     """
-    found: dict[str, xr.DataArray] = {}
+    coordinates = {}
     ranks = {}
-    for name, each in data.coords.variables.items():
-        declared = str(each.attrs.get("cf_role", "")).endswith("_id")
-        coded = each.dtype.kind in "iu" and is_identifier(name)
-        if each.dims != (dim,) or not (declared or coded or _is_text(each)):
+    for name, variable in data.coords.variables.items():
+        if variable.dims != (dim,) or not _names_cells(name, variable):
             continue
-        values = each.to_numpy()
-        counts = coded and values[0] <= 1 and (np.diff(values) == 1).all()
-        if (declared or not counts) and pd.Index(values).is_unique:
-            kind = "declared" if declared else "index" if name == dim else str(name).lower()
-            found[kind] = data.coords[name]
-            ranks[kind] = (not declared, name != dim, not is_identifier(name))
-    return dict(sorted(found.items(), key=lambda item: ranks[item[0]]))
+        declared = _is_declared_identity(variable)
+        if declared:
+            kind = "declared"
+        elif name == dim:
+            kind = "index"
+        else:
+            kind = str(name).lower()
+        coordinates[kind] = data.coords[name]
+        ranks[kind] = (not declared, name != dim, not is_identifier(name))
+    return {kind: coordinates[kind] for kind in sorted(ranks, key=lambda kind: ranks[kind])}
 
 
 def as_text(labels: AnyArray) -> AnyArray:
     """Give labels as text without padding. NetCDF 3 stores them as bytes."""
     if labels.dtype.kind in "SO":
         words = [
-            each.decode(errors="replace") if isinstance(each, bytes) else str(each)
-            for each in labels.ravel().tolist()
+            label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+            for label in labels.ravel().tolist()
         ]
         labels = np.array(words, str).reshape(labels.shape)
     return np.asarray(np.strings.strip(labels.astype(str), " \0"))
+
+
+def _is_declared_identity(variable: xr.Variable) -> bool:
+    return str(variable.attrs.get("cf_role", "")).endswith("_id")
+
+
+def _names_cells(name: Hashable, variable: xr.Variable) -> bool:
+    """Tell whether a coordinate gives each cell a name, or a code, that no other cell has."""
+    if not (_is_declared_identity(variable) or _is_text(variable)):
+        if variable.dtype.kind not in "iu" or not is_identifier(name):
+            return False
+        codes = variable.to_numpy()
+        only_counts = codes[0] <= 1 and (np.diff(codes) == 1).all()
+        if only_counts:
+            return False
+    return bool(pd.Index(variable.to_numpy()).is_unique)
 
 
 def _is_text(variable: xr.Variable) -> bool:

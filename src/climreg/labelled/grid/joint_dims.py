@@ -1,4 +1,4 @@
-"""Which cells make one family of tests, over which the false discovery rate is held."""
+"""Which cells are tested together, so that the false discovery rate is controlled over them all."""
 
 import re
 from collections.abc import Hashable, Iterable
@@ -6,10 +6,11 @@ from collections.abc import Hashable, Iterable
 import xarray as xr
 
 from climreg.errors import OptionError, listing
-from climreg.labelled.grid.places import AXES, find_axis, rotated_axis
+from climreg.labelled.grid.places import find_axis, rotated_axis
 
 Over = Hashable | Iterable[Hashable] | None
 _MEMBERS = r"(ens(emble)?[_ ]?)?(member|mem|reali[sz]ation|run|number)s?([_ ]?id)?|ens(emble)?"
+# Each entry along one of these dimensions is a map of its own, as each member is.
 _OTHER_MAPS = (
     r"(model|source|scenario|scen|experiment|dataset)s?([_ ]?id)?|gcm|rcm|ssp|rcp"
     r"|seasons?|months?|lead([_ ]?time)?|predictor"
@@ -22,25 +23,41 @@ def is_member(dim: Hashable) -> bool:
 
 
 def family_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:
-    """Give the dimensions that one family spans: those named in `over`, or else a map's."""
+    """Give the dimensions whose tests are controlled together: those in `over`, or else a map's.
+
+    See "False discovery rate" in docs/methods.md.
+    """
     if over is not None:
-        named = list(over) if isinstance(over, Iterable) and not isinstance(over, str) else [over]
-        if unknown := [dim for dim in named if dim not in pvalue.dims]:
-            raise OptionError(
-                f"over= names {unknown[0]!r}, which is not a dimension of the result. It has "
-                f"{listing(pvalue.dims) or 'none'}."
-            )
-        return [dim for dim in pvalue.dims if dim in named]
-    places = [find_axis(pvalue, axis) for axis in AXES]
-    if any(each is None for each in places):
-        places = [rotated_axis(pvalue, axis) for axis in AXES]
-    if all(each is not None and each.ndim for each in places):
-        spanned = {dim for each in places if each is not None for dim in each.dims}
-        return [dim for dim in pvalue.dims if dim in (*spanned, "lag", "variable", "other")]
+        return _named_dims(pvalue, over)
+    if map_dims := _map_dims(pvalue):
+        return [dim for dim in pvalue.dims if dim in (*map_dims, "lag", "variable", "other")]
     # The predictors of one series are a search, as its lags are.
     if set(pvalue.dims) <= {"predictor", "lag"}:
         return list(pvalue.dims)
     return [dim for dim in pvalue.dims if not _holds_maps(dim)]
+
+
+def _named_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:
+    named = list(over) if isinstance(over, Iterable) and not isinstance(over, str) else [over]
+    for dim in named:
+        if dim not in pvalue.dims:
+            raise OptionError(
+                f"over= names {dim!r}, which is not a dimension of the result. It has "
+                f"{listing(pvalue.dims) or 'none'}."
+            )
+    return [dim for dim in pvalue.dims if dim in named]
+
+
+def _map_dims(data: xr.DataArray) -> set[Hashable]:
+    """Give the dimensions of the latitude and the longitude, if both vary from cell to cell."""
+    latitude = find_axis(data, "latitude")
+    longitude = find_axis(data, "longitude")
+    if latitude is None or longitude is None:
+        latitude = rotated_axis(data, "latitude")
+        longitude = rotated_axis(data, "longitude")
+    if latitude is None or longitude is None or not latitude.ndim or not longitude.ndim:
+        return set()
+    return {*latitude.dims, *longitude.dims}
 
 
 def _holds_maps(dim: Hashable) -> bool:

@@ -15,6 +15,8 @@ from climreg.labelled.grid.places import AXES, Axis, axis_of, find_axis, on_sphe
 _LEVELS = {"lev", "level", "plev", "pressure", "pressure_level", "isobaricinhpa"}
 # Degrees are often printed to two decimals.
 _ROUNDING = 0.011
+# A station with no place is put this far out along each axis, well away from the unit sphere.
+_NOWHERE = 9
 
 
 class GridsDifferError(ClimregError):
@@ -31,90 +33,118 @@ class GridsDifferError(ClimregError):
 def match_grid(
     field: xr.DataArray, target: xr.DataArray, name: str
 ) -> tuple[dict[Hashable, Hashable], dict[Hashable, Integers]]:
-    """Find the target's cells in a predictor field. Neither has its sample dimension.
+    """Find the target's cells in the predictor field `name`. Neither has its sample dimension.
 
     Returns
     -------
-    names
+    target_dims
         The target's name for each of the field's dimensions.
     picks
-        For each of those, the field's position of each of the target's.
+        By the target's dimension, the position in the field of each of the target's cells.
     """
-    names = _match_dimensions(field, target, name)
+    target_dims = _match_dimensions(field, target, name)
     picks = {
-        theirs: _match_along(field, ours, target, theirs, name) for ours, theirs in names.items()
+        target_dim: _match_along(field, field_dim, target, target_dim, name)
+        for field_dim, target_dim in target_dims.items()
     }
+    # The cells of a curvilinear grid are paired along each dimension, so their places are checked.
     for axis in AXES:
-        ours, theirs = find_axis(field, axis), find_axis(target, axis)
-        if ours is None or theirs is None or ours.ndim < 2 or ours.ndim != theirs.ndim:
+        available = find_axis(field, axis)
+        wanted = find_axis(target, axis)
+        if available is None or wanted is None:
             continue
-        placed = xr.Variable([names[dim] for dim in ours.dims], ours.to_numpy())
-        placed = placed.isel({dim: picks[dim] for dim in placed.dims})
-        if (np.abs(wrapped((placed - theirs.variable).to_numpy())) > _ROUNDING).any():
+        if available.ndim < 2 or available.ndim != wanted.ndim:
+            continue
+        paired = xr.Variable([target_dims[dim] for dim in available.dims], available.to_numpy())
+        paired = paired.isel({dim: picks[dim] for dim in paired.dims})
+        if (np.abs(wrapped((paired - wanted.variable).to_numpy())) > _ROUNDING).any():
             raise GridsDifferError(name, f"their {axis}s differ")
-    return names, picks
+    return target_dims, picks
 
 
 def _match_along(
-    field: xr.DataArray, ours: Hashable, target: xr.DataArray, theirs: Hashable, name: str
+    field: xr.DataArray, field_dim: Hashable, target: xr.DataArray, target_dim: Hashable, name: str
 ) -> Integers:
-    """Give the field's position of each of the target's, along one dimension."""
-    have, want = identities(field, ours), identities(target, theirs)
-    lacking = None
-    for kind in (kind for kind in want if kind in have):
-        picks = _match_labels(have[kind], want[kind])
+    """Give the position in the field of each of the target's cells, along one dimension."""
+    field_labels = identities(field, field_dim)
+    target_labels = identities(target, target_dim)
+    mismatch = None
+    for kind, wanted in target_labels.items():
+        if kind not in field_labels:
+            continue
+        picks = _match_labels(field_labels[kind], wanted)
         if (picks >= 0).all():
             return picks
-        lacking = f"{name} has no {want[kind].name} {listing(want[kind].values[picks < 0], 4)}"
+        mismatch = f"{name} has no {wanted.name} {listing(wanted.values[picks < 0], 4)}"
         # Labels of which none agree may be another naming of the same stations.
         if (picks >= 0).any():
-            raise GridsDifferError(name, lacking)
-    here, there = _places(field, ours), _places(target, theirs)
-    if here is not None and there is not None:
-        return _match_places(here, there, name)
-    if lacking:
-        raise GridsDifferError(name, lacking)
+            raise GridsDifferError(name, mismatch)
+    field_places = _places(field, field_dim)
+    target_places = _places(target, target_dim)
+    if field_places is not None and target_places is not None:
+        return _match_places(field_places, target_places, name)
+    if mismatch:
+        raise GridsDifferError(name, mismatch)
     # The names may be the index of one, and a coordinate beside the other's.
-    for labels, wanted in itertools.product(have.values(), want.values()):
-        if ((picks := _match_labels(labels, wanted)) >= 0).all():
+    for available, wanted in itertools.product(field_labels.values(), target_labels.values()):
+        picks = _match_labels(available, wanted)
+        if (picks >= 0).all():
             return picks
-    if ours in field.coords and theirs in target.coords:
-        return _match_positions(field[ours], target[theirs], name)
-    return _same_length(field.sizes[ours], target.sizes[theirs], theirs, name)
+    if field_dim in field.coords and target_dim in target.coords:
+        return _match_coordinates(field[field_dim], target[target_dim], name)
+    n_available = field.sizes[field_dim]
+    n_wanted = target.sizes[target_dim]
+    if n_available != n_wanted:
+        cause = f"{target_dim!r} has {n_available} points in {name} and {n_wanted} in y"
+        raise GridsDifferError(name, cause)
+    return np.arange(n_wanted)
 
 
-def _match_labels(have: xr.DataArray, want: xr.DataArray) -> Integers:
-    return pd.Index(as_text(have.values)).get_indexer(pd.Index(as_text(want.values)))
+def _match_labels(available: xr.DataArray, wanted: xr.DataArray) -> Integers:
+    """Give the position of each wanted label, or -1. Labels are compared as text."""
+    return pd.Index(as_text(available.values)).get_indexer(pd.Index(as_text(wanted.values)))
 
 
 def _places(data: xr.DataArray, dim: Hashable) -> Floats | None:
-    """Give (point, 2) degrees, where each point along a dimension has a place of its own."""
-    found = [find_axis(data, axis) for axis in AXES]
-    if any(each is None or each.dims != (dim,) for each in found):
+    """Give (point, 2) latitudes and longitudes, if each point along `dim` has its own place."""
+    coordinates = [find_axis(data, axis) for axis in AXES]
+    if any(coordinate is None or coordinate.dims != (dim,) for coordinate in coordinates):
         return None
-    return np.array(found, np.float64).T
+    return np.array(coordinates, np.float64).T
 
 
-def _match_places(have: Floats, want: Floats, name: str) -> Integers:
-    if have.shape == want.shape and np.allclose(have, want, rtol=0, atol=1e-4, equal_nan=True):
-        return np.arange(len(want))
+def _match_places(available: Floats, wanted: Floats, name: str) -> Integers:
+    """Give the position of the one station at each wanted place. Both are (point, 2) degrees."""
+    if available.shape == wanted.shape and np.allclose(
+        available, wanted, rtol=0, atol=1e-4, equal_nan=True
+    ):
+        return np.arange(len(wanted))
     from scipy.spatial import KDTree
 
-    points = [np.nan_to_num(on_sphere(*each.T), nan=9) for each in (have, want)]
-    distance, picks = map(np.asarray, KDTree(points[0]).query(points[1], k=2))
+    distances, neighbours = KDTree(_unit_vectors(available)).query(_unit_vectors(wanted), k=2)
+    nearest, second_nearest = np.asarray(distances).T
+    # Both the latitude and the longitude may have been rounded.
+    too_far = nearest > 1.5 * np.radians(_ROUNDING)
     # Two stations at one place cannot be told apart by it.
-    unclear = (distance[:, 0] > 1.5 * np.radians(_ROUNDING)) | (
-        distance[:, 1] <= 2 * distance[:, 0]
-    )
-    if unclear.any():
-        north, east = want[unclear][0]
+    ambiguous = second_nearest <= 2 * nearest
+    unmatched = too_far | ambiguous
+    if unmatched.any():
+        north, east = wanted[unmatched][0]
         raise GridsDifferError(name, f"{name} has no one station at {north:g} N, {east:g} E")
-    return np.asarray(picks[:, 0], np.int64)
+    return np.asarray(neighbours, np.int64)[:, 0]
+
+
+def _unit_vectors(places: Floats) -> Floats:
+    latitude, longitude = places.T
+    return np.nan_to_num(on_sphere(latitude, longitude), nan=_NOWHERE)
 
 
 def _kind(data: xr.DataArray, dim: Hashable) -> str | None:
-    if dim in data.coords and (axis := axis_of(data[dim])):
-        return axis
+    """Say what a dimension runs along, so that it is known under another name."""
+    if dim in data.coords:
+        axis = axis_of(data[dim])
+        if axis is not None:
+            return axis
     if str(dim).lower() in _LEVELS:
         return "level"
     latitude = find_axis(data, "latitude")
@@ -128,40 +158,43 @@ def _kind(data: xr.DataArray, dim: Hashable) -> str | None:
 def _match_dimensions(
     field: xr.DataArray, target: xr.DataArray, name: str
 ) -> dict[Hashable, Hashable]:
-    by_kind = {kind: dim for dim in target.dims if (kind := _kind(target, dim))}
-    names = {}
+    """Find each of the field's dimensions in the target, by its name or else by its kind."""
+    by_kind = {_kind(target, dim): dim for dim in target.dims}
+    target_dims = {}
     for dim in field.dims:
-        names[dim] = dim if dim in target.dims else by_kind.get(_kind(field, dim) or "")
-        if names[dim] is None:
+        if dim in target.dims:
+            target_dims[dim] = dim
+            continue
+        kind = _kind(field, dim)
+        if kind is None or kind not in by_kind:
             has = f"only {listing(target.dims)}" if target.dims else "none"
             raise ClimregError(
                 f"The predictor {name!r} has the dimension {dim!r}, and y has {has} besides its "
                 "samples. A predictor is one series or a field on y's grid: select or average "
                 "over that dimension, or make the field the predictand."
             )
-    return names
+        target_dims[dim] = by_kind[kind]
+    return target_dims
 
 
-def _same_length(ours: int, theirs: int, dim: Hashable, name: str) -> Integers:
-    if ours != theirs:
-        raise GridsDifferError(name, f"{dim!r} has {ours} points in {name} and {theirs} in y")
-    return np.arange(ours)
-
-
-def _match_positions(ours: xr.DataArray, theirs: xr.DataArray, name: str) -> Integers:
-    have, want = ours.to_numpy(), theirs.to_numpy()
-    if np.array_equal(have, want):
-        return np.arange(len(want))
-    axis = axis_of(theirs)
-    if have.dtype.kind in "iuf" and want.dtype.kind in "iuf":
-        picks = _nearest(have.astype(np.float64), want.astype(np.float64), axis)
+def _match_coordinates(field: xr.DataArray, target: xr.DataArray, name: str) -> Integers:
+    """Give the position in the field's coordinate of each value of the target's."""
+    available = field.to_numpy()
+    wanted = target.to_numpy()
+    if np.array_equal(available, wanted):
+        return np.arange(len(wanted))
+    axis = axis_of(target)
+    if available.dtype.kind in "iuf" and wanted.dtype.kind in "iuf":
+        picks = _nearest(available.astype(np.float64), wanted.astype(np.float64), axis)
+    elif pd.Index(available).is_unique:
+        picks = pd.Index(available).get_indexer(pd.Index(wanted))
     else:
-        index = pd.Index(have)
-        picks = index.get_indexer(pd.Index(want)) if index.is_unique else np.full(len(want), -1)
+        picks = np.full(len(wanted), -1)
     if (picks < 0).any():
-        raise GridsDifferError(name, f"{name} has no {theirs.name} {listing(want[picks < 0], 4)}")
-    if axis and len(want) > 1 and _spacing(have) < 0.9 * _spacing(want):
-        raise GridsDifferError(name, f"{name} is finer in {theirs.name}")
+        raise GridsDifferError(name, f"{name} has no {target.name} {listing(wanted[picks < 0], 4)}")
+    # A finer grid may have all of the target's centres, but its cells cover less.
+    if axis and len(wanted) > 1 and _spacing(available) < 0.9 * _spacing(wanted):
+        raise GridsDifferError(name, f"{name} is finer in {target.name}")
     return picks.astype(np.int64)
 
 
@@ -170,13 +203,17 @@ def _spacing(values: AnyArray) -> float:
     return float(np.median(np.diff(distinct))) if len(distinct) > 1 else np.inf
 
 
-def _nearest(have: Floats, want: Floats, axis: Axis | None) -> Integers:
+def _nearest(available: Floats, wanted: Floats, axis: Axis | None) -> Integers:
+    """Give the position of the value that equals each wanted one to within rounding, or -1."""
     # Degrees are often printed to two decimals. Other coordinates may have been single precision.
-    tolerance = min(_ROUNDING, 0.1 * _spacing(want)) if axis else 1e-6 * np.abs(want)
+    tolerance = min(_ROUNDING, 0.1 * _spacing(wanted)) if axis else 1e-6 * np.abs(wanted)
     if axis == "longitude":
-        have, want = (have + tolerance) % 360, (want + tolerance) % 360
-    order = np.argsort(have)
-    after = np.searchsorted(have[order], want)
-    either = order[np.clip([after - 1, after], 0, len(have) - 1)]
-    nearest = np.take_along_axis(either, np.abs(have[either] - want).argmin(0)[None], 0)[0]
-    return np.where(np.abs(have[nearest] - want) <= tolerance, nearest, -1)
+        # The shift keeps a value just short of 360 beside one at 0.
+        available = (available + tolerance) % 360
+        wanted = (wanted + tolerance) % 360
+    order = np.argsort(available)
+    above = np.searchsorted(available[order], wanted)
+    neighbours = order[np.clip([above - 1, above], 0, len(available) - 1)]
+    nearer_side = np.abs(available[neighbours] - wanted).argmin(axis=0)
+    nearest = neighbours[nearer_side, np.arange(len(wanted))]
+    return np.where(np.abs(available[nearest] - wanted) <= tolerance, nearest, -1)

@@ -1,7 +1,8 @@
 """Where a cell lies: its latitude and longitude, in true degrees."""
 
 import re
-from typing import Literal
+from collections.abc import Hashable
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -25,7 +26,7 @@ def axis_of(coordinate: xr.DataArray) -> Axis | None:
 
 
 def axis_named(name: object, variable: xr.Variable) -> Axis | None:
-    """Do as `axis_of`, for a variable of this name."""
+    """Tell whether a variable of this name is a latitude or a longitude, as `axis_of` does."""
     standard_name = str(variable.attrs.get("standard_name", ""))
     if variable.dtype.kind not in "iuf" or standard_name.startswith(("grid_", "projection_")):
         return None
@@ -40,13 +41,20 @@ def axis_named(name: object, variable: xr.Variable) -> Axis | None:
 def find_axis(data: xr.DataArray | xr.Dataset, axis: Axis) -> xr.DataArray | None:
     """Give the true latitude or longitude in degrees, with any number of dimensions."""
     variables = data.coords.variables
-    names = [name for name, each in variables.items() if axis_named(name, each) == axis]
+    names = [name for name, variable in variables.items() if axis_named(name, variable) == axis]
     if not names:
         return _unrotated(data, axis)
-    found = data.coords[max(names, key=lambda name: variables[name].ndim)]
-    if not in_radians(found.name, found.variable):
-        return found
-    return found.copy(data=np.degrees(found.to_numpy())).assign_attrs(units=DEGREES[axis])
+    coordinate = data.coords[max(names, key=lambda name: variables[name].ndim)]
+    if not in_radians(coordinate.name, coordinate.variable):
+        return coordinate
+    degrees = coordinate.copy(data=np.degrees(coordinate.to_numpy()))
+    return degrees.assign_attrs(units=DEGREES[axis])
+
+
+def place_dims(data: xr.DataArray | xr.Dataset) -> set[Hashable]:
+    """Give the dimensions along which the latitude or the longitude varies."""
+    coordinates = [find_axis(data, axis) for axis in AXES]
+    return {dim for coordinate in coordinates if coordinate is not None for dim in coordinate.dims}
 
 
 def in_radians(name: object, variable: xr.Variable) -> bool:
@@ -57,10 +65,18 @@ def in_radians(name: object, variable: xr.Variable) -> bool:
 
 def rotated_axis(data: xr.DataArray | xr.Dataset, axis: Axis) -> xr.DataArray | None:
     """Give the latitude or longitude of a grid whose pole has been moved."""
-    for name, each in data.coords.variables.items():
-        if each.attrs.get("standard_name") == f"grid_{axis}":
+    for name, variable in data.coords.variables.items():
+        if variable.attrs.get("standard_name") == f"grid_{axis}":
             return data.coords[name]
     return None
+
+
+def grid_mapping_with(data: xr.DataArray | xr.Dataset, attribute: str) -> dict[str, Any]:
+    """Give the attributes of the first coordinate that has this one, or {} if none has."""
+    for variable in data.coords.variables.values():
+        if attribute in variable.attrs:
+            return dict(variable.attrs)
+    return {}
 
 
 def wrapped(degrees: AnyArray) -> AnyArray:
@@ -69,19 +85,21 @@ def wrapped(degrees: AnyArray) -> AnyArray:
 
 
 def on_sphere(latitude: AnyArray, longitude: AnyArray) -> AnyArray:
-    """Give unit vectors, along a new last axis."""
+    """Turn degrees into unit vectors (x, y, z), along a new last axis."""
     north = np.radians(latitude, dtype=np.float64)
     east = np.radians(longitude, dtype=np.float64)
-    parts = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-    return np.stack(np.broadcast_arrays(*parts), axis=-1)
+    x = np.cos(north) * np.cos(east)
+    y = np.cos(north) * np.sin(east)
+    z = np.sin(north)
+    return np.stack(np.broadcast_arrays(x, y, z), axis=-1)
 
 
 def _unrotated(data: xr.DataArray | xr.Dataset, axis: Axis) -> xr.DataArray | None:
     """Work a rotated grid's true coordinate out from its pole, as the CF conventions define it."""
-    described = (each.attrs for each in data.coords.variables.values())
-    pole = next((attrs for attrs in described if "grid_north_pole_latitude" in attrs), None)
-    latitude, longitude = (rotated_axis(data, each) for each in AXES)
-    if pole is None or latitude is None or longitude is None:
+    pole = grid_mapping_with(data, "grid_north_pole_latitude")
+    latitude = rotated_axis(data, "latitude")
+    longitude = rotated_axis(data, "longitude")
+    if not pole or latitude is None or longitude is None:
         return None
     latitude, longitude = xr.broadcast(latitude, longitude)
     turn = float(pole.get("north_pole_grid_longitude", 0))

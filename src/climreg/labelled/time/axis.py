@@ -1,6 +1,7 @@
 """Time axes: the period that each row belongs to, and time as a number."""
 
 import datetime
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,18 +9,30 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.errors import ClimregError
-from climreg.labelled.time.dates import DAY, YEAR_LENGTH, Dates, dates_of_decimal_years, fields_of
+from climreg.labelled.time.dates import (
+    DAY,
+    HOUR,
+    MEAN_YEAR,
+    YEAR_LENGTH,
+    Dates,
+    dates_of_decimal_years,
+    fields_of,
+)
 from climreg.labelled.time.periods import Period, period_ends
 from climreg.labelled.time.steps import Step, Unit, step_of_dates, step_of_numbers, step_of_years
 
-_FINENESS = {"second": 0, "day": 1, "composite": 1, "month": 2, "year": 3}
+_COARSENESS = {"second": 0, "day": 1, "composite": 1, "month": 2, "year": 3}
 _YEAR_WORDS = ("year", "years", "yr", "yrs", "a")
 # Undated rows are numbered finely, so that axes which are offset by part of a step do not pair.
 _KEYS_IN_STEP = 1024
 # Where more of a record's visits than this repeat a time, they are likelier to be of two places.
 _MOST_REPEATS = 0.25
+# A lag that reaches this many seconds beyond a record may be past what dates can hold.
+_FARTHEST_LAG = 200 * 366 * DAY
+# The number of a day that lies beyond any record, for the open end of a period.
+_FAR_DAY = 10**15
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,10 @@ class TimeAxis:
     ----------
     labels
         Dates, or numbers: years where `unit` is "year", and otherwise counts of `number_units`.
+    step
+        The time from one row to the next.
+    number_units
+        What the labels count where they are neither dates nor years.
     """
 
     labels: pd.Index
@@ -43,18 +60,18 @@ class TimeAxis:
             row = int(np.argmax(labels.isna())) + 1
             raise ClimregError(f"Row {row} has no time. Give it one, or drop the row.")
         if isinstance(labels, pd.TimedeltaIndex):
-            labels, units = labels / pd.Timedelta(days=1), "days"
+            labels = labels / pd.Timedelta(days=1)
+            units = "days"
         if labels.dtype.kind in "iuf":
-            values = np.unique(labels.to_numpy())
-            names = (units.lower().split(" ")[0], str(labels.name).lower())
-            like_years = not units and len(values) and values[0] >= 1000 and values[-1] < 3000
-            if not (like_years or any(name in _YEAR_WORDS for name in names)):
-                return cls(labels, step_of_numbers(values), units or "step")
-            if are_years_apart(values):
-                return cls(labels, step_of_years(values))
+            distinct = np.unique(labels.to_numpy())
+            if not _are_years(distinct, labels.name, units):
+                return cls(labels, step_of_numbers(distinct), units or "step")
+            if are_years_apart(distinct):
+                return cls(labels, step_of_years(distinct))
             labels = dates_of_decimal_years(labels.to_numpy())
         dates = fields_of(labels)
         axis = cls(labels, step_of_dates(dates))
+        # Filling the cached property saves splitting the dates a second time.
         vars(axis)["dates"] = dates
         return axis
 
@@ -113,13 +130,19 @@ class TimeAxis:
 
     @cached_property
     def times(self) -> Floats:
-        """The time that a trend is fitted to: in years, unless `unit` is "step"."""
+        """The time that a trend is fitted to: in years, unless `unit` is "step".
+
+        Regular months and years are evenly spaced, whatever their stamps and their lengths.
+        """
         if not self.is_dated:
             values = self.labels.to_numpy(np.float64)
             if self.unit != "year" or np.ptp(values % 1):
                 return values
-            of_events = not self.step.regular and self.stride == 1
-            return np.floor(values) + (0.5 - self.step.offset / 12 if of_events else 0)
+            is_one_event_a_year = not self.step.regular and self.stride == 1
+            if is_one_event_a_year:
+                # An event of which only the year is known is put in the middle of that year.
+                return np.floor(values) + (0.5 - self.step.offset / 12)
+            return np.floor(values)
         if self.unit == "year" and self.step.regular:
             return self.dates.year.astype(np.float64)
         if self.unit == "month":
@@ -130,36 +153,43 @@ class TimeAxis:
     def days_per_year(self) -> float:
         """The length of a year in the rows' calendar: the slope of elapsed days on `times`."""
         if self.unit in ("composite", "day", "second") and np.ptp(self.times):
-            (spread, shared), _ = np.cov(self.times, self.dates.elapsed / DAY)
-            return float(shared / spread)
-        return YEAR_LENGTH.get(self.calendar, 365.25)
+            variance, covariance = np.cov(self.times, self.dates.elapsed / DAY)[0]
+            return float(covariance / variance)
+        return YEAR_LENGTH.get(self.calendar, MEAN_YEAR)
 
     @property
     def steps(self) -> Integers:
         """Count each row's time in whole time steps. Rows that come early still count one."""
         if self.unit in ("day", "second"):
-            ticks, size = self.dates.elapsed, self.stride * (DAY if self.unit == "day" else 1)
+            counts = self.dates.elapsed
+            counts_in_step = self._step_seconds
         else:
-            sizes = {"step": _KEYS_IN_STEP, "composite": 1}
-            ticks, size = self.keys, sizes.get(self.unit, self.stride)
-        steps = np.round((ticks - ticks.min()) / size).astype(np.int64)
+            counts = self.keys
+            counts_in_step = self._keys_in_step
+        steps = np.round((counts - counts.min()) / counts_in_step).astype(np.int64)
         gaps = np.diff(steps)
-        if gaps.all() or (gaps < 0).any():
+        is_unsorted = (gaps < 0).any()
+        if gaps.all() or is_unsorted:
             return np.asarray(steps)
         return np.concatenate([[0], np.cumsum(np.maximum(gaps, 1))])
 
     def with_step(self, step: Step) -> Self:
         """Take the step of a fit: a few new rows cannot show their own."""
-        labels, dated = self.labels, self.is_dated
-        if step.unit not in ("year", "step") and not dated and (labels.to_numpy() % 1).any():
-            labels, dated = dates_of_decimal_years(labels.to_numpy()), True
-        if step.unit != "year" and dated == (step.unit == "step"):
+        axis = replace(self, step=step)
+        if step.unit == "year":
+            return axis
+        needs_dates = step.unit != "step"
+        if needs_dates and not self.is_dated and (self.labels.to_numpy() % 1).any():
+            axis = axis.like(dates_of_decimal_years(self.labels.to_numpy()))
+        if axis.is_dated != needs_dates:
             raise self._unlike(step)
-        return replace(self, labels=labels, step=step)
+        return axis
 
     def refuse_finer_than(self, step: Step) -> None:
         """Raise if new rows have a shorter step than their fit."""
-        if len(self) > 1 and self.unit != "step" and _FINENESS[self.unit] < _FINENESS[step.unit]:
+        if len(self) < 2 or self.unit == "step":
+            return
+        if _COARSENESS[self.unit] < _COARSENESS[step.unit]:
             raise self._unlike(step)
 
     def at(self, rows: Integers) -> Self:
@@ -174,28 +204,32 @@ class TimeAxis:
 
     def keys_after(self, steps: int) -> Integers:
         """Number the period that lies `steps` time steps after each row."""
-        if self.unit == "step":
-            return self.keys + _KEYS_IN_STEP * steps
-        if self.unit == "composite":
-            return self.keys + steps
-        if self.unit in ("year", "month") or not steps:
-            return self.keys + int(self.stride) * steps
-        seconds = steps * int(self.stride) * (DAY if self.unit == "day" else 1)
-        if abs(seconds) > np.ptp(self.dates.elapsed) + 200 * 366 * DAY:
-            return np.iinfo(np.int64).min + np.arange(len(self))  # past what dates can hold
+        if self.unit not in ("day", "second") or not steps:
+            return self.keys + int(self._keys_in_step) * steps
+        # The keys of days skip numbers at the end of a short month, so the dates are moved instead.
+        seconds = steps * int(self._step_seconds)
+        if abs(seconds) > np.ptp(self.dates.elapsed) + _FARTHEST_LAG:
+            # These keys are distinct, and pair with nothing.
+            return np.iinfo(np.int64).min + np.arange(len(self))
         return self.like(self.labels + datetime.timedelta(seconds=seconds)).keys
 
     def label(self, row: int) -> str:
-        """Write one row's period."""
-        one = self.like(self.labels[[row]])
-        if self.unit in ("step", "year"):
-            return f"{one.times[0] if self.unit == 'step' else one.keys[0]:.10g}"
-        year, month, day, second = (int(field[0]) for field in one.dates[:4])
-        text = f"{year:04d}-{month:02d}"
-        text += f"-{day:02d}" if self.unit != "month" else ""
-        clock = f" {second // 3600:02d}:{second // 60 % 60:02d}"
-        clock += f":{second % 60:02d}" if second % 60 else ""
-        return text + (clock if self.unit == "second" else "")
+        """Write one row's period, as finely as the step needs."""
+        one_row = self.like(self.labels[[row]])
+        if self.unit == "step":
+            return f"{one_row.times[0]:.10g}"
+        if self.unit == "year":
+            return f"{one_row.keys[0]:.10g}"
+        dates = one_row.dates
+        text = f"{dates.year[0]:04d}-{dates.month[0]:02d}"
+        if self.unit != "month":
+            text += f"-{dates.day[0]:02d}"
+        if self.unit == "second":
+            second = int(dates.second[0])
+            text += f" {second // HOUR:02d}:{second // 60 % 60:02d}"
+            if second % 60:
+                text += f":{second % 60:02d}"
+        return text
 
     def span(self) -> str:
         """Write the first and the last period."""
@@ -231,12 +265,31 @@ class TimeAxis:
         """Tell which rows lie in a period, both ends included."""
         first, last = period_ends(period)
         if self.unit == "step":
-            low, high = (first or (-np.inf,))[0], (last or (np.inf,))[0]
+            low = first[0] if first else -np.inf
+            high = last[0] if last else np.inf
             return (self.times >= low) & (self.times <= high)
-        low, high = _day_number(first, 1, 1, -(10**15)), _day_number(last, 12, 31, 10**15)
-        size = {"year": 12 * 31, "month": 31}.get(self.unit, 1)
-        keys = self.dates.day_number if size == 1 else self.keys
-        return (keys >= low // size) & (keys <= high // size)
+        first_day = _day_number(*first) if first else -_FAR_DAY
+        last_day = _last_day_number(*last) if last else _FAR_DAY
+        if self.unit in ("year", "month"):
+            # A year or a month counts if the period reaches into it.
+            days_in_key = 12 * 31 if self.unit == "year" else 31
+            return (self.keys >= first_day // days_in_key) & (self.keys <= last_day // days_in_key)
+        days = self.dates.day_number
+        return (days >= first_day) & (days <= last_day)
+
+    @property
+    def _step_seconds(self) -> float:
+        """The length of a step whose unit is "day" or "second"."""
+        return self.stride * DAY if self.unit == "day" else self.stride
+
+    @property
+    def _keys_in_step(self) -> float:
+        """By how much `keys` rise in one step, unless its unit is "day" or "second"."""
+        if self.unit == "step":
+            return _KEYS_IN_STEP
+        if self.unit == "composite":
+            return 1
+        return self.stride
 
     def _keys_within_days(self) -> Integers:
         """Give the second at which each period starts. An extra report keeps its own time."""
@@ -259,8 +312,20 @@ def are_years_apart(distinct: Floats) -> bool:
     return bool((np.diff(np.floor(distinct)) > 0).all() or np.median(np.diff(distinct)) > 0.75)
 
 
-def _day_number(date: tuple[int, ...], month: int, day: int, open_end: int) -> int:
-    if not date:
-        return open_end
-    year, month, day = date + (0, month, day)[len(date) :]
+def _are_years(distinct: AnyArray, name: Hashable, units: str) -> bool:
+    """Tell whether rising numbers are years: by their units, their name or else their range."""
+    if units.lower().split(" ")[0] in _YEAR_WORDS or str(name).lower() in _YEAR_WORDS:
+        return True
+    if units or not len(distinct):
+        return False
+    return bool(distinct[0] >= 1000 and distinct[-1] < 3000)
+
+
+def _day_number(year: int, month: int = 1, day: int = 1) -> int:
+    """Number a day as `Dates.day_number` does. A year or a month stands for its first day."""
     return 31 * (12 * year + month - 1) + day - 1
+
+
+def _last_day_number(year: int, month: int = 12, day: int = 31) -> int:
+    """Number the last day of a year or a month, or the day that is given."""
+    return _day_number(year, month, day)

@@ -14,6 +14,7 @@ from climreg.core.arrays import AnyArray, Floats
 from climreg.errors import ClimregError, listing
 from climreg.labelled.time import time_units
 from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.dates import HOUR
 
 # Keyed by the spelling without case, separators or the words "day" and "days".
 _CALENDARS = {
@@ -37,8 +38,11 @@ _CALENDARS = {
     "uniform30": "360_day",
     "none": "standard",
 }
+# The calendars whose dates datetime64 can hold, and from which year.
+_FIRST_DATETIME64_YEAR = {"standard": 1583, "proleptic_gregorian": 1}
 _MONTHS_IN = {"month": 1, "mon": 1, "year": 12, "yr": 12, "common_year": 12}
 _DAY = np.timedelta64(1, "D")
+# The least and the most days between the bounds of a row that stands for one of these.
 _DAYS_IN = {"day": (0.95, 1), "month": (27, 31), "year": (359, 366)}
 # How far below a whole month a stored count may fall through rounding.
 _MONTH_SLACK = 0.02
@@ -47,8 +51,8 @@ _MONTH_SLACK = 0.02
 def is_encoded_time(variable: xr.Variable | xr.DataArray) -> bool:
     """Tell whether numbers are dates in disguise, as their units declare."""
     units = str(variable.attrs.get("units", ""))
-    counts = time_units.SINCE.match(units) or time_units.ABSOLUTE.match(units)
-    return variable.dtype.kind in "iuf" and bool(counts)
+    has_time_units = bool(time_units.SINCE.match(units) or time_units.ABSOLUTE.match(units))
+    return variable.dtype.kind in "iuf" and has_time_units
 
 
 def with_time_units(coordinate: xr.Variable) -> xr.Variable:
@@ -96,10 +100,12 @@ def dates_of_text(stamps: AnyArray, calendar: str, name: Hashable) -> AnyArray:
         year, month, day, *clock = np.array(fields, np.int64).T
     except ValueError as error:
         raise ClimregError(f"{name} holds text that is no time, such as {stamps[0]!r}.") from error
-    seconds = sum(size * part for size, part in zip((3600, 60, 1), clock, strict=False))
+    seconds = sum(size * part for size, part in zip((HOUR, 60, 1), clock, strict=False))
     dates = make_dates(year, month, day, calendar)
     offsets = np.asarray(seconds).astype("timedelta64[s]")
-    return np.asarray(dates + (offsets if dates.dtype.kind == "M" else offsets.astype(object)))
+    if dates.dtype.kind != "M":
+        offsets = offsets.astype(object)  # The dates of cftime take only Python's timedeltas.
+    return np.asarray(dates + offsets)
 
 
 def centre_stamps(dataset: xr.Dataset) -> xr.Dataset:
@@ -112,62 +118,71 @@ def centre_stamps(dataset: xr.Dataset) -> xr.Dataset:
         bounds = coordinate.attrs.get("bounds", coordinate.encoding.get("bounds"))
         if bounds not in dataset.variables or not is_dated(dataset.indexes[name]):
             continue
-        edges, stamps = dataset[bounds].transpose(name, ...).to_numpy(), coordinate.to_numpy()
+        edges = dataset[bounds].transpose(name, ...).to_numpy()
+        stamps = coordinate.to_numpy()
         if edges.shape[1:] != (2,) or edges.dtype.kind != stamps.dtype.kind:
             continue
-        start, end = edges.min(axis=1), edges.max(axis=1)
+        start = edges.min(axis=1)
+        end = edges.max(axis=1)
         if ((stamps >= end) | (stamps <= start)).any():
             stamps = start + (end - start) // 2
         attrs = {key: value for key, value in coordinate.attrs.items() if key != "bounds"}
         attrs |= _months_of_season(stamps, start, end)
-        attrs |= declared_step(stamps, float(np.median((end - start).astype("m8[s]") / _DAY)))
+        days_covered = (end - start).astype("timedelta64[s]") / _DAY
+        attrs |= declared_step(stamps, float(np.median(days_covered)))
         dataset = dataset.drop_vars(bounds).assign_coords({name: (name, stamps, attrs)})
     return dataset
 
 
 def declared_step(stamps: AnyArray, days: float) -> dict[str, str]:
-    """Record that each row is one day, month or year, if its spacing would suggest otherwise."""
+    """Record that each row is one day, month or year, if its spacing would suggest otherwise.
+
+    `days` is the length of a row as the file declares it. Returns attributes for the coordinate.
+    """
     unit = next((unit for unit, (low, high) in _DAYS_IN.items() if low <= days <= high), None)
     if not unit or len(stamps) < 2:
         return {}
-    step = TimeAxis.of(as_index(stamps)).step
-    # One month of each year is a yearly series, whatever the length of its rows.
-    in_runs = step.unit == unit and (step.stride > 1 or not step.regular)
-    misread = (step.unit, unit) in [("composite", "day"), ("day", "month")]
-    return {"climreg_step": unit} if in_runs or misread else {}
+    inferred = TimeAxis.of(as_index(stamps)).step
+    # Only these cases are overruled, since one month of each year is a yearly series, whatever
+    # the length of its rows.
+    seems_sparser = inferred.unit == unit and (inferred.stride > 1 or not inferred.regular)
+    misread = (inferred.unit, unit) in [("composite", "day"), ("day", "month")]
+    if seems_sparser or misread:
+        return {"climreg_step": unit}
+    return {}
 
 
 def as_index(dates: AnyArray, name: Hashable = None) -> pd.Index:
     """Give datetime64 values or cftime dates as an index."""
-    return (
-        xr.CFTimeIndex(dates, name=name) if dates.dtype.kind == "O" else pd.Index(dates, name=name)
-    )
+    if dates.dtype.kind == "O":
+        return xr.CFTimeIndex(dates, name=name)
+    return pd.Index(dates, name=name)
 
 
 def in_one_calendar(parts: Sequence[AnyArray]) -> list[AnyArray]:
     """Give runs of dates one type. Those before 1583 are cftime's, and later ones need not be."""
-    early = next((each.flat[0] for each in parts if each.dtype.kind == "O"), None)
-    if early is None or getattr(early, "calendar", "") not in ("standard", "proleptic_gregorian"):
+    early_date = next((dates.flat[0] for dates in parts if dates.dtype.kind == "O"), None)
+    calendar = getattr(early_date, "calendar", "")
+    if calendar not in _FIRST_DATETIME64_YEAR:
         return list(parts)
-    epoch = "microseconds since 1970-01-01"
-    return [
-        cftime.num2date(each.astype("datetime64[us]").astype(np.int64), epoch, early.calendar)
-        if each.dtype.kind == "M"
-        else each
-        for each in parts
-    ]
+    return [_as_cftime(dates, calendar) for dates in parts]
 
 
 def _months_of_season(stamps: AnyArray, start: AnyArray, end: AnyArray) -> dict[str, Any]:
     """Record the first and last month of yearly means, from 1 in January of the stamp's year."""
     if len(stamps) < 2:
         return {}
+    # A bound lies between two months, so the month is read a little inside it.
     inset = (end[0] - start[0]) // 1000
     dates = xr.DataArray(np.array([*stamps[:2], start[0] + inset, end[0] - inset])).dt
-    stamp, following, first, last = (12 * dates.year + dates.month - 1).to_numpy()
-    if following - stamp < 11 or not last - first < 12:
+    month_numbers = (12 * dates.year + dates.month - 1).to_numpy()
+    stamp_month, next_stamp_month, first_month, last_month = month_numbers
+    is_finer_than_yearly = next_stamp_month - stamp_month < 11
+    covers_at_most_a_year = last_month - first_month < 12
+    if is_finer_than_yearly or not covers_at_most_a_year:
         return {}
-    return {"climreg_months": np.array([first, last]) - stamp // 12 * 12 + 1}
+    january = stamp_month // 12 * 12
+    return {"climreg_months": np.array([first_month, last_month]) - january + 1}
 
 
 def is_dated(index: pd.Index) -> bool:
@@ -187,25 +202,31 @@ def calendar_named(spelling: str, name: Hashable) -> str:
 
 
 def _from_counts(values: AnyArray, units: str, calendar: str) -> AnyArray:
+    """Read counts in units such as "days since 1950-01-01"."""
     match = time_units.SINCE.match(units)
     assert match
     unit = match[1].lower()
-    values, reference = time_units.from_origin(values, match[2])
+    values, origin = time_units.from_origin(values, match[2])
     # Whole days from a local midnight are local dates, which UTC would move to the day before.
     if unit.startswith(("day", "month", "year")) and not (values % 1).any():
-        reference = re.sub(r"( 00:00:00\.0+) [-+]\d\d:\d\d$", r"\1", reference)
-    year_zero = True if re.match(r"0+-", reference) else None
+        origin = re.sub(r"( 00:00:00\.0+) [-+]\d\d:\d\d$", r"\1", origin)
+    # None leaves it to the calendar.
+    year_zero = True if re.match(r"0+-", origin) else None
+    months_in_unit = _MONTHS_IN.get(unit.removesuffix("s"))
+    # cftime knows neither of these units.
+    if unit == "nanoseconds":
+        values = values // 1000
+        unit = "microseconds"
+    elif unit.startswith("week"):
+        values = 7.0 * values
+        unit = "days"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cftime.CFWarning)
-        if (months := _MONTHS_IN.get(unit.removesuffix("s"))) is None:
-            if unit == "nanoseconds":
-                values, unit = values // 1000, "microseconds"
-            elif unit.startswith("week"):
-                values, unit = 7.0 * values, "days"
-            since = f"{unit} since {reference}"
+        if months_in_unit is None:
+            since = f"{unit} since {origin}"
             return np.asarray(cftime.num2date(values, since, calendar, has_year_zero=year_zero))
-        start = cftime.num2date(0, f"days since {reference}", calendar, has_year_zero=year_zero)
-        return _from_months(values.astype(np.float64) * months, start, calendar)
+        start = cftime.num2date(0, f"days since {origin}", calendar, has_year_zero=year_zero)
+        return _from_months(values.astype(np.float64) * months_in_unit, start, calendar)
 
 
 def _from_months(elapsed: Floats, start: Any, calendar: str) -> AnyArray:
@@ -219,26 +240,35 @@ def _from_months(elapsed: Floats, start: Any, calendar: str) -> AnyArray:
 def _from_digits(values: AnyArray, unit: str, calendar: str) -> AnyArray:
     """Read the absolute axis of CDO, such as 'day as %Y%m%d.%f'."""
     whole = np.floor(values).astype(np.int64)
+    # As YYYYMMDD, a month is stamped on its 15th and a year on 1 July.
     digits = {"day": whole, "month": 100 * whole + 15, "year": 10000 * whole + 701}[unit]
     dates = _dates(digits // 10000, digits // 100 % 100, digits % 100, calendar)
     if unit != "day":
         return dates
-    clock = np.round((values - whole) * 1440).astype("timedelta64[m]").astype(object)
-    return np.asarray(dates + clock)
+    minutes = np.round((values - whole) * (24 * 60)).astype("timedelta64[m]")
+    return np.asarray(dates + minutes.astype(object))
 
 
 def _dates(year: AnyArray, month: AnyArray, day: AnyArray, calendar: str) -> AnyArray:
-    kind = type(cftime.num2date(0, "days since 2000-01-01", calendar))
+    date_type = type(cftime.num2date(0, "days since 2000-01-01", calendar))
     fields = zip(year.ravel().tolist(), month.ravel().tolist(), day.ravel().tolist(), strict=True)
-    return np.array([kind(*date) for date in fields], dtype=object).reshape(year.shape)
+    return np.array([date_type(*date) for date in fields], dtype=object).reshape(year.shape)
 
 
 def _as_datetime64(dates: AnyArray, calendar: str) -> AnyArray:
-    flat = dates.ravel()
-    first_year = 1583 if calendar == "standard" else 1
-    if calendar not in ("standard", "proleptic_gregorian") or not flat.size:
+    """Convert cftime dates if datetime64 can hold them all, and else leave them as they are."""
+    if calendar not in _FIRST_DATETIME64_YEAR or not dates.size:
         return dates
+    first_year = _FIRST_DATETIME64_YEAR[calendar]
+    flat = dates.ravel()
     if not all(first_year <= date.year <= 9999 for date in flat):
         return dates
     stamps = np.array([date.isoformat() for date in flat], "datetime64[us]")
     return stamps.reshape(dates.shape)
+
+
+def _as_cftime(dates: AnyArray, calendar: str) -> AnyArray:
+    if dates.dtype.kind != "M":
+        return dates
+    microseconds = dates.astype("datetime64[us]").astype(np.int64)
+    return np.asarray(cftime.num2date(microseconds, "microseconds since 1970-01-01", calendar))

@@ -20,6 +20,8 @@ from climreg.labelled.time.steps import Step
 _TIME_NAMES = ("date", "time", "year", "yr", "years")
 # The units that dates written as 19900131 come with.
 _DIGITS = re.compile(r"|1|none|-|date|(%?y|day as).*", re.IGNORECASE)
+# The layouts of such dates, each with the number that it makes of the start of the year 1000.
+_DIGIT_LAYOUTS = {"%Y%m": 1000_01, "%Y%m%d": 1000_01_01, "%Y%m%d%H": 1000_01_01_00}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Rows:
 
     Attributes
     ----------
+    size
+        The number of rows.
     labels
         Times where there are any, else `names`.
     names
@@ -61,11 +65,14 @@ class Rows:
         """The labels read as times, if they can be."""
         if self.labels is None:
             return None
-        if calendars.is_dated(self.labels) or self.labels.dtype.kind in "iufm":
-            axis = TimeAxis.of(self.labels, self.units)
-            step = self.step or (self.declared_step if axis.is_dated else None)
-            return axis.with_step(step) if step else axis
-        return None
+        if not (calendars.is_dated(self.labels) or self.labels.dtype.kind in "iufm"):
+            return None
+        axis = TimeAxis.of(self.labels, self.units)
+        if self.step is not None:
+            return axis.with_step(self.step)
+        if self.declared_step is not None and axis.is_dated:
+            return axis.with_step(self.declared_step)
+        return axis
 
     @property
     def look_like_years(self) -> bool:
@@ -90,34 +97,38 @@ class Rows:
     @property
     def dim(self) -> str:
         """A name for the dimension of the rows."""
-        name = None if self.labels is None else self.labels.name
-        return str(name) if name is not None else "time" if self.timed else "sample"
+        if self.labels is not None and self.labels.name is not None:
+            return str(self.labels.name)
+        return "time" if self.timed else "sample"
 
 
 def sample_dimension(data: xr.DataArray | xr.Dataset) -> Hashable | None:
-    """Find the dimension of time, by the type of its coordinate or by its name."""
-    ranked = []
+    """Find the dimension of time, by the type of its coordinate or by its name.
+
+    Of several, one with more than one row is preferred, then one of dates, then one named as time.
+    """
+    ranks = {}
     for dim in data.dims:
-        named, coordinate = _is_time_name(dim), _time_coordinate(data, dim)
+        named = _is_time_name(dim)
+        coordinate = _time_coordinate(data, dim)
         if named or coordinate is not None:
             dated = coordinate is not None and coordinate.name == dim and _holds_dates(coordinate)
-            ranked.append((data.sizes[dim] > 1, dated, named, dim))
-    return max(ranked, key=lambda each: each[:3])[3] if ranked else None
+            ranks[dim] = (data.sizes[dim] > 1, dated, named)
+    return max(ranks, key=lambda dim: ranks[dim], default=None)
 
 
 def rows_of_array(array: xr.DataArray, dim: Hashable) -> Rows:
     """Read the coordinate along one dimension."""
     coordinate = _time_coordinate(array, dim)
-    if coordinate is None and dim not in array.coords:
+    if coordinate is not None:
+        variable = calendars.with_time_units(coordinate.variable)
+    elif dim in array.coords:
+        coordinate = array[dim]
+        variable = coordinate.variable
+    else:
         return Rows(array.sizes[dim], timed=_is_time_name(dim))
-    described = (
-        array[dim].variable
-        if coordinate is None
-        else calendars.with_time_units(coordinate.variable)
-    )
-    coordinate = array[dim] if coordinate is None else coordinate
-    if calendars.is_encoded_time(described):
-        dates = calendars.decode_times(described.to_numpy(), described.attrs, coordinate.name)
+    if calendars.is_encoded_time(variable):
+        dates = calendars.decode_times(variable.to_numpy(), variable.attrs, coordinate.name)
         return rows_of_index(pd.Index(dates, name=dim))
     if _holds_ages(coordinate):
         years = ages.years_of_ages(coordinate.to_numpy(), coordinate.name, _age_words(coordinate))
@@ -125,25 +136,26 @@ def rows_of_array(array: xr.DataArray, dim: Hashable) -> Rows:
     index = array.indexes.get(coordinate.name)
     if index is None:
         index = pd.Index(coordinate.to_numpy(), name=coordinate.name)
-    rows = rows_of_index(index, str(coordinate.attrs.get("units", "")))
     season = [int(month) for month in np.ravel(array.attrs.get("season_months", []))]
-    before = tuple(month for month in season if month > season[-1])
-    unit = coordinate.attrs.get("climreg_step")
+    declared_unit = coordinate.attrs.get("climreg_step")
     return replace(
-        rows,
-        year_before=before,
+        rows_of_index(index, str(coordinate.attrs.get("units", ""))),
+        year_before=tuple(month for month in season if month > season[-1]),
         names_bounds="bounds" in coordinate.attrs | coordinate.encoding,
-        declared_step=Step(unit) if unit else None,
+        declared_step=Step(declared_unit) if declared_unit else None,
     )
 
 
 def rows_of_index(index: pd.Index, units: str = "") -> Rows:
     """Read an index, turning whatever spells dates into dates."""
     if isinstance(index, pd.MultiIndex):
-        rows, used = rows_of_table(index.to_frame(index=False, allow_duplicates=True))
+        rows, time_levels = rows_of_table(index.to_frame(index=False, allow_duplicates=True))
         flat = index.to_flat_index()
-        return replace(rows, names=flat) if used else Rows(len(flat), flat, flat)
-    named, first = _is_time_name(index.name), index[0] if len(index) else None
+        if time_levels:
+            return replace(rows, names=flat)
+        return Rows(len(flat), labels=flat, names=flat)
+    named = _is_time_name(index.name)
+    first = index[0] if len(index) else None
     if isinstance(first, pd.Period):
         # A year that ends in March belongs to the calendar year of that March.
         how = "end" if first.freqstr.startswith("Y") else "start"
@@ -161,8 +173,9 @@ def rows_of_index(index: pd.Index, units: str = "") -> Rows:
         index = index.astype(np.float64)
     elif named and index.dtype.kind in "iuf" and _DIGITS.fullmatch(units):
         index = _parse_digits(index)
-    timed = named or calendars.is_dated(index)
-    return Rows(len(index), index, None if timed else index, timed, units)
+    if named or calendars.is_dated(index):
+        return Rows(len(index), labels=index, timed=True, units=units)
+    return Rows(len(index), labels=index, names=index, units=units)
 
 
 def rows_of_table(table: pd.DataFrame, dim: Hashable | None = None) -> tuple[Rows, list[Hashable]]:
@@ -172,25 +185,40 @@ def rows_of_table(table: pd.DataFrame, dim: Hashable | None = None) -> tuple[Row
     rows = rows_of_index(table.index)
     if (rows.timed and dim not in table.columns) or not table.columns.is_unique:
         return rows, []
-    by_name = {str(name).strip().lower(): name for name in table.columns}
-    parts = {part: by_name[part] for part in ("year", "month", "day") if part in by_name}
-    named: list[Hashable] = [by_name[name] for name in _TIME_NAMES if name in by_name]
+    time_columns = [dim] if dim in table.columns else _time_columns(table)
+    if not time_columns:
+        return rows, []
+    if len(time_columns) == 1:
+        times = table[time_columns[0]]
+    else:
+        times = _dates_of_columns(table, time_columns)
+    return replace(rows_of_index(pd.Index(times)), names=rows.names), time_columns
+
+
+def _time_columns(table: pd.DataFrame) -> list[Hashable]:
+    """Name the one column that tells the time, or those of the year, the month and any day."""
+    by_name: dict[str, Hashable] = {str(name).strip().lower(): name for name in table.columns}
+    dated = [name for name, dtype in table.dtypes.items() if dtype.kind == "M"]
+    if "year" in by_name and "month" in by_name and not dated and "date" not in by_name:
+        return [by_name[field] for field in ("year", "month", "day") if field in by_name]
+    named = [by_name[name] for name in _TIME_NAMES if name in by_name]
     named += [
         name for name, dtype in table.dtypes.items() if dtype.kind in "iuf" and ages.is_age(name)
     ]
-    dated = [name for name, dtype in table.dtypes.items() if dtype.kind == "M"]
-    if dim in table.columns:
-        times, used = table[dim], [dim]
-    elif list(parts)[:2] == ["year", "month"] and not dated and "date" not in by_name:
-        fields = pd.DataFrame({"day": 1} | {part: table[name] for part, name in parts.items()})
-        fields["month"] = _month_numbers(fields["month"])
-        times, used = pd.to_datetime(fields, errors="coerce").rename("time"), list(parts.values())
-    elif named or dated:
-        used = [min(named + dated, key=lambda name: name not in dated)]
-        times = table[used[0]]
-    else:
-        return rows, []
-    return replace(rows_of_index(pd.Index(times)), names=rows.names), used
+    # A column's type is surer than its name, and the two together are surest.
+    named_and_dated = [name for name in named if name in dated]
+    return (named_and_dated + dated + named)[:1]
+
+
+def _dates_of_columns(table: pd.DataFrame, columns: list[Hashable]) -> pd.Series:
+    """Make dates from the columns of the year, the month and, if there is a third, the day."""
+    year, month, *day = columns
+    fields = {
+        "year": table[year],
+        "month": _month_numbers(table[month]),
+        "day": table[day[0]] if day else 1,
+    }
+    return pd.to_datetime(pd.DataFrame(fields), errors="coerce").rename("time")
 
 
 def _is_time_name(name: Hashable) -> bool:
@@ -205,13 +233,16 @@ def _holds_dates(coordinate: xr.DataArray) -> bool:
 
 
 def _time_coordinate(data: xr.DataArray | xr.Dataset, dim: Hashable) -> xr.DataArray | None:
+    """Find the coordinate that gives the time along a dimension, if any does."""
     if dim in data.coords:
-        own = data[dim]
-        if _is_time_name(dim) or _holds_dates(own) or _holds_ages(own) or _declares_time(own):
-            return own
-    along = [data[name] for name, each in data.coords.variables.items() if each.dims == (dim,)]
-    # A station's start date is no time axis, so another coordinate must be named as one.
-    return next((each for each in along if _is_time_name(each.name) or _holds_ages(each)), None)
+        index = data[dim]
+        if _is_time_name(dim) or _holds_dates(index) or _holds_ages(index) or _declares_time(index):
+            return index
+    for name, variable in data.coords.variables.items():
+        # A station's start date is no time axis, so another coordinate must be named as one.
+        if variable.dims == (dim,) and (_is_time_name(name) or _holds_ages(data[name])):
+            return data[name]
+    return None
 
 
 def _declares_time(coordinate: xr.DataArray) -> bool:
@@ -250,6 +281,7 @@ def _naive(index: pd.Index) -> pd.DatetimeIndex:
 
 
 def _parse_dates(index: pd.Index, *, required: bool) -> pd.Index:
+    """Read text as years or dates. Other text is left alone, unless times are `required`."""
     text = index.astype(str)
     if required and text.str.fullmatch(r"\d{1,4}").all():
         return text.astype(np.int64)
@@ -266,10 +298,12 @@ def _parse_dates(index: pd.Index, *, required: bool) -> pd.Index:
 
 
 def _parse_digits(index: pd.Index) -> pd.Index:
-    for layout, least in [("%Y%m", 1000_01), ("%Y%m%d", 1000_01_01), ("%Y%m%d%H", 1000_01_01_00)]:
-        if len(index) and least <= index.min() and index.max() < 3 * least and not index.hasnans:
-            dates = pd.to_datetime(
-                index.astype(np.int64).astype(str), format=layout, errors="coerce"
-            )
+    """Read numbers such as 199001 or 19900131 as dates, if all are dates from 1000 to 2999."""
+    if not len(index) or index.hasnans:
+        return index
+    for layout, year_1000 in _DIGIT_LAYOUTS.items():
+        if year_1000 <= index.min() and index.max() < 3 * year_1000:
+            digits = index.astype(np.int64).astype(str)
+            dates = pd.to_datetime(digits, format=layout, errors="coerce")
             return index if dates.hasnans else dates
     return index

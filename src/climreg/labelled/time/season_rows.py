@@ -7,14 +7,17 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from climreg.core.arrays import Floats, Integers
+from climreg.core.arrays import Booleans, Floats, Integers
 from climreg.errors import ClimregError
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
 
 # A record has changed its spacing where this many rows in a row keep another.
 _LASTING = 12
+# Shares that should add to one may fall short by this much.
 _ROUNDING = 1e-9
+# Daymet has no 31 December in a leap year, and a model's output on real dates no 29 February.
+_SKIPPED_DAYS = [(2, 29), (12, 31)]
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class SeasonRows:
 
     @classmethod
     def of(cls, axis: TimeAxis, months: Sequence[int], name: str) -> Self:
-        """Sort a record's rows into seasons."""
+        """Sort the rows of the record `name` into the seasons that consecutive `months` make."""
         _refuse_coarse(axis, name)
         order = np.argsort(axis.dates.elapsed, kind="stable")
         axis = axis.at(order)
@@ -49,25 +52,30 @@ class SeasonRows:
         if axis.unit == "composite":
             month = axis.step.middle_months()[axis.step.place_in_year(axis.dates)]
         inside = np.flatnonzero(np.isin(month, months))
-        year = (axis.dates.year + (month > months[-1]))[inside]
-        years, starts, season = np.unique(year, return_index=True, return_inverse=True)
-        seconds = _lengths(axis)[inside]
+        # The months before New Year belong to the season of the next year.
+        season_year = (axis.dates.year + (month > months[-1]))[inside]
+        years, starts, season = np.unique(season_year, return_index=True, return_inverse=True)
+        seconds = _row_seconds(axis)[inside]
         if axis.unit in ("month", "year"):
             share = np.full(len(inside), 1 / len(months))
         elif axis.unit == "composite":
-            share = np.full(len(inside), 1 / np.isin(axis.step.middle_months(), months).sum())
-        elif not axis.step.regular:  # the samples of a month stand for it together
-            _, place, count = np.unique(
+            n_composites = np.isin(axis.step.middle_months(), months).sum()
+            share = np.full(len(inside), 1 / n_composites)
+        elif not axis.step.regular:
+            # The samples of a month stand for it together.
+            _, month_of_row, rows_in_month = np.unique(
                 axis.dates.month_number[inside], return_inverse=True, return_counts=True
             )
-            share = 1 / (len(months) * count[place])
+            share = 1 / (len(months) * rows_in_month[month_of_row])
         else:
-            # A season holds a whole number of weeks, or one more.
-            whole = _season_seconds(axis, months, years)
-            longest = np.maximum.reduceat(seconds, starts) if len(starts) else whole
+            # A season holds a whole number of weeks, or one more. So it counts as complete if its
+            # rows fall short by less than the length of one.
+            season_length = _season_seconds(axis, months, years)
+            longest_row = np.maximum.reduceat(seconds, starts) if len(starts) else season_length
             covered = np.bincount(season, seconds, len(years))
-            share = seconds / np.where(covered > whole - longest, covered, whole)[season]
-        return cls(years, starts, order[inside], share, seconds)
+            is_complete = covered > season_length - longest_row
+            share = seconds / np.where(is_complete, covered, season_length)[season]
+        return cls(years=years, starts=starts, rows=order[inside], share=share, seconds=seconds)
 
     @property
     def counts(self) -> Integers:
@@ -80,19 +88,19 @@ class SeasonRows:
 
     def covering(self, least: float) -> Self:
         """Keep the seasons of which the rows cover at least this share."""
-        kept = is_enough(self.total(self.share), least)
-        counts = self.counts[kept]
-        rows = np.repeat(kept, self.counts)
+        kept_seasons = is_enough(self.total(self.share), least)
+        kept_rows = np.repeat(kept_seasons, self.counts)
+        counts = self.counts[kept_seasons]
         return type(self)(
-            self.years[kept],
-            np.cumsum(counts) - counts,
-            self.rows[rows],
-            self.share[rows],
-            self.seconds[rows],
+            years=self.years[kept_seasons],
+            starts=np.cumsum(counts) - counts,
+            rows=self.rows[kept_rows],
+            share=self.share[kept_rows],
+            seconds=self.seconds[kept_rows],
         )
 
 
-def is_enough(share: Floats, least: float) -> np.typing.NDArray[np.bool_]:
+def is_enough(share: Floats, least: float) -> Booleans:
     """Tell whether shares of a season reach the least that is asked."""
     return share >= least - _ROUNDING
 
@@ -107,28 +115,31 @@ def _refuse_coarse(axis: TimeAxis, name: str) -> None:
         )
 
 
-def _lengths(axis: TimeAxis) -> Floats:
+def _row_seconds(axis: TimeAxis) -> Floats:
     """Give the seconds that each of a record's rising rows stands for."""
     dates = axis.dates
     month_days = days_in_month(dates.year, dates.month, axis.calendar)
     if axis.unit in ("month", "year"):
         return DAY * month_days.astype(np.float64)
     if axis.unit == "composite":
-        return DAY * axis.step.composite_days(
-            dates, month_days, days_in_year(dates.year, axis.calendar)
-        ).astype(np.float64)
+        year_days = days_in_year(dates.year, axis.calendar)
+        return DAY * axis.step.composite_days(dates, month_days, year_days).astype(np.float64)
     lengths = np.full(len(axis), axis.step.days * DAY).round()
     gaps = np.diff(dates.elapsed)
     if not axis.step.regular or len(gaps) < 2 * _LASTING:
         return lengths
     # Stations report more often as the years go by, and each spacing is complete in its own time.
-    steady = np.asarray(sliding_window_view(np.diff(gaps) == 0, _LASTING - 1).all(axis=1))
-    steady &= gaps[: len(steady)] < 28 * DAY
-    runs = np.flatnonzero(steady)
-    if len(runs):
-        latest = np.maximum(np.searchsorted(runs, np.arange(len(axis)), "right") - 1, 0)
-        lengths = gaps[runs[latest]].astype(np.float64)
-    return np.minimum(lengths, np.append(gaps, gaps[-1])) if axis.unit == "second" else lengths
+    # So a row takes the spacing of the latest steady run that starts no later than it does.
+    starts_run = np.asarray(sliding_window_view(np.diff(gaps) == 0, _LASTING - 1).all(axis=1))
+    starts_run &= gaps[: len(starts_run)] < 28 * DAY
+    run_starts = np.flatnonzero(starts_run)
+    if len(run_starts):
+        latest_run = np.maximum(np.searchsorted(run_starts, np.arange(len(axis)), "right") - 1, 0)
+        lengths = gaps[run_starts[latest_run]].astype(np.float64)
+    if axis.unit == "second":
+        # An extra report cuts the period of the one before it short.
+        lengths = np.minimum(lengths, np.append(gaps, gaps[-1]))
+    return lengths
 
 
 def _season_seconds(axis: TimeAxis, months: Sequence[int], years: Integers) -> Floats:
@@ -138,8 +149,7 @@ def _season_seconds(axis: TimeAxis, months: Sequence[int], years: Integers) -> F
     days = days_in_month(year, np.broadcast_to(month, year.shape), axis.calendar)
     dates = axis.dates
     in_leap_year = days_in_year(dates.year, axis.calendar) == 366
-    # Daymet has no 31 December, and a model's output on real dates no 29 February.
-    for skipped_month, skipped_day in [(2, 29), (12, 31)]:
+    for skipped_month, skipped_day in _SKIPPED_DAYS:
         days_held = dates.day[in_leap_year & (dates.month == skipped_month)]
         if skipped_day not in days_held and skipped_day - 1 in days_held and axis.step.days <= 1:
             days = days - ((month == skipped_month) & (days_in_year(year, axis.calendar) == 366))

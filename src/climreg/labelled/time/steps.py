@@ -1,21 +1,32 @@
 """The step of a time axis, and how it is found from the typical spacing of the rows."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Floats, Integers
-from climreg.labelled.time.dates import DAY, Dates
+from climreg.labelled.time.dates import DAY, HOUR, MEAN_YEAR, Dates
 
 Unit = Literal["step", "year", "month", "composite", "day", "second"]
 
 # Composites that start afresh in each month: half-months, dekads, quarter-months and pentads.
 _MONTHLY_COMPOSITES = (24, 36, 48, 72)
+# The lengths that a composite may have.
 _COMPOSITE_DAYS = range(3, 21)
 # The months that a year of events may start in: calendar years, then the usual water years.
 _FIRST_MONTHS = (1, 10, 7, 9, 4, 11, 8, 6, 5, 3, 12, 2)
-_DAYS_IN = {"year": 365.25, "month": 365.25 / 12, "day": 1, "second": 1 / DAY}
+_DAYS_IN = {"year": MEAN_YEAR, "month": MEAN_YEAR / 12, "day": 1, "second": 1 / DAY}
+# The share of the rows that must be stamped alike for a record to be one of composites.
+_LEAST_STAMPED_ALIKE = 0.92
+
+
+class _Location(NamedTuple):
+    """Each row's composite, from 0 in each year, and the days from its start to the stamp."""
+
+    composite: Integers
+    days_in: Integers
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ class Step:
     def days(self) -> float:
         """The mean length of a step that has dates."""
         if self.unit == "composite":
-            return 365.25 / self.stride
+            return MEAN_YEAR / self.stride
         return self.stride * _DAYS_IN[self.unit]
 
     @property
@@ -61,16 +72,20 @@ class Step:
             return f"{count} steps a year"
         if not self.regular and (self.unit != "year" or self.stride != 1):
             return "irregular"
-        word = "daily" if self.unit == "day" else f"{self.unit}ly"
-        if self.unit == "second":
-            sizes = [(3600, "hourly"), (60, "minute"), (1, "second")]
-            size, word = next(pair for pair in sizes if count % pair[0] == 0)
-            count //= size
-        return word if count == 1 and word.endswith("ly") else f"{count}-{word}"
+        if self.unit != "second":
+            word = "daily" if self.unit == "day" else f"{self.unit}ly"
+        elif count % HOUR == 0:
+            word = "hourly"
+            count //= HOUR
+        elif count % 60 == 0:
+            return f"{count // 60}-minute"
+        else:
+            return f"{count}-second"
+        return word if count == 1 else f"{count}-{word}"
 
     def place_in_year(self, dates: Dates) -> Integers:
         """Number each row's composite, from 0 at the start of the year."""
-        return self._locate(dates)[0]
+        return _locate(self, dates).composite
 
     def middle_months(self) -> Integers:
         """Give the month in which the middle of each of a year's composites lies."""
@@ -82,38 +97,36 @@ class Step:
         return np.asarray(months.astype(np.int64) + 1)
 
     def composite_days(self, dates: Dates, month_days: Integers, year_days: Integers) -> Integers:
-        """Give the length of each row's composite. The last of a month or year takes the rest."""
-        count = int(self.stride)
-        parts, length, whole = count, round(self.days), year_days
-        if count in _MONTHLY_COMPOSITES:
-            parts, length, whole = count // 12, 360 // count, month_days
-        is_last = self.place_in_year(dates) % parts == parts - 1
-        return np.where(is_last, whole - length * (parts - 1), length)
+        """Give the length of each row's composite. The last of a month or year takes the rest.
 
-    def _locate(self, dates: Dates) -> tuple[Integers, Integers]:
-        """Give each row's composite, and the days from the start of that to its stamp."""
-        count = int(self.stride)
-        if count in _MONTHLY_COMPOSITES:
-            parts = count // 12
-            days, length, before = dates.day - 1, 30 // parts, parts * (dates.month - 1)
+        `month_days` and `year_days` are the lengths of each row's month and year.
+        """
+        if self.stride in _MONTHLY_COMPOSITES:
+            n_parts = int(self.stride) // 12
+            length = 30 // n_parts
+            days_to_share = month_days
         else:
-            parts = count
-            days, length, before = dates.day_of_year - 1, round(self.days), np.zeros(1, np.int64)
-        part = np.clip((days + self.offset) // length, 0, parts - 1)
-        return before + part, days - part * length
+            n_parts = int(self.stride)
+            length = round(self.days)
+            days_to_share = year_days
+        is_last = self.place_in_year(dates) % n_parts == n_parts - 1
+        return np.where(is_last, days_to_share - length * (n_parts - 1), length)
 
 
 def step_of_dates(dates: Dates) -> Step:
     """Find the calendar step that the rows keep, whatever their gaps and their order."""
     if not (np.diff(dates.elapsed) > 0).all():
-        dates = dates.at(np.unique(dates.elapsed, return_index=True)[1])
+        dates = _first_of_each(dates, dates.elapsed)
     if len(dates.elapsed) < 2:
         return Step("day")
     if _is_finer_than_daily(dates):
         return Step("second", _finest_lasting_gap(np.diff(dates.elapsed)))
-    dates = dates.at(np.unique(dates.day_number, return_index=True)[1])
-    gaps = np.diff(dates.elapsed // DAY)
-    return _yearly(dates) or _monthly(dates, gaps) or _composite(dates, gaps) or _daily(gaps)
+    days = _first_of_each(dates, dates.day_number)
+    day_gaps = np.diff(days.elapsed // DAY)
+    # The coarsest step that fits is taken.
+    return (
+        _yearly(days) or _monthly(days, day_gaps) or _composite(days, day_gaps) or _daily(day_gaps)
+    )
 
 
 def step_of_years(distinct: Floats) -> Step:
@@ -121,19 +134,44 @@ def step_of_years(distinct: Floats) -> Step:
     gaps = np.diff(np.floor(distinct)).astype(np.int64)
     if len(gaps) < 2 or np.median(gaps) == 1 == gaps.min():
         return Step("year")
-    typical = _commonest(gaps)
-    if gaps.min() > 0 and not (gaps % typical).any() and np.mean(gaps == typical) >= 0.5:
-        return Step("year", typical)
-    # Years that were merely left out are told from the ages of a core by their spacing.
-    if gaps.min() > 0 and np.median(gaps) <= 5 and not np.ptp(distinct % 1):
-        return Step("year")
+    if gaps.min() > 0:
+        typical = _commonest(gaps)
+        if not (gaps % typical).any() and np.mean(gaps == typical) >= 0.5:
+            return Step("year", typical)
+        # Years that were merely left out are told from the ages of a core by their spacing.
+        if np.median(gaps) <= 5 and not np.ptp(distinct % 1):
+            return Step("year")
     return Step("year", max(2, round(float(np.median(gaps)))), regular=False)
 
 
 def step_of_numbers(distinct: AnyArray) -> Step:
-    """Find the step of rising numbers that are no dates."""
-    least = float(f"{np.diff(distinct).min():.12g}") if len(distinct) > 1 else 1.0
-    return Step("step", least)
+    """Find the step of rising numbers that are no dates: the least gap between them."""
+    if len(distinct) < 2:
+        return Step("step", 1.0)
+    # Twelve digits drop the rounding error of a difference such as 0.3 - 0.2.
+    return Step("step", float(f"{np.diff(distinct).min():.12g}"))
+
+
+def _first_of_each(dates: Dates, keys: Integers) -> Dates:
+    """Keep the first row that has each key, in the order of the keys."""
+    _, first_rows = np.unique(keys, return_index=True)
+    return dates.at(first_rows)
+
+
+def _locate(step: Step, dates: Dates) -> _Location:
+    """Place each row among the composites of a step."""
+    in_earlier_months: Integers | int = 0
+    if step.stride in _MONTHLY_COMPOSITES:
+        n_parts = int(step.stride) // 12
+        length = 30 // n_parts
+        days = dates.day - 1
+        in_earlier_months = n_parts * (dates.month - 1)
+    else:
+        n_parts = int(step.stride)
+        length = round(step.days)
+        days = dates.day_of_year - 1
+    part = np.clip((days + step.offset) // length, 0, n_parts - 1)
+    return _Location(composite=in_earlier_months + part, days_in=days - part * length)
 
 
 def _commonest(gaps: Integers) -> int:
@@ -141,84 +179,105 @@ def _commonest(gaps: Integers) -> int:
     return int(sizes[counts.argmax()])
 
 
-def _common_divisor(numbers: Integers) -> int:
-    return max(1, int(np.gcd.reduce(np.diff(numbers))))
-
-
 def _is_finer_than_daily(dates: Dates) -> bool:
     """Tell a record of hours from visits that now and then fall on one day."""
-    gaps = np.diff(dates.elapsed // DAY)
-    same_day = np.mean(gaps == 0)
-    return bool(same_day > 0.6 or (same_day > 0.1 and np.median(gaps[gaps > 0]) == 1))
+    day_gaps = np.diff(dates.elapsed // DAY)
+    share_on_same_day = np.mean(day_gaps == 0)
+    if share_on_same_day > 0.6:
+        return True
+    # With only a row or two a day, a record of hours still has nearly every day.
+    return bool(share_on_same_day > 0.1 and np.median(day_gaps[day_gaps > 0]) == 1)
 
 
 def _finest_lasting_gap(gaps: Integers) -> int:
     """Give the least spacing that is kept up for a while. A record may change it on the way."""
     sizes, counts = np.unique(gaps, return_counts=True)
-    return int(sizes[counts >= counts.max() / 20][0])
+    lasting = sizes[counts >= counts.max() / 20]
+    return int(lasting[0])
 
 
 def _yearly(dates: Dates) -> Step | None:
+    """Give the step of rows that are a year or more apart, or that are one event a year."""
     months = dates.month_number
     if np.median(np.diff(months)) < 9:
         return None
-    if np.diff(dates.year).min() > 0 and np.ptp(dates.month) <= 1:
+    year_gaps = np.diff(dates.year)
+    if year_gaps.min() > 0 and np.ptp(dates.month) <= 1:
         return step_of_years(dates.year.astype(np.float64))
-    gaps_in_years = np.diff(dates.year)
-    if np.ptp(dates.day) <= 3 and (gaps_in_years.min() < 1 or np.median(gaps_in_years) > 1):
-        return None  # some months of a monthly record
-    # One event a year, such as a flood peak. Its year need not start in January.
-    offsets = [(13 - first) % 12 for first in _FIRST_MONTHS]
-    gaps = {offset: np.diff((months + offset) // 12) for offset in offsets}
-    distinct = [offset for offset in offsets if gaps[offset].min() > 0]
-    if not distinct:
+    if _keeps_day_of_month(dates) and (year_gaps.min() < 1 or np.median(year_gaps) > 1):
+        return None  # These are some months of a monthly record.
+    # What is left is one event a year, such as a flood peak. Its year need not start in January.
+    offsets = [(13 - first_month) % 12 for first_month in _FIRST_MONTHS]
+    gaps_by_offset = {offset: np.diff((months + offset) // 12) for offset in offsets}
+    possible = [offset for offset in offsets if gaps_by_offset[offset].min() > 0]
+    if not possible:
         return None
-    offset = max(distinct, key=lambda each: np.count_nonzero(gaps[each] == 1))
-    return Step("year", 1, offset, regular=False)
+    best = max(possible, key=lambda offset: np.count_nonzero(gaps_by_offset[offset] == 1))
+    return Step("year", 1, offset=best, regular=False)
 
 
-def _monthly(dates: Dates, gaps: Integers) -> Step | None:
-    months = np.diff(dates.month_number)
+def _keeps_day_of_month(dates: Dates) -> bool:
+    """Tell whether the rows are stamped alike in each month. Month ends differ by three days."""
+    return bool(np.ptp(dates.day) <= 3)
+
+
+def _monthly(dates: Dates, day_gaps: Integers) -> Step | None:
+    """Give the step of rows that are whole months apart."""
+    month_gaps = np.diff(dates.month_number)
     # A satellite that returns every 32 days has one row in most months too.
-    in_strides = len(gaps) > 12 and not (gaps % gaps.min()).any()
-    if months.min() > 0 and (np.ptp(dates.day) <= 3 or (np.median(months) == 1 and not in_strides)):
-        return Step("month", _common_divisor(dates.month_number))
-    # Monthly records that were stamped differently and then joined: their overlap is a repeat.
-    if 28 <= np.median(gaps) <= 31 and len(np.unique(dates.day)) <= 6:
+    keeps_a_stride = len(day_gaps) > 12 and not (day_gaps % day_gaps.min()).any()
+    in_most_months = np.median(month_gaps) == 1 and not keeps_a_stride
+    if month_gaps.min() > 0 and (_keeps_day_of_month(dates) or in_most_months):
+        return Step("month", int(np.gcd.reduce(month_gaps)))
+    # Monthly records may have been stamped differently and then joined. Their overlap is a repeat.
+    if 28 <= np.median(day_gaps) <= 31 and len(np.unique(dates.day)) <= 6:
         return Step("month")
     return None
 
 
-def _composite(dates: Dates, gaps: Integers) -> Step | None:
-    length = round(float(np.median(gaps)))
-    if length not in _COMPOSITE_DAYS or len(gaps) < 3:
+def _composite(dates: Dates, day_gaps: Integers) -> Step | None:
+    """Give the step of periods of some days that start afresh in each month or year."""
+    length = round(float(np.median(day_gaps)))
+    if length not in _COMPOSITE_DAYS or len(day_gaps) < 3:
         return None
-    # Weeks run on from year to year. Composites break their stride to start again.
-    if not (gaps % length).any() and (365 % length or len(np.unique(dates.year)) < 2):
+    # Weeks run on from year to year. Composites break their stride to start again, unless their
+    # length divides the year.
+    keeps_its_stride = not (day_gaps % length).any()
+    if keeps_its_stride and (365 % length or len(np.unique(dates.year)) < 2):
         return None
-    mean_length = gaps[gaps < 1.5 * length].mean()
-    monthly = [count for count in _MONTHLY_COMPOSITES if abs(365 / count - mean_length) < 1.2]
-    # The days left over at the year's end make a short composite, or else join the last.
-    counts = sorted([-(-365 // length), 365 // length], key=lambda count: abs(365 - count * length))
-    yearly = [count for count in counts if round(365 / count) == length]
-    for count in [*monthly, *yearly]:
+    mean_length = day_gaps[day_gaps < 1.5 * length].mean()
+    for count in _composites_in_a_year(length, mean_length):
         for offset in (0, 1, -1):
-            if _keeps_to(step := Step("composite", count, offset), dates):
+            step = Step("composite", count, offset)
+            if _keeps_to(step, dates):
                 return step
     return None
 
 
+def _composites_in_a_year(length: int, mean_length: float) -> list[int]:
+    """List the numbers of composites that a year may have, given their typical and mean length."""
+    monthly = [count for count in _MONTHLY_COMPOSITES if abs(365 / count - mean_length) < 1.2]
+    # The days left over at the year's end make a short composite, or else join the last.
+    counts = [math.ceil(365 / length), 365 // length]
+    counts.sort(key=lambda count: abs(365 - count * length))
+    yearly = [count for count in counts if round(365 / count) == length]
+    return monthly + yearly
+
+
 def _keeps_to(step: Step, dates: Dates) -> bool:
     """Tell whether each row has a composite to itself, and is stamped in it as the others are."""
-    place, days = step._locate(dates)
-    if np.diff(int(step.stride) * dates.year + place).min() < 1:
+    composite, days_in = _locate(step, dates)
+    if np.diff(int(step.stride) * dates.year + composite).min() < 1:
         return False
+    # The last half-month or dekad of a month varies in length, and so does its middle.
     slack = 2 if step.stride in _MONTHLY_COMPOSITES and step.days > 9 else 1
-    return bool(np.mean(np.abs(days - np.median(days)) <= slack) > 0.92)
+    stamped_alike = np.abs(days_in - np.median(days_in)) <= slack
+    return bool(np.mean(stamped_alike) > _LEAST_STAMPED_ALIKE)
 
 
-def _daily(gaps: Integers) -> Step:
-    typical = _commonest(gaps)
-    if np.mean(gaps == typical) >= 0.25 and np.mean(gaps % typical == 0) >= 0.8:
+def _daily(day_gaps: Integers) -> Step:
+    """Give a step in days, which is regular if most gaps are multiples of the commonest."""
+    typical = _commonest(day_gaps)
+    if np.mean(day_gaps == typical) >= 0.25 and np.mean(day_gaps % typical == 0) >= 0.8:
         return Step("day", typical)
-    return Step("day", max(1, round(float(np.median(gaps)))), regular=False)
+    return Step("day", max(1, round(float(np.median(day_gaps)))), regular=False)
