@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.core.design import stored_precision
 from climreg.core.markers import without_markers
 from climreg.design.spec import Clock, Part, Term
-from climreg.errors import ClimregError, listing
+from climreg.errors import ClimregError, listing, plural
 from climreg.labelled import units
 from climreg.labelled.align import Timeline, on_grid
 from climreg.labelled.inputs import numeric
@@ -26,6 +26,8 @@ from climreg.labelled.time.rows import Rows
 
 FUNCTIONS = {"log": np.log, "sqrt": np.sqrt}
 _DOUBLE = stored_precision(np.dtype(np.float64))
+# The relative rounding error of a time in years.
+_YEAR_ROUNDING = 2e-16
 # More levels than this are far likelier to be names or mistyped numbers than a category.
 _MOST_LEVELS = 200
 
@@ -34,7 +36,18 @@ _MOST_LEVELS = 200
 class Columns:
     """Evaluates terms. Each variable is cleaned once, and paired once for each lag.
 
-    `y` gives the grid that predictor fields are placed on.
+    Attributes
+    ----------
+    y
+        The predictand, on whose grid predictor fields are placed.
+    predictors
+        The variables that terms may use, by name.
+    timeline
+        The rows at which terms are evaluated.
+    screen
+        Whether undeclared missing markers, such as -999, are dropped.
+    notes
+        What the user should be told, added to as the data are read.
     """
 
     y: Samples
@@ -55,35 +68,37 @@ class Columns:
             if part.categorical:
                 raise ClimregError(f"{part.variable} is a field, so it cannot be a category.")
             return False
-        if self._values(part.variable).dtype.kind == "O" and (part.functions or part.power > 1):
+        is_text = self._is_text(part.variable)
+        if is_text and (part.functions or part.power > 1):
             raise ClimregError(f"{part.variable} holds text, which has no log, root or power.")
-        return part.categorical or self._values(part.variable).dtype.kind == "O"
+        return part.categorical or is_text
 
     def available(self, part: Part) -> Booleans:
         """Tell at which rows a variable has a value."""
         assert part.variable is not None
         if self.is_field(part):
             return self.positions(part) >= 0
-        found: Booleans = pd.notna(self._taken(part))
-        return found
+        return np.asarray(pd.notna(self._on_timeline(part)))
 
     def levels(self, part: Part, used: Booleans) -> tuple[str, ...]:
         """List the values that a category takes at the rows used, in its own order."""
         assert part.variable is not None
-        seen = pd.unique(self._taken(part)[used])
+        seen = pd.unique(self._on_timeline(part)[used])
         if not 2 <= len(seen) <= _MOST_LEVELS:
             raise ClimregError(
                 f"{part.variable} is taken as a category, but has {len(seen)} different "
-                f"value{'s' * (len(seen) > 1)} ({listing(seen, 3)}); a category has 2 to "
+                f"{plural('value', len(seen))} ({listing(seen, 3)}); a category has 2 to "
                 f"{_MOST_LEVELS}. Leave it out of the predictors, or convert it to numbers."
             )
         names = [_level_name(value) for value in sorted(seen)]
         declared = self.predictors[part.variable].array.attrs.get("categories", ())
-        return tuple([level for level in declared if level in names] or names)
+        in_declared_order = [level for level in declared if level in names]
+        return tuple(in_declared_order or names)
 
     def level_names(self, part: Part) -> AnyArray:
         """Give each row's level of a category, or None."""
-        codes, seen = pd.factorize(self._taken(part))
+        codes, seen = pd.factorize(self._on_timeline(part))
+        # A gap has the code -1, which picks the None at the end.
         return np.array([*map(_level_name, seen), None], object)[codes]
 
     def units(self, term: Term, clock: Clock | None) -> str:
@@ -96,7 +111,7 @@ class Columns:
 
     def shared(self, term: Term, clock: Clock | None) -> Floats:
         """Give the product of those parts of a term that all cells share."""
-        values = [self._part_values(p, clock) for p in term.parts if not self.is_field(p)]
+        values = [self._part_values(part, clock) for part in term.parts if not self.is_field(part)]
         if not values:
             return np.ones(len(self.timeline.order))
         return functools.reduce(operator.mul, values)
@@ -117,12 +132,12 @@ class Columns:
         return Source(xr.Variable(self.y.array.dims, values))
 
     def _source(self, part: Part, rows: Integers) -> Source:
+        """Place a predictor field on y's grid, at some rows of the timeline."""
         assert part.variable is not None
         x = self.predictors[part.variable]
-        numbers = Samples(x.name, numeric(x.array, x.name), x.rows, x.bare)
-        return on_grid(
-            numbers, self.y, np.maximum(self.positions(part)[rows], 0), screen=self.screen
-        )
+        x = replace(x, array=numeric(x.array, x.name))
+        picks = np.maximum(self.positions(part)[rows], 0)
+        return on_grid(x, self.y, picks, screen=self.screen)
 
     def positions(self, part: Part) -> Integers:
         """Give the row of a variable that goes with each row of the timeline, or -1."""
@@ -133,7 +148,11 @@ class Columns:
             self._paired[key] = self.timeline.pair(x, part.lag)
         return self._paired[key]
 
+    def _is_text(self, name: str) -> bool:
+        return self._values(name).dtype.kind == "O"
+
     def _values(self, name: str) -> AnyArray:
+        """Give a series at its own rows, as numbers or text, with any markers dropped."""
         if name not in self._cleaned:
             values = _numbers_or_levels(self.predictors[name])
             if self.screen and not self.predictors[name].declares_markers:
@@ -142,14 +161,17 @@ class Columns:
             self._cleaned[name] = values
         return self._cleaned[name]
 
-    def _taken(self, part: Part) -> AnyArray:
+    def _on_timeline(self, part: Part) -> AnyArray:
+        """Give a series at the rows of the timeline, lagged, with NaN where it has none."""
         assert part.variable is not None
-        values, positions = self._values(part.variable), self.positions(part)
+        values = self._values(part.variable)
+        positions = self.positions(part)
         if positions is self.timeline.order and self.timeline.keeps_every_row:
             return values
         return np.where(positions < 0, np.nan, values[positions])
 
     def _part_values(self, part: Part, clock: Clock | None) -> Floats:
+        """Give the (row,) values of a part that all cells share."""
         if part.level is not None:
             names = self.level_names(part)
             return np.where(pd.isna(names), np.nan, names == part.level)
@@ -158,20 +180,25 @@ class Columns:
             assert self.timeline.axis is not None
             given = (self.timeline.axis.times - clock.origin) / clock.span
         else:
-            if self._values(part.variable).dtype.kind == "O":
+            if self._is_text(part.variable):
+                # This raises an error that names the first value that is no number.
                 numeric(self.predictors[part.variable].array, part.variable)
-            given = self._taken(part).astype(np.float64, copy=False)
+            given = self._on_timeline(part).astype(np.float64, copy=False)
         values: Floats = _transformed(given, part)
         if np.isinf(values).any():
             row = int(np.argmax(np.isinf(values)))
-            axis, steps = self.timeline.axis, " or ".join(part.functions)
-            place = axis.label(row) if axis else f"row {self.timeline.order[row] + 1}"
-            raise ClimregError(
-                f"{part.variable or 'The trend'} is {given[row]:g} at {place}"
-                f"{f', where {steps} is not defined' if steps else ''}. Set such values to NaN "
-                f"to leave those rows out{', or drop the transform' if steps else ''}."
-            )
+            raise self._infinite_value(part, row, given[row])
         return values
+
+    def _infinite_value(self, part: Part, row: int, given: float) -> ClimregError:
+        axis = self.timeline.axis
+        when = axis.label(row) if axis else f"row {self.timeline.order[row] + 1}"
+        cause = f"{part.variable or 'The trend'} is {given:g} at {when}"
+        remedy = "Set such values to NaN to leave those rows out"
+        if part.functions:
+            cause += f", where {' or '.join(part.functions)} is not defined"
+            remedy += ", or drop the transform"
+        return ClimregError(f"{cause}. {remedy}.")
 
     def _part_units(self, part: Part, clock: Clock | None) -> str:
         if part.level is not None or "log" in part.functions:
@@ -192,39 +219,41 @@ class Columns:
         assert clock is not None
         assert self.timeline.axis is not None
         # The trend's column is small, but keeps the rounding of the years that it came from.
-        reach = np.abs(self.timeline.axis.times - clock.origin).max()
-        return _DOUBLE + (2e-16 * abs(clock.origin) / reach if reach else 0)
+        half_span = np.abs(self.timeline.axis.times - clock.origin).max()
+        if not half_span:
+            return _DOUBLE
+        return _DOUBLE + _YEAR_ROUNDING * abs(clock.origin) / float(half_span)
 
 
 def transformed_response(y: Samples, functions: tuple[str, ...], *, screen: bool) -> Samples:
     """Put y through log or sqrt. Outside their domain a value is infinite, which flags its cell."""
     if not functions:
         return y
-    name, values = y.name, y.array.variable
-    result, n_markers = per_series(
-        functools.partial(_transformed, part=Part(name, functions=functions)),
-        [Source(values, screen=screen and not y.declares_markers)],
+    part = Part(y.name, functions=functions)
+    given = y.array.variable
+    values, n_markers = per_series(
+        functools.partial(_transformed, part=part),
+        [Source(given, screen=screen and not y.declares_markers)],
         y.grid.sizes,
         y.rows.size,
     )
-    if result.ndim == 1 and np.isinf(result).any():
-        row = int(np.argmax(np.isinf(result)))
+    if values.ndim == 1 and np.isinf(values).any():
+        row = int(np.argmax(np.isinf(values)))
         raise ClimregError(
-            f"{name} is {float(values[row]):g} in row {row + 1}, where {' or '.join(functions)} is "
-            "not defined. Set such values to NaN, or use another transform."
+            f"{y.name} is {float(given[row]):g} in row {row + 1}, where {' or '.join(functions)} "
+            "is not defined. Set such values to NaN, or use another transform."
         )
-    for function in functions:
-        name = f"{function}({name})"
     notes = Notes()
     notes.counted(functools.partial(marker_note, y.name), n_markers)
-    array = y.array.copy(data=result).assign_attrs(
+    array = y.array.copy(data=values).assign_attrs(
         units="", climreg_missing="declared", climreg_notes="\n".join(y.notes + notes.lines)
     )
     array.encoding = y.array.encoding | {PENDING: pending_of(y.array) | notes.pending}
-    return Samples(name, array, y.rows, y.bare)
+    return replace(y, name=part.name, array=array)
 
 
 def _transformed(values: AnyArray, part: Part) -> AnyArray:
+    """Apply a part's functions and power. A value outside their domain becomes infinite."""
     if not part.functions and part.power == 1:
         return values
     result = values.astype(np.float64)
@@ -239,7 +268,10 @@ def _level_name(value: object) -> str:
 
 
 def _numbers_or_levels(x: Samples) -> AnyArray:
-    """Give numbers, or an object array of text. Text among numbers is an error, not a category."""
+    """Give numbers, or an object array of text. Dates become years.
+
+    Text among numbers is an error, not a category.
+    """
     values = x.array.to_numpy()
     if values.dtype.kind == "M":
         known = ~np.isnat(values)

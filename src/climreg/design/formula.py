@@ -9,6 +9,7 @@ import itertools
 import keyword
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,9 +19,16 @@ from climreg.errors import ClimregError, OptionError, listing
 
 _VOCABULARY = "log(x), sqrt(x), poly(x, 2), lag(x, 3), C(x) for a factor, Q('a name') and `a name`"
 _QUOTED = re.compile(r"`([^`]*)`|\bQ\(\s*(?:'([^']*)'|\"([^\"]*)\")\s*\)")
-_LONGEST = 10_000
+_WORD = re.compile(r"[^\W\d][\w.]*(?![\w.(])")
+_DOT = re.compile(r"(?<![\w.])\.(?![\w.])")
+# A call, such as lag(log(x), 2), with up to two more levels of brackets inside it.
+_CALL = re.compile(r"\w+\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
+_EXPONENT = re.compile(r"(?:\*\*|\^)\s*(\d+)")
+# These limits keep a formula from taking unbounded time or memory to expand.
+_MOST_CHARACTERS = 10_000
 _MOST_CROSSINGS = 8
-_HIGHEST_POWER = 20
+_HIGHEST_POWER_OF_SUM = 3
+_HIGHEST_DEGREE = 20
 
 
 @dataclass(frozen=True)
@@ -40,20 +48,15 @@ def parse_formula(text: str, names: Sequence[str], *, others: Sequence[str] = ()
             f"{text[:80]!r} is not a formula. Write one as 'rain ~ soi + log(flow)'; to open a "
             "file, use climreg.read."
         )
-    response = reader.parts(left)
-    if len(response) > 1 or response[0] != Part(
-        response[0].variable, functions=response[0].functions
-    ):
-        raise OptionError(f"The response of {text!r} must be one variable, or its log or sqrt.")
-    if response[0].variable is None:
-        raise reader.unknown(TREND)
-    rest = [reader.alias(name) for name in names if name != response[0].variable]
-    products = sorted(_expand(right, rest, reader), key=len)
-    choices = [[reader.parts(each) for each in factors] for factors in products]
-    check_term_count(sum(math.prod(map(len, factors)) for factors in choices))
-    terms = [term for factors in choices for term in _terms(factors)]
-    terms.sort(key=lambda term: 0 if not term.parts else 1 if term.name == TREND else 2)
-    return Formula(response[0], _with_plain_lags(terms))
+    response = _response(left, reader)
+    in_dot = [reader.alias(name) for name in names if name != response.variable]
+    # Main effects come before their interactions.
+    spelled_products = sorted(_expand(right, in_dot, reader), key=len)
+    products = [[reader.parts(factor) for factor in factors] for factors in spelled_products]
+    check_term_count(sum(math.prod(map(len, factors)) for factors in products))
+    terms = [term for factors in products for term in _terms_of_product(factors)]
+    terms.sort(key=_rank)
+    return Formula(response, _with_plain_lags(terms))
 
 
 def names_in(text: str, names: Sequence[str]) -> list[str]:
@@ -63,40 +66,47 @@ def names_in(text: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if name in words or "." in words]
 
 
-def part_name(part: Part) -> str:
-    """Write a part as a formula would."""
-    name = TREND if part.variable is None else part.variable
-    name = f"lag({name}, {part.lag})" if part.lag else name
-    for function in part.functions:
-        name = f"{function}({name})"
-    return name if part.power == 1 else f"{name}^{part.power}"
-
-
 class _Reader:
-    """Holds a formula with its quoted names replaced by plain ones."""
+    """Reads the factors of a formula.
+
+    Attributes
+    ----------
+    text
+        The formula as the user wrote it.
+    plain
+        The same, with an alias for each name that is not a Python identifier.
+    names
+        The variables that the data have.
+    """
 
     def __init__(self, text: str, names: Sequence[str]) -> None:
-        if len(text) > _LONGEST:
-            raise OptionError(f"The formula has over {_LONGEST:,} characters. Use a dot, or x=.")
-        self.text, self.names, self._aliases = text, names, dict[str, str]()
-        plain = _QUOTED.sub(lambda match: self.alias(match[match.lastindex or 1]), text)
+        if len(text) > _MOST_CHARACTERS:
+            raise OptionError(
+                f"The formula has over {_MOST_CHARACTERS:,} characters. Use a dot, or x=."
+            )
+        self.text = text
+        self.names = names
+        self._names_by_alias: dict[str, str] = {}
+        unquoted = _QUOTED.sub(lambda match: self.alias(match[match.lastindex or 1]), text)
         # A name is spelled one way throughout, so that "- N.Hemis" removes what a dot added.
-        self.plain = re.sub(
-            r"[^\W\d][\w.]*(?![\w.(])",
-            lambda word: self.alias(word[0]) if word[0] in names else word[0],
-            plain,
-        )
+        self.plain = _WORD.sub(self._aliased_word, unquoted)
+
+    def _aliased_word(self, match: re.Match[str]) -> str:
+        word = match[0]
+        return self.alias(word) if word in self.names else word
 
     def alias(self, name: str) -> str:
+        """Give an identifier that stands for a name, which is the name itself if it can be."""
         if name.isidentifier() and name.isascii() and not keyword.iskeyword(name):
             return name
         alias = "quoted_" + name.encode().hex()
-        self._aliases[alias] = name
+        self._names_by_alias[alias] = name
         return alias
 
     def spelled(self, text: str) -> str:
+        """Put each name back for its alias, in backticks."""
         return re.sub(
-            r"quoted_[0-9a-f]*", lambda match: f"`{self._aliases.get(match[0], '')}`", text
+            r"quoted_[0-9a-f]*", lambda match: f"`{self._names_by_alias.get(match[0], '')}`", text
         )
 
     def parts(self, factor: str) -> list[Part]:
@@ -104,49 +114,69 @@ class _Reader:
         try:
             tree = ast.parse(factor.strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise self.foreign(factor) from None
+            raise self.outside_vocabulary(factor) from None
         match tree:
             case ast.Call(ast.Name("poly"), [inner, ast.Constant(int(degree))], []):
-                if not 1 <= degree <= _HIGHEST_POWER:
-                    raise OptionError(f"The degree of poly must be from 1 to {_HIGHEST_POWER}.")
+                if not 1 <= degree <= _HIGHEST_DEGREE:
+                    raise OptionError(f"The degree of poly must be from 1 to {_HIGHEST_DEGREE}.")
                 return [replace(self._part(inner), power=power) for power in range(1, degree + 1)]
             case ast.Call(ast.Name("C"), [inner], []):
                 part = self._part(inner)
                 if part.variable is not None and not part.functions:
                     return [replace(part, categorical=True)]
-                raise self.foreign(factor)
+                raise self.outside_vocabulary(factor)
         return [self._part(tree)]
 
     def _part(self, node: ast.expr) -> Part:
+        """Read a variable, or a lag, log or root of one."""
         match node:
             case ast.Call(ast.Name(function), [inner], []) if function in FUNCTIONS:
                 part = self._part(inner)
                 return replace(part, functions=(*part.functions, function))
             case ast.Call(ast.Name("lag"), [inner, steps], []):
-                part, count = self._part(inner), ast.unparse(steps)
-                if part.variable is not None and re.fullmatch(r"[-+]?\d{1,9}", count):
-                    return replace(part, lag=part.lag + int(count))
-            case ast.Name() | ast.Attribute() if re.fullmatch(r"[\w.]+", word := ast.unparse(node)):
-                name = self._aliases.get(word, word)
-                if name not in self.names and name != TREND:
-                    raise self.unknown(name)
-                return Part(name if name in self.names else None)
-        raise self.foreign(ast.unparse(node))
+                part = self._part(inner)
+                lag = ast.unparse(steps)
+                if part.variable is not None and re.fullmatch(r"[-+]?\d{1,9}", lag):
+                    return replace(part, lag=part.lag + int(lag))
+            case ast.Name() | ast.Attribute():
+                # Python reads a name with a dot in it as an attribute.
+                word = ast.unparse(node)
+                if re.fullmatch(r"[\w.]+", word):
+                    return self._variable(self._names_by_alias.get(word, word))
+        raise self.outside_vocabulary(ast.unparse(node))
 
-    def unknown(self, name: str) -> ClimregError:
+    def _variable(self, name: str) -> Part:
+        if name in self.names:
+            return Part(name)
+        if name == TREND:
+            return Part(None)
+        raise self.unknown_name(name)
+
+    def unknown_name(self, name: str) -> ClimregError:
         return ClimregError(
             f"The formula names {name!r}, which the data lack. They have {listing(self.names, 30)}."
         )
 
-    def foreign(self, code: str) -> OptionError:
+    def outside_vocabulary(self, code: str) -> OptionError:
         return OptionError(
             f"{self.spelled(code.strip())[:80]!r} is outside the vocabulary of formulas, which is "
             f"{_VOCABULARY}. Compute anything else beforehand, as a variable."
         )
 
 
-def _expand(right: str, dot: Sequence[str], reader: _Reader) -> list[list[str]]:
-    """Give the factors of each term. The intercept has none."""
+def _response(left: str, reader: _Reader) -> Part:
+    part, *more_parts = reader.parts(left)
+    if more_parts or part != Part(part.variable, functions=part.functions):
+        raise OptionError(
+            f"The response of {reader.text!r} must be one variable, or its log or sqrt."
+        )
+    if part.variable is None:
+        raise reader.unknown_name(TREND)
+    return part
+
+
+def _expand(right: str, in_dot: Sequence[str], reader: _Reader) -> list[list[str]]:
+    """Give the factors of each term of the right-hand side. The intercept has none."""
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 
@@ -155,84 +185,110 @@ def _expand(right: str, dot: Sequence[str], reader: _Reader) -> list[list[str]]:
             f"In a formula {reader.spelled(power[0])} is no power, but the variable crossed with "
             "itself. Write poly(x, 2)."
         )
-    # Each crossing may double the terms, and a power of a sum grows faster still.
-    orders = [int(order) for order in re.findall(r"(?:\*\*|\^)\s*(\d+)", right)]
-    if (
-        len(re.findall(r"(?<!\*)\*(?!\*)", right)) > _MOST_CROSSINGS
-        or sum(orders) > 3 * max(1, len(orders))
-        or re.search(r"\d\s*\)*\s*(\*\*|\^)\s*\d+\s*\)*\s*(\*\*|\^)", right)
-    ):
-        raise OptionError(
-            f"A formula may cross with * {_MOST_CROSSINGS} times, and raise a sum to the third "
-            "power. Write the interactions that you want with a colon."
-        )
+    _refuse_many_crossings(right)
     # A dot is written out here, so that the size of what it makes is known before it is made.
-    every = f"({' + '.join(dot)})" if dot else "1"
-    right = re.sub(r"(?<![\w.])\.(?![\w.])", lambda _: every, right)
+    dot = f"({' + '.join(in_dot)})" if in_dot else "1"
+    right = _DOT.sub(lambda _: dot, right)
     check_term_count(_most_terms(right))
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
-        found = parser.get_terms(right).root
+        terms = parser.get_terms(right).root
     except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
         cause = reader.spelled(str(error).split("\n")[0])
         raise OptionError(
             f"The formula {reader.text[:80]!r} cannot be read ({cause}). Its vocabulary is "
             f"{_VOCABULARY}."
         ) from None
-    return [[factor.expr for factor in term.factors if factor.expr != "1"] for term in found]
+    return [[factor.expr for factor in term.factors if factor.expr != "1"] for term in terms]
+
+
+def _refuse_many_crossings(right: str) -> None:
+    """Limit the operators, since a crossing may double the terms and a power adds even more."""
+    n_crossings = len(re.findall(r"(?<!\*)\*(?!\*)", right))
+    exponents = [int(exponent) for exponent in _EXPONENT.findall(right)]
+    has_high_powers = sum(exponents) > _HIGHEST_POWER_OF_SUM * len(exponents)
+    has_power_of_power = re.search(r"\d\s*\)*\s*(\*\*|\^)\s*\d+\s*\)*\s*(\*\*|\^)", right)
+    if n_crossings > _MOST_CROSSINGS or has_high_powers or has_power_of_power:
+        raise OptionError(
+            f"A formula may cross with * {_MOST_CROSSINGS} times, and raise a sum to the third "
+            "power. Write the interactions that you want with a colon."
+        )
 
 
 def _most_terms(right: str) -> int:
-    """Bound the number of terms that the operators make, by arithmetic on counts."""
-    counts = re.sub(r"\w+\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "x", right)
-    counts = re.sub(r"(?:\*\*|\^)\s*(\d+)", lambda power: "^" + "I" * int(power[1]), counts)
-    while inner := re.search(r"\(([^()]*)\)", counts):
-        counts = f"{counts[: inner.start()]}#{_terms_in_sum(inner[1])}{counts[inner.end() :]}"
-    return _terms_in_sum(counts)
+    """Bound the number of terms that the operators make, by arithmetic on counts.
+
+    Each bracket, from the innermost out, is replaced by its count: "#5" stands for five terms.
+    Exponents are written as tallies, so "^II" squares.
+    """
+    text = _CALL.sub("x", right)
+    text = _EXPONENT.sub(lambda match: "^" + "I" * int(match[1]), text)
+    while bracket := re.search(r"\(([^()]*)\)", text):
+        text = f"{text[: bracket.start()]}#{_terms_in_sum(bracket[1])}{text[bracket.end() :]}"
+    return _terms_in_sum(text)
 
 
 def _terms_in_sum(text: str) -> int:
-    """Count the terms of a sum with no brackets, where "#5" is five terms and "^II" squares."""
+    """Count the terms of a sum that has no brackets left."""
     total = 0
-    for product in re.split(r"[-+]", text):
-        crossed = 1
-        for interaction in product.split("*"):
-            count = 1
-            for factor in interaction.split(":"):
-                base, _, power = factor.strip().partition("^")
-                counted = re.fullmatch(r"#(\d+)\s*", base)
-                size = int(counted[1]) if counted else 1
-                count *= sum(math.comb(size, k + 1) for k in range(max(1, power.count("I"))))
-            crossed *= 1 + count
-        total += crossed - 1
+    for crossing in re.split(r"[-+]", text):
+        sizes = [math.prod(map(_terms_in_power, side.split(":"))) for side in crossing.split("*")]
+        # A crossed term takes one term or none from each side, but not none from all.
+        total += math.prod(1 + size for size in sizes) - 1
     return total
 
 
-def _terms(factors: list[list[Part]]) -> list[Term]:
+def _terms_in_power(factor: str) -> int:
+    """Count the terms of "x", "#5" or "#5^II": all ways to pick up to so many of the base's."""
+    base, _, tally = factor.strip().partition("^")
+    counted = re.fullmatch(r"#(\d+)\s*", base)
+    size = int(counted[1]) if counted else 1
+    exponent = max(1, tally.count("I"))
+    return sum(math.comb(size, order) for order in range(1, exponent + 1))
+
+
+def _terms_of_product(factors: list[list[Part]]) -> list[Term]:
+    """Multiply factors out. Each is one part or, for a polynomial, a part for each power."""
     if not factors:
-        return [Term(INTERCEPT, (), INTERCEPT)]
-    names = [part_name(each[0]) for each in factors]
-    group = ":".join(
-        f"poly({name}, {len(each)})" if each[1:] else name
-        for name, each in zip(names, factors, strict=True)
-    )
+        return [Term(INTERCEPT, parts=(), group=INTERCEPT)]
+    group = ":".join(_factor_name(factor) for factor in factors)
     return [
-        Term(":".join(map(part_name, parts)), parts, group) for parts in itertools.product(*factors)
+        Term(":".join(part.name for part in parts), parts, group)
+        for parts in itertools.product(*factors)
     ]
 
 
+def _factor_name(factor: list[Part]) -> str:
+    if len(factor) > 1:
+        return f"poly({factor[0].name}, {len(factor)})"
+    return factor[0].name
+
+
+def _rank(term: Term) -> int:
+    """Order the intercept first, the trend next, and all else last."""
+    if not term.parts:
+        return 0
+    return 1 if term.name == TREND else 2
+
+
 def _with_plain_lags(terms: list[Term]) -> list[Term]:
-    """Name a variable's only lag as the option `lags` does: after the variable."""
-    uses = [part.variable for term in terms for part in term.parts]
+    """Name lags as the option `lags` does.
+
+    All the lags of a variable make one group. Its only lag is named after the variable itself.
+    """
+    n_uses = Counter(part.variable for term in terms for part in term.parts)
 
     def renamed(term: Term) -> Term:
-        if len(term.parts) != 1 or (part := term.parts[0]) != Part(part.variable, part.lag):
+        if len(term.parts) != 1:
             return term
-        name = part.variable or TREND
-        return replace(
-            term,
-            name=name if uses.count(part.variable) == 1 else term.name,
-            group=name if term.group == term.name else term.group,
-        )
+        (part,) = term.parts
+        if part != Part(part.variable, part.lag):
+            return term
+        variable = part.variable or TREND
+        if term.group == term.name:
+            term = replace(term, group=variable)
+        if n_uses[part.variable] == 1:
+            term = replace(term, name=variable)
+        return term
 
     return [renamed(term) for term in terms]

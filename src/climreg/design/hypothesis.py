@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,25 +16,42 @@ from climreg.errors import OptionError, listing
 Constraints = str | Sequence[str] | Mapping[str, float] | ArrayLike
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# In an equation's row, the constant comes after the weights of the terms.
+_CONSTANT = -1
+_SIGNS = {"+": 1.0, "-": -1.0}
+
+
+class _Token(NamedTuple):
+    """One word of a constraint, whose `kind` is "name", "number", "operator" or "unknown".
+
+    `text` is what it says, and `written` is the same with its spaces and quotes.
+    """
+
+    kind: str
+    text: str
+    written: str
 
 
 def places_of(spec: DesignSpec, names: str | Sequence[str]) -> list[int]:
     """Give the positions of terms. A category or a polynomial stands for all of its own."""
-    places = []
-    spelled = {_loosely(name): name for name in (*spec.groups, *spec.names)}
-    for given in [names] if isinstance(names, str) else names:
-        name = given if given in spelled.values() else spelled.get(_loosely(given), given)
-        found = [k for k, term in enumerate(spec.terms) if term.name == name] or spec.groups.get(
-            name
-        )
-        if not found:
+    if isinstance(names, str):
+        names = [names]
+    by_loose_name = {_loosely(name): name for name in (*spec.groups, *spec.names)}
+    positions = []
+    for name in names:
+        if name not in by_loose_name.values():
+            name = by_loose_name.get(_loosely(name), name)
+        if name in spec.names:
+            positions.append(spec.names.index(name))
+        elif name in spec.groups:
+            positions += spec.groups[name]
+        else:
             raise OptionError(f"The fit has no term {name!r}. Its terms are {listing(spec.names)}.")
-        places += found
-    return list(dict.fromkeys(places))
+    return list(dict.fromkeys(positions))
 
 
 def selection(spec: DesignSpec, places: Sequence[int]) -> Floats:
-    """Give the matrix that picks some terms' coefficients from those of all the columns."""
+    """Give the (place, column) matrix that picks some terms' coefficients from all the columns'."""
     return np.eye(spec.cycle.size + len(spec.terms))[spec.cycle.size :][list(places)]
 
 
@@ -48,34 +66,40 @@ def vanishing(spec: DesignSpec, places: Sequence[int], given: Sequence[int] = ()
 
 
 def read_hypothesis(spec: DesignSpec, constraints: Constraints, value: ArrayLike) -> Hypothesis:
-    """Read terms, equations, a mapping of weights, or a matrix with a column for each term."""
+    """Read terms, equations, a mapping of weights, or a matrix with a column for each term.
+
+    The hypothesis is that matrix @ coefficients equals its values. `value` is added to those: it is
+    one number, or one for each constraint.
+    """
+    if isinstance(constraints, str):
+        constraints = [constraints]
     if isinstance(constraints, Mapping):
-        places = [_one_place(spec, name) for name in constraints]
-        constraints = np.array(list(constraints.values())) @ np.eye(len(spec.terms))[places]
-    texts = [constraints] if isinstance(constraints, str) else constraints
-    if isinstance(texts, Sequence) and all(isinstance(each, str) for each in texts):
-        hypothesis = _from_texts(spec, [str(each) for each in texts])
+        hypothesis = _from_weights(spec, constraints)
+    elif isinstance(constraints, Sequence) and all(isinstance(text, str) for text in constraints):
+        hypothesis = _from_texts(spec, [str(text) for text in constraints])
     else:
         hypothesis = _from_matrix(spec, constraints)
     try:
-        values = hypothesis.values + np.broadcast_to(
-            np.asarray(value, np.float64), hypothesis.values.shape
-        )
+        added = np.broadcast_to(np.asarray(value, np.float64), hypothesis.values.shape)
     except (ValueError, TypeError):
         raise OptionError(
             f"value={value!r} is not one number, or one for each of the {len(hypothesis.values)} "
             "constraints."
         ) from None
-    rank = np.linalg.matrix_rank(hypothesis.matrix)
-    if (
-        not rank
-        or np.linalg.matrix_rank(
-            np.column_stack([hypothesis.matrix, values / max(1, np.abs(values).max())])
-        )
-        > rank
-    ):
+    hypothesis = replace(hypothesis, values=hypothesis.values + added)
+    if not _is_testable(hypothesis):
         raise OptionError("The constraints contradict each other, or say nothing. Check them.")
-    return replace(hypothesis, values=values)
+    return hypothesis
+
+
+def _is_testable(hypothesis: Hypothesis) -> bool:
+    """Tell whether the constraints say something, and some coefficients meet them all."""
+    rank = np.linalg.matrix_rank(hypothesis.matrix)
+    if not rank:
+        return False
+    # Large values would otherwise hide the matrix's own rank.
+    scaled = hypothesis.values / max(1, np.abs(hypothesis.values).max())
+    return bool(np.linalg.matrix_rank(np.column_stack([hypothesis.matrix, scaled])) <= rank)
 
 
 def _loosely(name: object) -> frozenset[str]:
@@ -88,6 +112,12 @@ def _one_place(spec: DesignSpec, name: str) -> int:
     if more:
         raise OptionError(f"{name!r} is several terms. Name one, such as {spec.names[first]!r}.")
     return first
+
+
+def _from_weights(spec: DesignSpec, weights: Mapping[str, float]) -> Hypothesis:
+    places = [_one_place(spec, name) for name in weights]
+    row = np.array(list(weights.values())) @ np.eye(len(spec.terms))[places]
+    return _from_matrix(spec, row)
 
 
 def _from_matrix(spec: DesignSpec, given: object) -> Hypothesis:
@@ -104,53 +134,81 @@ def _from_matrix(spec: DesignSpec, given: object) -> Hypothesis:
 
 
 def _from_texts(spec: DesignSpec, texts: Sequence[str]) -> Hypothesis:
+    """Read names of terms that are all zero, or else equations."""
+    clauses = [clause for text in texts for clause in _clauses(spec, text)]
+    if all(len(clause) == 1 and clause[0].kind in ("name", "unknown") for clause in clauses):
+        return vanishing(spec, places_of(spec, [clause[0].text for clause in clauses]))
+    rows = np.array([_equation(spec, clause) for clause in clauses])
+    return replace(_from_matrix(spec, rows[:, :_CONSTANT]), values=-rows[:, _CONSTANT])
+
+
+def _clauses(spec: DesignSpec, text: str) -> list[list[_Token]]:
+    """Split text into tokens, and those at each comma that is not part of a term's name."""
+    # The longest names are tried first, since one may start with another.
     known = sorted({*spec.names, *spec.groups}, key=len, reverse=True)
     names = "|".join(map(re.escape, known))
-    token = re.compile(rf"\s*(?:`([^`]+)`|({names})(?![\w.\[(^:])|({_NUMBER})|([-+*/=,])|(\S+))")
-    clauses: list[list[re.Match[str]]] = []
-    for text in texts:
-        clauses.append([])
-        for match in token.finditer(text):
-            clauses += [[]] if match[4] == "," else []
-            clauses[-1] += [] if match[4] == "," else [match]
-    if all(len(each) == 1 and not (each[0][3] or each[0][4]) for each in clauses):
-        return vanishing(
-            spec, places_of(spec, [each[0][1] or each[0][0].strip() for each in clauses])
-        )
-    rows = np.array([_equation(spec, each) for each in clauses])
-    return replace(_from_matrix(spec, rows[:, :-1]), values=-rows[:, -1])
-
-
-def _equation(spec: DesignSpec, tokens: list[re.Match[str]]) -> Floats:
-    """Read "a + 2 * b = c / 2 + 1" as the weights of the terms, and last the constant."""
-    wrong = OptionError(
-        f"{''.join(each[0] for each in tokens).strip()!r} is not a linear equation in the terms "
-        f"{listing(spec.names)}. Write one such as 'a + 2 * b = 1'."
+    pattern = (
+        rf"\s*(?:`(?P<quoted>[^`]+)`|(?P<name>{names})(?![\w.\[(^:])|(?P<number>{_NUMBER})"
+        r"|(?P<operator>[-+*/=,])|(?P<unknown>\S+))"
     )
-    row, side = np.zeros(len(spec.terms) + 1), 1.0
-    weight, place, operator = 1.0, -1, "+"
-    for token in [*tokens, None]:
-        mark = "+" if token is None else token[4]
-        if token is not None and not mark:
-            if token[5] or not operator or (not token[3] and (place >= 0 or operator == "/")):
-                raise wrong
-            if token[3] and float(token[3]) == 0 and operator == "/":
-                raise wrong
-            if token[3]:
-                weight *= float(token[3]) ** (-1 if operator == "/" else 1)
-            else:
-                place = _one_place(spec, token[1] or token[2])
-            operator = ""
-        elif operator:  # only a sign may follow another operator
-            if mark not in "+-" or token is None:
-                raise wrong
-            weight *= -1 if mark == "-" else 1
-        elif mark in "*/":
-            operator = mark
+    clauses: list[list[_Token]] = [[]]
+    for match in re.finditer(pattern, text):
+        if match["operator"] == ",":
+            clauses.append([])
+            continue
+        group = str(match.lastgroup)
+        kind = "name" if group == "quoted" else group
+        clauses[-1].append(_Token(kind, text=match[group], written=match[0]))
+    return clauses
+
+
+def _equation(spec: DesignSpec, tokens: list[_Token]) -> Floats:
+    """Read "a + 2 * b = c / 2 + 1" as the weights of the terms, and last the constant.
+
+    The right-hand side is moved to the left, so that the row times (coefficients, 1) is zero.
+    """
+    written = "".join(token.written for token in tokens).strip()
+    not_linear = OptionError(
+        f"{written!r} is not a linear equation in the terms {listing(spec.names)}. Write one "
+        "such as 'a + 2 * b = 1'."
+    )
+    row = np.zeros(len(spec.terms) + 1)
+    side = 1  # It becomes -1 after the equals sign.
+    # The summand that is being read is `weight` times the term at `place`, or else a constant.
+    weight = 1.0
+    place = _CONSTANT
+    # The operator that still awaits its operand, if any does.
+    pending: str | None = "+"
+    for token in tokens:
+        if token.kind == "number" and pending:
+            number = float(token.text)
+            if pending == "/" and number == 0:
+                raise not_linear
+            weight *= 1 / number if pending == "/" else number
+            pending = None
+        elif token.kind == "name" and pending in ("+", "*") and place == _CONSTANT:
+            place = _one_place(spec, token.text)
+            pending = None
+        elif token.kind != "operator":
+            raise not_linear
+        elif pending:
+            # Only a sign may follow another operator.
+            if token.text not in _SIGNS:
+                raise not_linear
+            weight *= _SIGNS[token.text]
+        elif token.text in ("*", "/"):
+            pending = token.text
         else:
-            if mark == "=" and side < 0:
-                raise wrong
+            # A sign or the equals sign ends one summand and starts the next.
             row[place] += side * weight
-            side = -1 if mark == "=" else side
-            weight, place, operator = -1 if mark == "-" else 1, -1, "+"
+            if token.text == "=":
+                if side < 0:
+                    raise not_linear
+                side = -1
+            weight = _SIGNS.get(token.text, 1.0)
+            place = _CONSTANT
+            pending = "+"
+    if pending:
+        raise not_linear
+    row[place] += side * weight
     return row

@@ -85,14 +85,14 @@ class DesignMatrix:
         terms = enumerate(self.spec.terms, cycle.size)
         timed = [position for position, term in terms if term.is_timed]
         shared = Design(
-            self.columns,
-            {},
-            self.precision,
-            np.sqrt(self.weights),
-            self.steps,
-            cycle.size,
-            cycle.kind == "months",
-            self.spec.intercept,
+            columns=self.columns,
+            fields={},
+            precision=self.precision,
+            root_weights=np.sqrt(self.weights),
+            steps=self.steps,
+            n_cycle=cycle.size,
+            indicators=cycle.kind == "months",
+            intercept=self.spec.intercept,
             least_coverage=self.least_coverage,
             timed=tuple(timed),
             seasons=self.seasons,

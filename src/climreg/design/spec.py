@@ -1,11 +1,15 @@
-"""A design described as plain data, so that it can be saved and applied to new predictors."""
+"""A design described as plain data, so that it can be saved and applied to new predictors.
+
+The names of the fields of these classes, and of `Cycle`, are part of the saved format.
+"""
 
 import dataclasses
 from dataclasses import dataclass
 from typing import Any, Self
 
 from climreg.design.cycle import Cycle
-from climreg.errors import OptionError
+from climreg.errors import OptionError, plural
+from climreg.labelled.time.dates import HOUR, MEAN_YEAR
 from climreg.labelled.time.steps import Step, Unit
 
 INTERCEPT = "intercept"
@@ -37,6 +41,18 @@ class Part:
     categorical: bool = False
     level: str | None = None
 
+    @property
+    def name(self) -> str:
+        """The part as a formula writes it, such as "log(lag(flow, 2))"."""
+        name = TREND if self.variable is None else self.variable
+        if self.lag:
+            name = f"lag({name}, {self.lag})"
+        for function in self.functions:
+            name = f"{function}({name})"
+        if self.power != 1:
+            name = f"{name}^{self.power}"
+        return name
+
 
 @dataclass(frozen=True)
 class Term:
@@ -58,7 +74,17 @@ class Term:
 
 @dataclass(frozen=True)
 class Clock:
-    """The time axis of a fit. The trend's column is (time - origin) / span."""
+    """The time axis of a fit. The trend's column is (time - origin) / span.
+
+    Attributes
+    ----------
+    unit, stride, offset, regular
+        The fields of the time step, as `Step` describes them.
+    origin
+        The middle of the record.
+    span, per
+        The length and the name of the period that the trend is given for, such as 10 and "decade".
+    """
 
     unit: Unit
     stride: float
@@ -76,16 +102,17 @@ class Clock:
     @property
     def steps_per_year(self) -> int:
         """The number of time steps in a year, to the nearest."""
-        return max(1, round(1 / self.stride if self.unit == "step" else 365.25 / self.step.days))
+        steps = 1 / self.stride if self.unit == "step" else MEAN_YEAR / self.step.days
+        return max(1, round(steps))
 
     def duration(self, steps: int) -> str:
         """Write a number of time steps, such as "4 months"."""
-        count, unit = steps * self.stride, str(self.unit)
-        if unit in ("step", "composite") or not self.regular:
-            count, unit = steps, "year" if self.step.name == "yearly" else "step"
-        elif unit == "second" and not count % 3600:
-            count, unit = count / 3600, "hour"
-        return f"{count:g} {unit}{'s' * (abs(count) != 1)}"
+        if self.unit in ("step", "composite") or not self.regular:
+            return _quantity(steps, "year" if self.step.name == "yearly" else "step")
+        count = steps * self.stride
+        if self.unit == "second" and count % HOUR == 0:
+            return _quantity(count / HOUR, "hour")
+        return _quantity(count, self.unit)
 
 
 @dataclass(frozen=True)
@@ -94,6 +121,10 @@ class DesignSpec:
 
     Attributes
     ----------
+    terms, cycle
+        The columns. Those of the annual cycle come first.
+    clock
+        The time axis, or None where the model takes no account of time.
     levels
         The values of each categorical variable. The first is the reference.
     response
@@ -101,7 +132,7 @@ class DesignSpec:
     prepared
         For each predictor made by `seasons` and the like: the steps, and its file's name.
     units
-        Those that each predictor declared.
+        The units that each predictor declared.
     """
 
     terms: tuple[Term, ...]
@@ -122,14 +153,18 @@ class DesignSpec:
     def groups(self) -> dict[str, list[int]]:
         """The positions of the terms that belong together, as a category's do."""
         groups: dict[str, list[int]] = {}
-        for place, term in enumerate(self.terms):
-            groups.setdefault(term.group, []).append(place)
+        for position, term in enumerate(self.terms):
+            groups.setdefault(term.group, []).append(position)
         return groups
 
     @property
     def slope_groups(self) -> dict[str, list[int]]:
         """The groups other than the intercept."""
-        return {name: places for name, places in self.groups.items() if self.terms[places[0]].parts}
+        return {
+            name: positions
+            for name, positions in self.groups.items()
+            if self.terms[positions[0]].parts
+        }
 
     @property
     def names(self) -> list[str]:
@@ -142,30 +177,35 @@ class DesignSpec:
         return not self.terms[0].parts
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the recipe in the types of JSON."""
+        """Give the specification in the types of JSON."""
         return dataclasses.asdict(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         """Undo `to_dict`."""
-        terms = tuple(
-            Term(**term | {"parts": tuple(Part(**_with_tuples(part)) for part in term["parts"])})
-            for term in saved["terms"]
-        )
-        clock = Clock(**saved["clock"]) if saved["clock"] else None
-        cycle, levels = Cycle(**_with_tuples(saved["cycle"])), _with_tuples(saved["levels"])
         return cls(
-            terms,
-            cycle,
-            clock,
-            levels,
-            tuple(saved["response"]),
-            _with_tuples(saved["prepared"]),
-            saved["units"],
+            terms=tuple(_term_from_dict(term) for term in saved["terms"]),
+            cycle=Cycle(**_with_tuples(saved["cycle"])),
+            clock=Clock(**saved["clock"]) if saved["clock"] else None,
+            levels=_with_tuples(saved["levels"]),
+            response=tuple(saved["response"]),
+            prepared=_with_tuples(saved["prepared"]),
+            units=saved["units"],
         )
+
+
+def _quantity(count: float, unit: str) -> str:
+    return f"{count:g} {plural(unit, count)}"
+
+
+def _term_from_dict(saved: dict[str, Any]) -> Term:
+    parts = tuple(Part(**_with_tuples(part)) for part in saved["parts"])
+    fields: dict[str, Any] = {**saved, "parts": parts}
+    return Term(**fields)
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    """Turn back into tuples the values that JSON has made lists."""
     return {
         key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
     }
