@@ -1,1 +1,1 @@
-"""Figures, drawn from statistics that are already computed."""
+"""Charts of arrays that are already computed. They know nothing of the models behind them."""

@@ -1,20 +1,25 @@
 """Estimates with their intervals."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from climreg.core.arrays import AnyArray, Floats
-from climreg.show.charts.canvas import BLUE, INK, VERMILION, Canvas, quantity, short, zero_line
-
-if TYPE_CHECKING:
-    from climreg.show.charts.maps import Layer
+from climreg.show.charts.canvas import (
+    BLUE,
+    INK,
+    VERMILION,
+    Canvas,
+    name_rows,
+    quantity,
+    zero_line,
+)
 
 MOST_ROWS = 100
+# In inches.
 ROW_HEIGHT = 0.22
 # Indices that declare no units may still differ in size, so a few terms get an axis each.
 _OWN_AXES = 6
@@ -28,52 +33,28 @@ def rows(
     filled: AnyArray | None = None,
 ) -> None:
     """Give each name a row, with a point, `filled` or open, and its `bounds` (2, row)."""
-    places = np.arange(len(names))
+    y = np.arange(len(names))
     if bounds is not None:
-        ax.hlines(places, bounds[0], bounds[1], color=BLUE, linewidth=1.5)
+        ax.hlines(y, bounds[0], bounds[1], color=BLUE, linewidth=1.5)
     faces = BLUE if filled is None else np.where(filled, BLUE, "white")
-    ax.scatter(values, places, 36, faces, edgecolors=BLUE, zorder=3)
-    ax.set_yticks(places, [short(name) for name in names])
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.scatter(values, y, s=36, c=faces, edgecolors=BLUE, zorder=3)
+    name_rows(ax, names)
     zero_line(ax, upright=True)
 
 
-def along_cells(canvas: Canvas, layers: Sequence["Layer"]) -> None:
-    """Draw cells that make no map: a row for each station, or a profile along their coordinate."""
-    first = layers[0].values
-    dim = max(first.dims, key=first.sizes.__getitem__)
-    labels = first[dim].to_numpy()
-    listed = len(labels) <= (MOST_ROWS if labels.dtype.kind not in "iuf" else 12)
-    height = 1.3 + ROW_HEIGHT * len(labels) if listed else 3
-    axes = canvas.panels(len(layers), height)
-    for ax, layer in zip(axes, layers, strict=True):
-        values = layer.values.to_numpy().ravel()
-        bounds = None if layer.bounds is None else layer.bounds.to_numpy().reshape(2, -1)
-        marks = None if layer.marks is None else layer.marks.to_numpy().ravel()
-        if listed:
-            rows(ax, list(labels), values, bounds, marks)
-            canvas.label(ax, layer.title, layer.label, str(dim))
-            continue
-        measured = labels.dtype.kind in "iuf"
-        order = np.argsort(labels if measured else values)
-        x = labels[order] if measured else np.arange(len(labels))
-        if bounds is not None:
-            ax.fill_between(x, *bounds[:, order], color=BLUE, alpha=0.2, linewidth=0)
-        ax.plot(x, values[order], color=BLUE)
-        if marks is not None:
-            ax.plot(x[marks[order]], values[order][marks[order]], "o", color=BLUE, markersize=4)
-        zero_line(ax)
-        name = (
-            quantity(str(dim), first[dim].attrs.get("units", "")) if measured else f"{dim}, by rank"
-        )
-        canvas.label(ax, layer.title, name, layer.label)
-    if layers[0].marks is not None:
-        canvas.legend(
-            axes[0],
-            [(Line2D([], [], color=BLUE, marker="o", linestyle=""), "filled: " + layers[0].rule)],
-            most=70,
-        )
+def profile(
+    ax: Axes, x: AnyArray, values: Floats, bounds: Floats | None, marks: AnyArray | None
+) -> None:
+    """Draw a line in the order of x, in a band of its `bounds` (2, point), with dots at `marks`."""
+    order = np.argsort(x)
+    if bounds is not None:
+        lower, upper = bounds[:, order]
+        ax.fill_between(x[order], lower, upper, color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(x[order], values[order], color=BLUE)
+    if marks is not None:
+        dotted = order[marks[order]]
+        ax.plot(x[dotted], values[dotted], "o", color=BLUE, markersize=4)
+    zero_line(ax)
 
 
 def by_units(
@@ -85,20 +66,30 @@ def by_units(
     values: Floats,
     bounds: Floats | None,
 ) -> None:
-    """Draw coefficients. Only those with the same units share an axis."""
-    groups = [np.flatnonzero(np.array(units) == each).tolist() for each in dict.fromkeys(units)]
+    """Draw values (name,) with their `bounds` (2, name). Only those in one unit share an axis."""
+    every_row = list(range(len(names)))
     if len(names) <= _OWN_AXES and bounds is not None and any(units):
-        groups = [[k] for k in range(len(names))]
-    if len(groups) > (canvas.room or len(groups)):
-        groups = [list(range(len(names)))]
-    heights = [0.45 + ROW_HEIGHT * len(each) for each in groups]
-    sharing = {"height_ratios": heights} if len(groups) > 1 else {}
-    axes = canvas.panels(len(groups), float(np.mean(heights)) + 0.5 + 0.4 / len(groups), **sharing)  # type: ignore[arg-type]
+        groups = [[row] for row in every_row]
+    else:
+        groups = [[row for row in every_row if units[row] == unit] for unit in dict.fromkeys(units)]
+    if canvas.at_most(len(groups)) < len(groups):
+        groups = [every_row]
+    heights = [0.45 + ROW_HEIGHT * len(group) for group in groups]
+    sharing: dict[str, Any] = {}
+    if len(groups) > 1:
+        sharing["height_ratios"] = heights
+    mean_height = float(np.mean(heights)) + 0.5 + 0.4 / len(groups)
+    axes = canvas.panels(len(groups), mean_height, **sharing)
     for ax, group in zip(axes, groups, strict=True):
-        alike = len({units[k] for k in group}) == 1
-        shown = [names[k] if alike else quantity(names[k], units[k]) for k in group]
-        rows(ax, shown, values[group], None if bounds is None else bounds[:, group])
-        canvas.label(ax, title * (ax is axes[0]), quantity(label, units[group[0]] * alike))
+        # Units go on the axis where all of its rows share them, and else beside each name.
+        if len({units[row] for row in group}) == 1:
+            row_names = [names[row] for row in group]
+            axis_units = units[group[0]]
+        else:
+            row_names = [quantity(names[row], units[row]) for row in group]
+            axis_units = ""
+        rows(ax, row_names, values[group], None if bounds is None else bounds[:, group])
+        canvas.label(ax, title if ax is axes[0] else "", quantity(label, axis_units))
 
 
 def ellipse(
@@ -109,16 +100,20 @@ def ellipse(
     outline: Floats,
     bounds: Floats,
 ) -> None:
-    """Draw a joint region, and each term's own interval (term, 2) through its centre."""
+    """Draw the joint region of two estimates, and the interval of each through its `centre`.
+
+    `outline` is (2, point), and `bounds` is (estimate, 2).
+    """
     (ax,) = canvas.panels(1, 4.8, width=5.2)
     (region,) = ax.fill(*outline, facecolor=(BLUE, 0.2), edgecolor=BLUE)
-    (own,) = ax.plot(bounds[0], [centre[1]] * 2, color=VERMILION)
+    (interval,) = ax.plot(bounds[0], [centre[1]] * 2, color=VERMILION)
     ax.plot([centre[0]] * 2, bounds[1], color=VERMILION)
     (point,) = ax.plot(*centre, "o", color=INK)
-    limits = ax.get_xlim(), ax.get_ylim()
+    # The view stays on the region, however far away zero lies.
+    limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     zero_line(ax)
     zero_line(ax, upright=True)
-    ax.set(xlim=limits[0], ylim=limits[1])
+    ax.set(**limits)
     ax.xaxis.set_major_locator(MaxNLocator(5))
     canvas.label(ax, title, *labels)
-    canvas.legend(ax, [(point, "estimate"), (region, "joint region"), (own, "each alone")])
+    canvas.legend(ax, [(point, "estimate"), (region, "joint region"), (interval, "each alone")])

@@ -1,5 +1,6 @@
 """A statistic over its cells: a map, points, a section, or a list of stations."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,18 +8,29 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 
 from climreg.core.arrays import AnyArray, Floats
 from climreg.show.charts import geography, intervals
-from climreg.show.charts.canvas import INK, PALE, WIDTH, Canvas, quantity, short
+from climreg.show.charts.canvas import BLUE, INK, PALE, WIDTH, Canvas, quantity, short
 from climreg.show.charts.geography import Geography
-from climreg.show.charts.scales import Scale
+from climreg.show.charts.scales import ZERO_BAND, Scale
 
 _DOTS_PER_INCH = 17
 # The height that a map's title, ticks and colour bar take, in inches.
 _TRIMMINGS = 1.45
+# The width that its ticks take, and the most height that the map itself may have.
+_TICKS_WIDTH = 0.75
+_TALLEST = 4.6
+# The height of a section over its width.
+_SECTION_ASPECT = 0.6
 _MOST_TICKS = 30
+# Beyond this many, points are too small to have an outline.
 _MANY_POINTS = 2000
+# Up to this many cells that are labelled by numbers are listed, and more make a profile.
+_MOST_NUMBERED_ROWS = 12
+_PRESSURE_UNITS = ("pa", "hpa", "mb", "millibars")
 
 
 @dataclass(frozen=True)
@@ -28,11 +40,17 @@ class Layer:
     Attributes
     ----------
     values
-        Of one or two dimensions.
+        The statistic, in one or two dimensions.
+    title, label
+        The words above the panel, and those that say what the values are.
+    cmap
+        A colour map of matplotlib's, or its name.
     marks, rule
         The cells to stipple, and what that means.
     centre, reach
         The middle of a diverging scale, or None; and how far the scale goes, if that is fixed.
+    scale
+        The colours to use, in place of a scale that is fitted to the values.
     bounds
         Intervals, along a first dimension, for cells that make no map.
     """
@@ -54,96 +72,132 @@ def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) ->
     first = layers[0].values
     where = Geography.of(first)
     if where is None and first.squeeze().ndim < 2:
-        intervals.along_cells(canvas, layers)
+        _along_cells(canvas, layers)
         return
-    shape = 0.6 if where is None else where.shape
-    columns = 1 if len(layers) == 1 or (len(layers) <= 3 and shape < 0.65) or shape < 0.3 else 2
-    across = min(WIDTH / columns - 0.75, 4.6 / shape)
-    width = columns * max(across + 0.75, 4.2 if columns == 1 else 3)
-    axes = canvas.panels(
-        len(layers), across * shape + _TRIMMINGS + 0.3 * (columns - 1), columns=columns, width=width
-    )
+    aspect = _SECTION_ASPECT if where is None else where.aspect
+    columns = _n_columns(len(layers), aspect)
+    map_width = min(WIDTH / columns - _TICKS_WIDTH, _TALLEST / aspect)
+    # A narrow map still needs some width for its title and its colour bar.
+    least_width = 4.2 if columns == 1 else 3
+    panel_width = max(map_width + _TICKS_WIDTH, least_width)
+    panel_height = map_width * aspect + _TRIMMINGS + 0.3 * (columns - 1)
+    axes = canvas.panels(len(layers), panel_height, columns=columns, width=columns * panel_width)
     for ax, layer in zip(axes, layers, strict=True):
+        inches = map_width
+        if canvas.room:
+            inches = min(ax.bbox.width, ax.bbox.height / aspect) / canvas.figure.dpi
         values = layer.values.to_numpy() if where is None else where.arranged(layer.values)
-        scale = layer.scale or Scale.fitting(values, layer.cmap, layer.centre, layer.reach)
-        if layer.centre == 0 and not layer.scale and (values == 0).any():
-            scale = scale.with_white_zero()
-        inches = (
-            min(ax.bbox.width, ax.bbox.height / shape) / canvas.figure.dpi
-            if canvas.room
-            else across
-        )
-        n_dots = _DOTS_PER_INCH * inches
+        scale = _scale_for(layer, values)
         canvas.label(ax, layer.title)
         if where is None:
-            drawn = _section(canvas, ax, layer, scale, n_dots)
+            drawn = _section(canvas, ax, layer, scale, inches)
         else:
-            drawn = _map(ax, where, values, scale, layer.marks, n_dots)
-            geography.frame(ax, where, inches, coastlines=coastlines)
+            marked = None if layer.marks is None else where.arranged(layer.marks)
+            drawn = _map(ax, where, values, scale, marked, inches)
+            if coastlines:
+                geography.draw_coast(ax, where)
         _colour_bar(canvas, ax, drawn, layer, scale, columns)
 
 
-def _map(
-    ax: Any,
-    where: Geography,
-    values: Floats,
-    scale: Scale,
-    marks: xr.DataArray | None,
-    n_dots: float,
-) -> Any:
-    placed = geography.placing(ax)
-    # Cartopy's axes keep an extent that their owner has set.
-    if placed and ax.get_autoscale_on():
-        west, east, south, north = where.extent
-        if east - west > 300 and north - south > 120:
-            ax.set_global()
+def _n_columns(n_panels: int, aspect: float) -> int:
+    """Stack a few wide maps, or any number of very wide ones. Others go two to a row."""
+    if n_panels == 1 or (n_panels <= 3 and aspect < 0.65) or aspect < 0.3:
+        return 1
+    return 2
+
+
+def _scale_for(layer: Layer, values: AnyArray) -> Scale:
+    if layer.scale is not None:
+        return layer.scale
+    scale = Scale.fitting(values, layer.cmap, layer.centre, layer.reach)
+    if layer.centre == 0 and (values == 0).any():
+        return scale.with_white_zero()
+    return scale
+
+
+def _along_cells(canvas: Canvas, layers: Sequence[Layer]) -> None:
+    """Draw cells that make no map: a row for each station, or a profile along their coordinate."""
+    first = layers[0].values
+    dim = max(first.dims, key=lambda dim: first.sizes[dim])
+    labels = first[dim].to_numpy()
+    numbered = labels.dtype.kind in "iuf"
+    most_rows = _MOST_NUMBERED_ROWS if numbered else intervals.MOST_ROWS
+    listed = len(labels) <= most_rows
+    height = 1.3 + intervals.ROW_HEIGHT * len(labels) if listed else 3
+    axes = canvas.panels(len(layers), height)
+    for ax, layer in zip(axes, layers, strict=True):
+        values = layer.values.to_numpy().ravel()
+        bounds = None if layer.bounds is None else layer.bounds.to_numpy().reshape(2, -1)
+        marks = None if layer.marks is None else layer.marks.to_numpy().ravel()
+        if listed:
+            intervals.rows(ax, list(labels), values, bounds, marks)
+            canvas.label(ax, layer.title, layer.label, str(dim))
+        elif numbered:
+            intervals.profile(ax, labels, values, bounds, marks)
+            canvas.label(ax, layer.title, _axis_name(first[dim]), layer.label)
         else:
-            middle = type(placed["transform"])(central_longitude=(west + east) / 2)
-            half = min(179.9, (east - west) / 2)
-            ax.set_extent([-half, half, south, north], middle)
-    marked = None if marks is None else where.arranged(marks)
+            ranks = np.argsort(np.argsort(values))
+            intervals.profile(ax, ranks, values, bounds, marks)
+            canvas.label(ax, layer.title, f"{dim}, by rank", layer.label)
+    if layers[0].marks is not None:
+        dot = Line2D([], [], color=BLUE, marker="o", linestyle="")
+        canvas.legend(axes[0], [(dot, f"filled: {layers[0].rule}")], most=70)
+
+
+def _map(
+    ax: Axes, where: Geography, values: Floats, scale: Scale, marked: AnyArray | None, inches: float
+) -> Any:
+    """Draw values and marks that are in drawing order. Returns the artist for the colour bar."""
+    projected = bool(geography.transform_options(ax))
+    if projected:
+        geography.frame_projected(ax, where)
     if where.kind == "points":
-        size = float(np.clip(8000 / values.size, 2, 70))
-        outline = {"edgecolors": INK, "linewidths": 0.4 * (values.size < _MANY_POINTS)}
-        drawn = ax.scatter(
-            where.lon, where.lat, size, values, zorder=3, **outline, **scale.style, **placed
-        )
-        if marked is not None:
-            ax.scatter(
-                where.lon[marked],
-                where.lat[marked],
-                size / 9,
-                INK,
-                linewidths=0,
-                zorder=4,
-                **placed,
-            )
-        return drawn
-    ax.set_facecolor(PALE)
-    lon, lat = where.lon, where.lat
-    if where.kind == "grid":
-        lon, lat = np.broadcast_arrays(lon, lat[:, None])
-    if where.kind == "grid" and not placed and _is_even(where.lon) and _is_even(where.lat):
-        # An image is drawn in a fraction of the time that a mesh takes.
-        extent = (*where.x[[0, -1]], *geography.edges(where.lat)[[0, -1]])
-        options = {"origin": "lower", "interpolation": "nearest", "interpolation_stage": "data"}
-        drawn = ax.imshow(values, extent=extent, **options, **scale.style)
+        drawn = _points(ax, where, values, scale, marked)
     else:
-        shown = (
-            np.where(where.torn(placed), np.nan, values) if where.kind == "curvilinear" else values
-        )
-        x, y = (np.nan_to_num(each, nan=float(np.nanmean(each))) for each in (where.x, where.y))
-        drawn = ax.pcolormesh(x, y, shown, rasterized=True, **scale.style, **placed)
-    if marked is not None:
-        _stipple(
-            ax,
-            lon,
-            lat,
-            marked,
-            (n_dots * (where.shape if where.kind == "grid" else 1), n_dots),
-            placed,
-        )
+        drawn = _cells(ax, where, values, scale)
+        if marked is not None:
+            _stipple_map(ax, where, marked, _DOTS_PER_INCH * inches)
+    if not projected:
+        geography.frame_plain(ax, where, inches)
     return drawn
+
+
+def _points(
+    ax: Axes, where: Geography, values: Floats, scale: Scale, marked: AnyArray | None
+) -> Any:
+    transform = geography.transform_options(ax)
+    size = float(np.clip(8000 / values.size, 2, 70))
+    outline = 0.4 if values.size < _MANY_POINTS else 0.0
+    style = {"edgecolors": INK, "linewidths": outline, **scale.style, **transform}
+    drawn = ax.scatter(where.lon, where.lat, s=size, c=values, zorder=3, **style)
+    if marked is not None:
+        lon = where.lon[marked]
+        lat = where.lat[marked]
+        ax.scatter(lon, lat, s=size / 9, c=INK, linewidths=0, zorder=4, **transform)
+    return drawn
+
+
+def _cells(ax: Axes, where: Geography, values: Floats, scale: Scale) -> Any:
+    """Colour the cells of a plain or a curvilinear grid. Those with no value are left pale."""
+    transform = geography.transform_options(ax)
+    ax.set_facecolor(PALE)
+    if where.kind == "grid" and not transform and _is_even(where.lon) and _is_even(where.lat):
+        # An image is drawn in a fraction of the time that a mesh takes.
+        lat_edges = geography.edges(where.lat)
+        return ax.imshow(
+            values,
+            extent=(where.x[0], where.x[-1], lat_edges[0], lat_edges[-1]),
+            origin="lower",
+            interpolation="nearest",
+            interpolation_stage="data",
+            **scale.style,
+        )
+    if where.kind == "curvilinear":
+        values = np.where(where.torn(projected=bool(transform)), np.nan, values)
+    # A mesh must have all of its corners, even those of cells that are not shown.
+    x = np.nan_to_num(where.x, nan=float(np.nanmean(where.x)))
+    y = np.nan_to_num(where.y, nan=float(np.nanmean(where.y)))
+    return ax.pcolormesh(x, y, values, rasterized=True, **scale.style, **transform)
 
 
 def _is_even(centres: Floats) -> bool:
@@ -151,52 +205,86 @@ def _is_even(centres: Floats) -> bool:
     return bool(np.abs(centres - even).max() < 0.02 * (even[1] - even[0]))
 
 
+def _stipple_map(ax: Axes, where: Geography, marked: AnyArray, dots_across: float) -> None:
+    transform = geography.transform_options(ax)
+    if where.kind == "grid":
+        lon, lat = np.broadcast_arrays(where.lon, where.lat[:, None])
+        _stipple(ax, lon, lat, marked, (where.aspect * dots_across, dots_across), **transform)
+    else:
+        _stipple(ax, where.lon, where.lat, marked, (dots_across, dots_across), **transform)
+
+
 def _stipple(
-    ax: Axes, x: AnyArray, y: AnyArray, marked: AnyArray, counts: tuple[float, float], placed: Any
+    ax: Axes,
+    x: AnyArray,
+    y: AnyArray,
+    marked: AnyArray,
+    n_dots: tuple[float, float],
+    **options: Any,
 ) -> None:
-    """Dot the marked cells; on a fine grid, those of them that lie on a lattice."""
-    steps = [max(1, round(size / count)) for size, count in zip(marked.shape, counts, strict=True)]
-    lattice = tuple(slice(step // 2, None, step) for step in steps)
-    chosen = marked[lattice]
-    size = float(np.clip(1.15 * (counts[1] / chosen.shape[1]) ** 0.6, 1.1, 4.5))
+    """Dot the marked cells; on a fine grid, those of them that lie on a lattice.
+
+    The arrays are (row, column), and `n_dots` is how many dots fit down and across.
+    """
+    strides = [max(1, round(size / most)) for size, most in zip(marked.shape, n_dots, strict=True)]
+    lattice = tuple(slice(stride // 2, None, stride) for stride in strides)
+    dotted = marked[lattice]
+    # Dots that lie farther apart than they need to are drawn larger.
+    _, dots_across = n_dots
+    size = float(np.clip(1.15 * (dots_across / dotted.shape[1]) ** 0.6, 1.1, 4.5))
     # A white rim shows a large dot on a dark colour.
-    rim = 0.4 * (size > 1.9)
-    style = {"marker": "o", "color": INK, "ms": size + rim, "mew": rim, "mec": "white", **placed}
-    ax.plot(x[lattice][chosen], y[lattice][chosen], ls="", scalex=False, scaley=False, **style)
+    rim = 0.4 if size > 1.9 else 0.0
+    ax.plot(
+        x[lattice][dotted],
+        y[lattice][dotted],
+        linestyle="",
+        marker="o",
+        color=INK,
+        markersize=size + rim,
+        markeredgewidth=rim,
+        markeredgecolor="white",
+        scalex=False,
+        scaley=False,
+        **options,
+    )
 
 
-def _section(canvas: Canvas, ax: Axes, layer: Layer, scale: Scale, n_dots: float) -> Any:
+def _section(canvas: Canvas, ax: Axes, layer: Layer, scale: Scale, inches: float) -> Any:
     """Draw two dimensions that are not a map, such as level and latitude."""
-    data, places = layer.values, []
-    for dim, axis in zip(data.dims, (ax.yaxis, ax.xaxis), strict=True):
-        labels = data[dim].to_numpy()
-        steps = np.diff(labels.astype(float)) if labels.dtype.kind in "iuf" else np.zeros(1)
-        measured = (steps > 0).all() or (steps < 0).all()
-        places.append(labels.astype(float) if measured else np.arange(len(labels), dtype=float))
-        if not measured:
-            shown = np.arange(0, len(labels), -(-len(labels) // _MOST_TICKS))
-            axis.set_ticks(
-                shown, [short(each, 20) for each in labels[shown]], rotation=90 * (axis is ax.xaxis)
-            )
-    y, x = places
+    data = layer.values
+    y_dim, x_dim = data.dims
+    y = _positions_along(ax.yaxis, data[y_dim].to_numpy(), rotation=0)
+    x = _positions_along(ax.xaxis, data[x_dim].to_numpy(), rotation=90)
     ax.set_facecolor(PALE)
     drawn = ax.pcolormesh(
         geography.edges(x), geography.edges(y), data.to_numpy(), rasterized=True, **scale.style
     )
     if layer.marks is not None:
         marked = layer.marks.transpose(*data.dims).to_numpy()
-        _stipple(ax, *np.meshgrid(x, y), marked, (0.6 * n_dots, n_dots), {})  # type: ignore[call-arg]
-    up, across = (data[dim] for dim in data.dims)
-    if up.attrs.get("positive") == "down" or str(up.attrs.get("units")).lower() in (
-        "pa",
-        "hpa",
-        "mb",
-        "millibars",
-    ):
+        cell_x, cell_y = np.meshgrid(x, y)
+        dots_across = _DOTS_PER_INCH * inches
+        _stipple(ax, cell_x, cell_y, marked, (_SECTION_ASPECT * dots_across, dots_across))
+    y_attrs = data[y_dim].attrs
+    if y_attrs.get("positive") == "down" or str(y_attrs.get("units")).lower() in _PRESSURE_UNITS:
         ax.invert_yaxis()
-    names = (quantity(str(each.name), each.attrs.get("units", "")) for each in (across, up))
-    canvas.label(ax, layer.title, *names)
+    canvas.label(ax, layer.title, _axis_name(data[x_dim]), _axis_name(data[y_dim]))
     return drawn
+
+
+def _positions_along(axis: Axis, labels: AnyArray, *, rotation: int) -> Floats:
+    """Place cells at their labels, if those are numbers in order, or else evenly and by name."""
+    if labels.dtype.kind in "iuf":
+        positions = labels.astype(float)
+        steps = np.diff(positions)
+        if (steps > 0).all() or (steps < 0).all():
+            return positions
+    ticks = np.arange(0, len(labels), math.ceil(len(labels) / _MOST_TICKS))
+    axis.set_ticks(ticks, [short(label, 20) for label in labels[ticks]], rotation=rotation)
+    return np.arange(len(labels), dtype=np.float64)
+
+
+def _axis_name(coordinate: xr.DataArray) -> str:
+    return quantity(str(coordinate.name), coordinate.attrs.get("units", ""))
 
 
 def _colour_bar(
@@ -209,21 +297,29 @@ def _colour_bar(
         shrink=0.8,
         aspect=35 / columns,
         spacing="proportional",
-        pad=0.04 if not canvas.room else 0.12,
+        pad=0.12 if canvas.room else 0.04,
     )
     if scale.ticks:
         bar.set_ticks(list(scale.ticks), labels=list(scale.ticks.values()))
     else:
-        levels = scale.levels[np.diff(scale.levels, prepend=-np.inf) > 1e-200]
-        middle = len(levels) // 2
-        step = -(-len(levels) // (7 if columns == 1 and not canvas.room else 5))
-        ticks = levels[middle % step :: step]
+        is_wide = columns == 1 and not canvas.room
+        ticks = _spaced_levels(scale.levels, most=7 if is_wide else 5)
         bar.set_ticks(
-            ticks.tolist(), labels=[f"{each:z.4g}".replace("-", "\N{MINUS SIGN}") for each in ticks]
+            ticks, labels=[f"{tick:z.4g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]
         )
     bar.minorticks_off()
     bar.ax.tick_params(labelsize=9)
-    note = ""
+    label = layer.label
     if layer.marks is not None:
-        note = f"\n{'Dots:' if layer.marks.any() else 'No cell is'} {layer.rule}"
-    bar.set_label(canvas.wrapped(layer.label + note, 1.1), fontsize=9)
+        opening = "Dots:" if layer.marks.any() else "No cell is"
+        label += f"\n{opening} {layer.rule}"
+    bar.set_label(canvas.wrapped(label, 1.1), fontsize=9)
+
+
+def _spaced_levels(levels: Floats, most: int) -> list[float]:
+    """Pick evenly spaced levels to write, among them the middle one."""
+    # The band that holds zero alone would put two ticks at one place.
+    distinct = levels[np.diff(levels, prepend=-np.inf) > ZERO_BAND]
+    stride = math.ceil(len(distinct) / most)
+    middle = len(distinct) // 2
+    return list(distinct[middle % stride :: stride].tolist())

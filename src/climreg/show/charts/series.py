@@ -1,5 +1,6 @@
 """Figures of one series."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,28 +18,53 @@ from climreg.show.charts.canvas import (
     PALETTE,
     VERMILION,
     Canvas,
+    LegendEntry,
+    name_columns,
     short,
     zero_line,
-)  # fmt: skip
+)
 from climreg.show.charts.scales import Scale
 
 # Beyond this many values, marks are small and are drawn as pixels even in a PDF.
 _MANY = 200
 _MARKERS = "osD^vP"
+# The cells of a matrix have space for their values up to one size, and for a dot up to another.
+_MOST_WITH_VALUES = 9
+_MOST_WITH_DOTS = 40
+_MOST_NAMES = 25
+# Ticks fall on multiples of these, times a power of ten.
+_ROUND_STEPS = [1, 2, 5, 10]
 
 
 class Axis(NamedTuple):
-    """What a series is drawn against. Only along time are the observations joined."""
+    """What a series is drawn against.
+
+    Attributes
+    ----------
+    values, label
+        The x of each row, as dates or numbers, and the name of the axis.
+    joined
+        Whether a line joins the observations, as it does only along time.
+    breaks
+        The rows before which that line stops, because some are absent there.
+    """
 
     values: AnyArray
     label: str
     joined: bool = True
     breaks: tuple[int, ...] = ()
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether the values are dates."""
+        return self.values.dtype.kind == "M"
+
     def broken(self, values: Floats) -> tuple[AnyArray, Floats]:
         """Give x and y for a line that stops where rows are absent."""
-        at = np.array(self.breaks, np.int64)
-        return np.insert(self.values, at, self.values[at]), np.insert(values, at, np.nan)
+        breaks = np.array(self.breaks, np.int64)
+        x = np.insert(self.values, breaks, self.values[breaks])
+        y = np.insert(values, breaks, np.nan)
+        return x, y
 
 
 def against(
@@ -50,72 +76,64 @@ def against(
     lines: Mapping[str, Floats],
     bands: Mapping[str, tuple[Floats, Floats]],
 ) -> None:
-    """Draw observations, a model's lines, and its bands, widest first."""
+    """Draw observations, up to two lines, and up to two bands (lower, upper), widest first."""
     (ax,) = canvas.panels(1, 3.9)
-    entries: list[tuple[Any, str]] = []
-    many = len(x.values) > _MANY
+    entries: list[LegendEntry] = []
     if observed is not None:
-        style: Any = {"marker": "" if many and x.joined else "o", "markersize": 1.5 if many else 3}
-        style |= {"linewidth": 0.5 if many else 0.7, "linestyle": "-" if x.joined else ""}
-        (drawn,) = ax.plot(
-            *x.broken(observed),
-            color=GREY if many else INK,
-            rasterized=many and not x.joined,
-            **style,
-        )
-        entries.append((drawn, "observed"))
-    for (name, values), colour, dashes in zip(
-        lines.items(), (BLUE, VERMILION), ("-", "--"), strict=False
-    ):
+        entries.append((_observations(ax, x, observed), "observed"))
+    line_styles = [(BLUE, "-"), (VERMILION, "--")]
+    for (name, values), (colour, dashes) in zip(lines.items(), line_styles, strict=False):
+        # One or two points make no line that can be seen.
         marker = "o" if np.isfinite(values).sum() < 3 else ""
-        entries.append(
-            (
-                ax.plot(
-                    x.values, values, dashes, color=colour, marker=marker, linewidth=1.4, zorder=3
-                )[0],
-                name,
-            )
+        (line,) = ax.plot(
+            x.values, values, dashes, color=colour, marker=marker, linewidth=1.4, zorder=3
         )
+        entries.append((line, name))
     for (name, (lower, upper)), alpha in zip(bands.items(), (0.13, 0.35), strict=False):
-        if np.isfinite(lower).sum() == 1:
-            entries.append(
-                (
-                    ax.vlines(x.values, lower, upper, color=BLUE, alpha=alpha + 0.1, linewidth=14),
-                    name,
-                )
-            )
-        elif np.isfinite(lower).any():
-            entries.append(
-                (
-                    ax.fill_between(
-                        x.values,
-                        lower,
-                        upper,
-                        color=BLUE,
-                        alpha=alpha,
-                        linewidth=0,
-                        rasterized=many,
-                    ),
-                    name,
-                )
-            )
+        if np.isfinite(lower).any():
+            entries.append((_band(ax, x, lower, upper, alpha), name))
     whole_ticks(ax, x)
     canvas.label(ax, title, x.label, label)
     canvas.legend(ax, entries)
 
 
+def _observations(ax: Axes, x: Axis, observed: Floats) -> Any:
+    style: dict[str, Any]
+    if len(x.values) <= _MANY:
+        style = {"color": INK, "marker": "o", "markersize": 3, "linewidth": 0.7}
+    elif x.joined:
+        style = {"color": GREY, "marker": "", "linewidth": 0.5}
+    else:
+        style = {"color": GREY, "marker": "o", "markersize": 1.5, "rasterized": True}
+    (line,) = ax.plot(*x.broken(observed), linestyle="-" if x.joined else "", **style)
+    return line
+
+
+def _band(ax: Axes, x: Axis, lower: Floats, upper: Floats, alpha: float) -> Any:
+    if np.isfinite(lower).sum() == 1:
+        # A band at a single row would have no width.
+        return ax.vlines(x.values, lower, upper, color=BLUE, alpha=alpha + 0.1, linewidth=14)
+    many = len(x.values) > _MANY
+    return ax.fill_between(
+        x.values, lower, upper, color=BLUE, alpha=alpha, linewidth=0, rasterized=many
+    )
+
+
 def contributions(
     canvas: Canvas, title: str, x: Axis, label: str, parts: Mapping[str, Floats]
 ) -> None:
-    """Draw each part of a fit in a panel of its own, all on one scale."""
+    """Draw each part of a series in a panel of its own, all on one scale."""
     axes = canvas.panels(len(parts), 1.15 + 0.8 / len(parts), sharex=True, sharey=True)
-    for ax, (name, values) in zip(axes, parts.items(), strict=True):
+    titles = list(parts)
+    titles[0] = f"{title}\n{titles[0]}"
+    for ax, (name, values), panel_title in zip(axes, parts.items(), titles, strict=True):
         ax.plot(*x.broken(values), color=GREY if name == "residuals" else BLUE, linewidth=0.9)
         zero_line(ax)
-        canvas.label(ax, f"{title}\n{name}" if ax is axes[0] else name, x.label * (ax is axes[-1]))
+        canvas.label(ax, panel_title, x.label if ax is axes[-1] else "")
     whole_ticks(axes[-1], x)
     if canvas.room:
-        canvas.label(axes[0], f"{title}\n{next(iter(parts))}", y=label)
+        # The figure is the caller's, so only its axes are labelled.
+        canvas.label(axes[0], titles[0], y=label)
     else:
         canvas.figure.supylabel(short(label, 12 * len(parts) + 10), fontsize=10)
 
@@ -129,125 +147,133 @@ def residuals(
     acf: Floats,
     noise: float,
 ) -> None:
-    """Draw studentised residuals along `x`, against an `other` measure, and in two summaries."""
-    axes, label = canvas.panels(4, 2.7, columns=2), "studentised residual"
+    """Draw studentised residuals along `x`, against an `other` measure, and in two summaries.
+
+    Parameters
+    ----------
+    values : (row,)
+        The residuals, with NaN in the gaps.
+    quantiles : (row with a value,)
+        The normal quantile of each rank.
+    acf : (lag,)
+        The autocorrelation, from lag 1.
+    noise
+        The size that the autocorrelation of white noise seldom passes.
+    """
+    along_x, along_other, normality, serial = canvas.panels(4, 2.7, columns=2)
+    label = "studentised residual"
     many = len(values) > _MANY
-    dots: Any = {"color": BLUE, "markersize": 1.5 if many else 3, "rasterized": many}
-    for ax, along, title in zip(
-        axes,
-        (x, other),
-        (
-            "Drift and outliers",
-            "Curvature and spread" if other.label != "leverage" else "Influence",
-        ),
-        strict=False,
-    ):
+    dots: dict[str, Any] = {"color": BLUE, "markersize": 1.5 if many else 3, "rasterized": many}
+
+    def scatter(ax: Axes, along: Axis, title: str) -> None:
         ax.plot(along.values, values, "o", **dots)
         zero_line(ax)
-        if along.values.dtype.kind == "M":
-            dates = AutoDateLocator(minticks=2, maxticks=5)
-            ax.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))
+        if along.is_dated:
+            _date_ticks(ax, AutoDateLocator(minticks=2, maxticks=5))
         else:
-            ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            ax.xaxis.set_major_locator(MaxNLocator(4, steps=_ROUND_STEPS))
         canvas.label(ax, title, along.label, label)
-    axes[2].plot(quantiles, np.sort(values[~np.isnan(values)]), "o", **dots)
-    axes[2].axline((0, 0), slope=1, color=GREY, linewidth=0.8)
-    canvas.label(axes[2], "Normality", "normal quantile", label)
-    axes[3].axhspan(-noise, noise, color=GREY, alpha=0.25, linewidth=0)
-    axes[3].vlines(np.arange(1, len(acf) + 1), 0, acf, color=BLUE, linewidth=2)
-    axes[3].xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    zero_line(axes[3])
+
+    scatter(along_x, x, "Drift and outliers")
+    scatter(
+        along_other, other, "Influence" if other.label == "leverage" else "Curvature and spread"
+    )
+
+    normality.plot(quantiles, np.sort(values[~np.isnan(values)]), "o", **dots)
+    normality.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+    canvas.label(normality, "Normality", "normal quantile", label)
+
+    serial.axhspan(-noise, noise, color=GREY, alpha=0.25, linewidth=0)
+    serial.vlines(np.arange(1, len(acf) + 1), 0, acf, color=BLUE, linewidth=2)
+    serial.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    zero_line(serial)
     canvas.label(
-        axes[3], "Serial correlation", "lag, in rows (grey: white noise)", "autocorrelation"
+        serial, "Serial correlation", "lag, in rows (grey: white noise)", "autocorrelation"
     )
 
 
 def by_lag(
     canvas: Canvas, title: str, label: str, table: xr.Dataset, marks: xr.DataArray, rule: str
 ) -> None:
-    """Draw `r` (predictor, lag), with its interval from `lower` to `upper`."""
+    """Draw a curve against the lag for each predictor.
+
+    Parameters
+    ----------
+    table
+        `r`, `lower` and `upper` (predictor, lag), and the intervals' `level` as an attribute.
+    marks, rule
+        Which points (predictor, lag) are filled, and what that means.
+    """
     (ax,) = canvas.panels(1, 3.9)
-    lags, entries = table["lag"].to_numpy(), []
-    for place, name in enumerate(table["predictor"].to_numpy()):
-        own, colour = table.isel(predictor=place), PALETTE[place]
-        ax.fill_between(lags, own["lower"], own["upper"], color=colour, alpha=0.15, linewidth=0)
-        entries.append(
-            (
-                ax.plot(
-                    lags,
-                    own["r"],
-                    color=colour,
-                    marker=_MARKERS[place],
-                    markersize=4,
-                    markerfacecolor="white",
-                )[0],
-                str(name),
-            )
-        )
-        marked = marks.to_numpy()[place]
-        ax.plot(
-            lags[marked], own["r"].to_numpy()[marked], _MARKERS[place], color=colour, markersize=4
-        )
+    lags = table["lag"].to_numpy()
+    entries: list[LegendEntry] = []
+    for position, name in enumerate(table["predictor"].to_numpy()):
+        curve = table.isel(predictor=position)
+        r = curve["r"].to_numpy()
+        colour = PALETTE[position]
+        style: dict[str, Any] = {"color": colour, "marker": _MARKERS[position], "markersize": 4}
+        ax.fill_between(lags, curve["lower"], curve["upper"], color=colour, alpha=0.15, linewidth=0)
+        (line,) = ax.plot(lags, r, markerfacecolor="white", **style)
+        entries.append((line, str(name)))
+        filled = marks.to_numpy()[position]
+        ax.plot(lags[filled], r[filled], linestyle="", **style)
     zero_line(ax)
     zero_line(ax, upright=True)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    canvas.label(
-        ax, title, f"{label}\nFilled: {rule}", f"r, with {100 * table.attrs['level']:g}% interval"
-    )
+    percent = 100 * table.attrs["level"]
+    canvas.label(ax, title, f"{label}\nFilled: {rule}", f"r, with {percent:g}% interval")
     canvas.legend(ax, entries)
 
 
 def matrix(
     canvas: Canvas, title: str, names: Sequence[str], r: Floats, marks: AnyArray, rule: str
 ) -> None:
-    """Draw the correlation of each pair, below the diagonal."""
+    """Draw `r` (name, name) below its diagonal, with dots at `marks`, which `rule` explains."""
     size = len(names) - 1
     side = float(np.clip(2.6 + 0.45 * size, 5.2, 6.5))
     (ax,) = canvas.panels(1, side + 0.7, width=side)
+    # The first row and the last column have nothing below the diagonal.
     shown = np.where(np.tri(size, dtype=bool), r[1:, :-1], np.nan)
-    drawn = ax.imshow(shown, **Scale.fitting(shown, "RdBu_r", 0, 1).style)
-    written = size <= 9
-    for row, column in np.argwhere(~np.isnan(shown)):
-        words = f"{shown[row, column]:z.2f}" * written + "•" * bool(marks[row + 1, column])
-        if words and size <= 40:
-            ax.text(
-                column,
-                row,
-                words,
-                ha="center",
-                va="center",
-                fontsize=8,
-                color="white" if abs(shown[row, column]) > 0.6 else INK,
-            )
-    ticks = range(0, size, -(-size // 25))
-    ax.set_xticks(
-        ticks,
-        [short(names[k], 20) for k in ticks],
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-        fontsize=9,
-    )
-    ax.set_yticks(ticks, [short(names[k + 1], 20) for k in ticks], fontsize=9)
+    image = ax.imshow(shown, **Scale.fitting(shown, "RdBu_r", centre=0, reach=1).style)
+    if size <= _MOST_WITH_DOTS:
+        _write_in_cells(ax, shown, marks[1:, :-1])
+    ticks = range(0, size, math.ceil(size / _MOST_NAMES))
+    name_columns(ax, ticks, [short(names[column], 20) for column in ticks])
+    ax.set_yticks(ticks, [short(names[row + 1], 20) for row in ticks], fontsize=9)
     canvas.label(ax, title)
-    bar = canvas.figure.colorbar(drawn, ax=ax, location="bottom", shrink=0.9, ticks=[-1, 0, 1])
+    bar = canvas.figure.colorbar(image, ax=ax, location="bottom", shrink=0.9, ticks=[-1, 0, 1])
     bar.set_label(canvas.wrapped(f"r. Dots: {rule}", 0.8), fontsize=9)
+
+
+def _write_in_cells(ax: Axes, values: Floats, marks: AnyArray) -> None:
+    for row, column in np.argwhere(~np.isnan(values)):
+        value = values[row, column]
+        words = ""
+        if len(values) <= _MOST_WITH_VALUES:
+            words += f"{value:z.2f}"
+        if marks[row, column]:
+            words += "•"
+        if words:
+            colour = "white" if abs(value) > 0.6 else INK
+            ax.text(column, row, words, ha="center", va="center", fontsize=8, color=colour)
 
 
 def whole_ticks(ax: Axes, x: Axis) -> None:
     """Put ticks where they neither collide nor fall between two years, or two rows."""
-    if x.values.dtype.kind == "M":
-        dates = AutoDateLocator(
-            minticks=3,
-            maxticks=8,
-            interval_multiples=bool(np.ptp(x.values) > np.timedelta64(70, "D")),
-        )
-        ax.xaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))
+    half_width: np.timedelta64 | float
+    if x.is_dated:
+        # Round days of the month would collide where one month meets the next.
+        spans_months = bool(np.ptp(x.values) > np.timedelta64(70, "D"))
+        _date_ticks(ax, AutoDateLocator(minticks=3, maxticks=8, interval_multiples=spans_months))
+        half_width = np.timedelta64(45, "D")
     else:
-        whole = (x.label == "year" and np.ptp(x.values) > 4) or not (x.values % 1).any()
-        ax.xaxis.set_major_locator(
-            MaxNLocator(6, integer=bool(whole), steps=[1, 2, 5, 10], min_n_ticks=1)
-        )
+        spans_years = x.label == "year" and np.ptp(x.values) > 4
+        whole = bool(spans_years or not (x.values % 1).any())
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=whole, steps=_ROUND_STEPS, min_n_ticks=1))
+        half_width = 1.5
     if len(x.values) == 1:
-        reach = np.timedelta64(45, "D") if x.values.dtype.kind == "M" else 1.5
-        ax.set_xlim(x.values[0] - reach, x.values[0] + reach)
+        ax.set_xlim(x.values[0] - half_width, x.values[0] + half_width)
+
+
+def _date_ticks(ax: Axes, locator: AutoDateLocator) -> None:
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))

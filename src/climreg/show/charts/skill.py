@@ -1,7 +1,7 @@
-"""Figures of a hindcast's skill."""
+"""Charts of forecasts against what happened."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -9,14 +9,23 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from climreg.core.arrays import AnyArray, Floats
-from climreg.show.charts.canvas import BLUE, GREY, INK, PALE, VERMILION, Canvas
+from climreg.show.charts.canvas import BLUE, GREY, INK, PALE, VERMILION, Canvas, LegendEntry
 from climreg.show.charts.series import Axis, whole_ticks
 
+
+class _Category(NamedTuple):
+    name: str
+    colour: str
+    marker: str
+
+
 _CATEGORIES = {
-    "below": ("below normal", BLUE, "v"),
-    "normal": ("near normal", GREY, "s"),
-    "above": ("above normal", VERMILION, "^"),
+    "below": _Category("below normal", BLUE, "v"),
+    "normal": _Category("near normal", GREY, "s"),
+    "above": _Category("above normal", VERMILION, "^"),
 }
+# Up to this many bars are wide enough to have their percentages written in them.
+_FEW_BARS = 3
 
 
 def scatter(canvas: Canvas, title: str, label: str, observed: Floats, predicted: Floats) -> None:
@@ -24,49 +33,68 @@ def scatter(canvas: Canvas, title: str, label: str, observed: Floats, predicted:
     (ax,) = canvas.panels(1, 4.8, width=4.8)
     ax.plot(predicted, observed, "o", color=BLUE, markersize=4 if len(observed) < 400 else 1.5)
     limits = np.array([ax.get_xlim(), ax.get_ylim()])
-    _square(ax, limits.min(), limits.max())
+    _diagonal(ax, limits.min(), limits.max())
+    ax.set_aspect(1)
     canvas.label(ax, title, f"predicted {label}", f"observed {label}")
 
 
 def reliability(canvas: Canvas, title: str, curve: xr.Dataset) -> None:
-    """Draw what happened against what was forecast, over how often each was forecast."""
-    sharing = {"sharex": True, "height_ratios": [3, 1]}
-    ax, *counts = canvas.panels(min(2, canvas.room or 2), 2.9, width=5.2, **sharing)  # type: ignore[arg-type]
-    entries, width = [], 1 / curve.sizes["bin"] / 4
-    for place, (category, (name, colour, marker)) in enumerate(_CATEGORIES.items()):
-        own = curve.sel(category=category)
-        seen = own.dropna("bin")
-        entries.append(
-            (
-                ax.plot(
-                    seen["probability"],
-                    seen["frequency"],
-                    color=colour,
-                    marker=marker,
-                    clip_on=False,
-                )[0],
-                name,
-            )
+    """Draw what happened against what was forecast and, below, how often each was forecast.
+
+    `curve` has the mean `probability`, the observed `frequency` and the `count` of forecasts, each
+    along `category` and `bin`.
+    """
+    axes = canvas.panels(canvas.at_most(2), 2.9, width=5.2, sharex=True, height_ratios=[3, 1])
+    ax = axes[0]
+    entries: list[LegendEntry] = []
+    for key, category in _CATEGORIES.items():
+        points = curve.sel(category=key).dropna("bin")
+        (line,) = ax.plot(
+            points["probability"],
+            points["frequency"],
+            color=category.colour,
+            marker=category.marker,
+            clip_on=False,
         )
-        for each in counts:
-            each.bar(own["bin"] + (place - 1) * width, own["count"], width, color=colour)
-            canvas.label(each, "", "forecast probability", "forecasts")
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--", zorder=0)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    canvas.label(ax, title, "forecast probability" * (not counts), "observed frequency")
+        entries.append((line, category.name))
+    _diagonal(ax, 0, 1)
+    if len(axes) == 1:
+        canvas.label(ax, title, "forecast probability", "observed frequency")
+    else:
+        canvas.label(ax, title, y="observed frequency")
+        _forecast_counts(axes[1], curve)
+        canvas.label(axes[1], x="forecast probability", y="forecasts")
     canvas.legend(ax, entries)
 
 
+def _forecast_counts(ax: Axes, curve: xr.Dataset) -> None:
+    """Draw the three categories' bars side by side in each bin."""
+    width = 1 / curve.sizes["bin"] / 4
+    for shift, (key, category) in enumerate(_CATEGORIES.items(), start=-1):
+        counts = curve["count"].sel(category=key)
+        ax.bar(curve["bin"] + shift * width, counts, width, color=category.colour)
+
+
 def roc(canvas: Canvas, title: str, curve: xr.Dataset, areas: Mapping[str, str]) -> None:
-    """Draw the curves of the outer categories."""
-    (ax,), entries = canvas.panels(1, 5.3, width=4.8), []
-    for (category, area), dashes in zip(areas.items(), ("-", "-."), strict=True):
-        (name, colour, _), own = _CATEGORIES[category], curve.sel(category=category)
+    """Draw the `hit_rate` against the `false_alarm_rate` of two categories of `curve`.
+
+    `areas` names those categories, and gives the words for the area under each one's curve.
+    """
+    (ax,) = canvas.panels(1, 5.3, width=4.8)
+    entries: list[LegendEntry] = []
+    for (key, area), dashes in zip(areas.items(), ("-", "-."), strict=True):
+        category = _CATEGORIES[key]
+        rates = curve.sel(category=key)
         (line,) = ax.plot(
-            own["false_alarm_rate"], own["hit_rate"], dashes, color=colour, clip_on=False
+            rates["false_alarm_rate"],
+            rates["hit_rate"],
+            dashes,
+            color=category.colour,
+            clip_on=False,
         )
-        entries.append((line, f"{name}: {area}"))
-    _square(ax, 0, 1)
+        entries.append((line, f"{category.name}: {area}"))
+    _diagonal(ax, 0, 1)
+    ax.set_aspect(1)
     canvas.label(ax, title, "false-alarm rate", "hit rate")
     canvas.legend(ax, entries)
 
@@ -77,37 +105,28 @@ def terciles(
     """Stack each time's probabilities (time, category), and dot the category that `happened`."""
     (ax,) = canvas.panels(1, 3.6)
     colours = [mpl.colormaps[cmap](0.17), PALE, mpl.colormaps[cmap](0.83)]
-    tops, entries = 100 * probability.cumsum(axis=1), list[tuple[Any, str]]()
-    steps = np.diff(np.sort(x.values))
-    width = 0.85 * (
-        steps.min() if len(steps) else np.timedelta64(20, "D") if x.values.dtype.kind == "M" else 1
-    )
-    for place, (name, _, _) in enumerate(_CATEGORIES.values()):
-        heights = 100 * probability[:, place]
-        entries.append(
-            (ax.bar(x.values, heights, width, tops[:, place] - heights, color=colours[place]), name)
-        )
+    heights = 100 * probability
+    tops = 100 * probability.cumsum(axis=1)
+    width = 0.85 * _least_spacing(x)
+    entries: list[LegendEntry] = []
+    for column, category in enumerate(_CATEGORIES.values()):
+        bottoms = tops[:, column] - heights[:, column]
+        bars = ax.bar(x.values, heights[:, column], width, bottoms, color=colours[column])
+        entries.append((bars, category.name))
     if happened is not None:
-        times, category = np.nonzero(happened & ~np.isnan(tops))
-        middles = tops[times, category] - 50 * probability[times, category]
-        entries.append(
-            (
-                ax.scatter(
-                    x.values[times], middles, 14, "white", edgecolors=INK, linewidths=0.7, zorder=3
-                ),
-                "observed",
-            )
+        times, columns = np.nonzero(happened & ~np.isnan(tops))
+        middles = (tops - heights / 2)[times, columns]
+        dots = ax.scatter(
+            x.values[times], middles, s=14, c="white", edgecolors=INK, linewidths=0.7, zorder=3
         )
-    if len(x.values) < 4:
+        entries.append((dots, "observed"))
+    few = len(x.values) <= _FEW_BARS
+    if few:
         ax.margins(x=0.8)
-        for bars, _ in entries[:3]:
-            ax.bar_label(
-                bars,
-                fmt="{:.0f}%",
-                label_type="center",
-                bbox={"facecolor": "white", "edgecolor": "none", "pad": 1.5},
-            )
-    if len(x.values) < 4 and x.values.dtype.kind != "M":
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
+        for bars, _ in entries[: len(_CATEGORIES)]:
+            ax.bar_label(bars, fmt="{:.0f}%", label_type="center", bbox=box)
+    if few and not x.is_dated:
         ax.set_xticks(x.values)
     else:
         whole_ticks(ax, x)
@@ -116,6 +135,14 @@ def terciles(
     canvas.legend(ax, entries)
 
 
-def _square(ax: Axes, low: float, high: float) -> None:
+def _least_spacing(x: Axis) -> Any:
+    """Give the least distance between two rows, or a distance that suits a single one."""
+    if len(x.values) > 1:
+        return np.diff(np.sort(x.values)).min()
+    return np.timedelta64(20, "D") if x.is_dated else 1
+
+
+def _diagonal(ax: Axes, low: float, high: float) -> None:
+    """Give both axes the same limits, and draw the line on which x equals y."""
     ax.plot([low, high], [low, high], color=GREY, linewidth=0.8, linestyle="--", zorder=0)
-    ax.set(xlim=(low, high), ylim=(low, high), aspect=1)
+    ax.set(xlim=(low, high), ylim=(low, high))
