@@ -1,11 +1,10 @@
 """The noise models of the serial test, and their spectra in the cosine basis.
 
-docs/methods.md lists them. They describe a record's lowest frequencies only, so that all long
-records share one table.
+"The serial test" in docs/methods.md lists them, under "Models" and "Drift". They describe only a
+record's lowest frequencies, so that all long records share one table.
 """
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
@@ -13,114 +12,139 @@ from numpy.polynomial import legendre
 
 from climreg.core.arrays import Floats
 from climreg.core.serial.bands import low_edges
-from climreg.core.serial.weighing import MOST_BANDS
+from climreg.core.serial.weighing import MOST_BANDS, NoiseModels
 
-_AR1 = np.tanh(np.arange(-12, 37) / 8)
-# The lag-1 correlations of the AR(1) models that are not blue.
-RED_LAG1 = _AR1[12:]
-# AR(1) plus white noise: its lag-1 correlation, and its share of the variance.
-_ARMA_SHARES = 1 / (1 + np.exp(-np.arange(-2, 7) / 2))
-_ARMA = np.array([(a, share) for share in _ARMA_SHARES for a in np.tanh(np.arange(2, 13) / 4)])
-# AR(2): the lag-1 and the partial lag-2 autocorrelation.
-_AR2 = np.array([(a, -s / 5) for s in range(1, 5) for a in np.tanh(np.arange(-2, 11) / 4)])
+
+def _all_pairs(slow: Floats, fast: Floats) -> tuple[Floats, Floats]:
+    """Pair each value of one parameter with each of another, which then varies the faster."""
+    return np.repeat(slow, len(fast)), np.tile(fast, len(slow))
+
+
+# The stationary models are white noise and then four families, in this order.
+# AR(1), by its lag-1 autocorrelation.
+_AR1_LAG1 = np.tanh(np.arange(-12, 37) / 8)
+# AR(1) plus white noise, by the AR(1) part's share of the variance and its lag-1 autocorrelation.
+_ARMA_SHARE, _ARMA_LAG1 = _all_pairs(
+    1 / (1 + np.exp(-np.arange(-2, 7) / 2)), np.tanh(np.arange(2, 13) / 4)
+)
+# AR(2), by its partial autocorrelation at lag 2 and its autocorrelation at lag 1.
+_AR2_PARTIAL, _AR2_LAG1 = _all_pairs(-np.arange(1, 5) / 5, np.tanh(np.arange(-2, 11) / 4))
+# Fractional noise, by its memory d.
 _MEMORY = np.arange(2, 10) / 20
-N_STATIONARY = 1 + len(_AR1) + len(_ARMA) + len(_AR2) + len(_MEMORY)
+N_STATIONARY = 1 + len(_AR1_LAG1) + len(_ARMA_LAG1) + len(_AR2_LAG1) + len(_MEMORY)
 
-# A drift model adds a random polynomial, of one of these sizes, to one of these stationary models.
+# The lag-1 autocorrelations of the AR(1) models that are white or red.
+RED_LAG1 = _AR1_LAG1[_AR1_LAG1 >= 0]
+# A shorter record cannot tell the richer families apart, so it gives them less weight.
+_VALUES_FOR_FULL_PRIOR = 120
+
+# A drift model adds a random polynomial to a stationary model. Its size is one of these multiples
+# of that model's power at the lowest frequency.
 _DRIFT_SIZES = 5 * 8.0 ** np.arange(6)
+# The stationary models that get a drift, by their places: white noise, every third AR(1) from
+# slightly blue on, a few of AR(1) plus white noise, and every seventh AR(2).
 _DRIFT_BASES = np.r_[0, 10:50:3, 104:149:9, 149:201:7]
+# The prior of all drift models together, where that of the stationary ones is one.
 _DRIFT_MASS = 0.15
-# The variances of its Legendre terms, from the lowest degree that the design lacks.
-_DRIFT_SHAPE = 0.03 ** np.arange(4)
-_DRIFT_FITTED = 0.01
+# The variances of the drift's Legendre terms: of those that the design lacks, from the lowest
+# degree on, and of each one that the design fits.
+_UNFITTED_DRIFT_VARIANCES = 0.03 ** np.arange(4)
+_FITTED_DRIFT_VARIANCE = 0.01
 N_MODELS = N_STATIONARY + len(_DRIFT_SIZES) * len(_DRIFT_BASES)
-
-
-class NoiseModels(NamedTuple):
-    """The stationary models of some frequencies, and then the drift models.
-
-    Attributes
-    ----------
-    spectra : (frequency, model)
-        Of the stationary part, which has unit variance.
-    band_means : (band, model)
-        Padded with zeros to `MOST_BANDS`.
-    drift_size, log_prior : (model,)
-    """
-
-    spectra: Floats
-    band_means: Floats
-    drift_size: Floats
-    log_prior: Floats
 
 
 @functools.lru_cache(maxsize=256)
 def noise_models(n_low: int, *, drift: bool) -> NoiseModels:
     """Give the models of a series of `n_low` values, with or without those that drift."""
-    if not drift:
-        spectra, edges = cosine_spectra(_autocorrelations(n_low)).T.copy(), low_edges(n_low)
-        means = np.add.reduceat(spectra, edges[:-1]) / np.diff(edges)[:, None]
-        means = np.pad(means, [(0, MOST_BANDS - len(means)), (0, 0)])
-        return NoiseModels(spectra, means, np.zeros(N_STATIONARY), np.log(_prior(n_low)))
-    still = noise_models(n_low, drift=False)
-    bases = np.tile(_DRIFT_BASES, len(_DRIFT_SIZES))
-    sizes = np.outer(_DRIFT_SIZES, still.spectra[1, _DRIFT_BASES]).ravel()
-    prior = np.exp(still.log_prior[bases])
-    every = np.concatenate([np.arange(N_STATIONARY), bases])
+    if drift:
+        return _with_drift_models(noise_models(n_low, drift=False))
+    spectra = cosine_spectra(_autocorrelations(n_low)).T.copy()
+    edges = low_edges(n_low)
+    band_means = np.add.reduceat(spectra, edges[:-1]) / np.diff(edges)[:, None]
     return NoiseModels(
-        still.spectra.take(every, axis=1),
-        still.band_means.take(every, axis=1),
-        np.concatenate([still.drift_size, sizes]),
-        np.concatenate([still.log_prior, np.log(_DRIFT_MASS * prior / prior.sum())]),
+        spectra=spectra,
+        band_means=np.pad(band_means, [(0, MOST_BANDS - len(band_means)), (0, 0)]),
+        drift_size=np.zeros(N_STATIONARY),
+        log_prior=np.log(_stationary_prior(n_low)),
+        n_stationary=N_STATIONARY,
     )
 
 
 @functools.lru_cache(maxsize=8)
 def drift_cosines(n: int, degree: int) -> Floats:
-    """Give the drift's terms (term, frequency), for a design that has polynomials to `degree`.
+    """Give the cosine coefficients (term, frequency) of the drift in a record of `n` values.
 
-    Those that the design fits drift too. Otherwise the drift would
-    explain a bend away at no cost to the trend, in a prediction.
+    Each term is an orthonormal polynomial times its standard deviation. The design holds the
+    polynomials up to `degree`, and those drift too. Otherwise, in a prediction, the drift would
+    explain a bend away at no cost to the trend.
     """
-    powers = legendre.legvander(np.linspace(-1, 1, n), min(degree + len(_DRIFT_SHAPE), n - 1))
-    variances = np.concatenate([np.full(degree + 1, _DRIFT_FITTED), _DRIFT_SHAPE])[
-        : powers.shape[1], None
-    ]
-    return np.asarray(scipy.fft.dct(np.linalg.qr(powers).Q.T, norm="ortho") * np.sqrt(variances))
+    fitted_variances = np.full(degree + 1, _FITTED_DRIFT_VARIANCE)
+    variances = np.concatenate([fitted_variances, _UNFITTED_DRIFT_VARIANCES])[:n]
+    polynomials = legendre.legvander(np.linspace(-1, 1, n), len(variances) - 1)
+    orthonormal = np.linalg.qr(polynomials).Q.T
+    return np.asarray(scipy.fft.dct(orthonormal, norm="ortho") * np.sqrt(variances)[:, None])
 
 
 def cosine_spectra(correlations: Floats) -> Floats:
-    """Give the diagonal of C R C' for autocorrelations (model, lag). C is the cosine transform."""
+    """Turn autocorrelations (model, lag) into the variances (model, frequency) of the cosines.
+
+    Those are the diagonal of C R C', where C is the cosine transform and R the correlation matrix.
+    Summing along R's diagonals leaves two Fourier sums, so neither matrix is formed.
+    """
     n = correlations.shape[1]
     lag = np.arange(n)
-    later = np.where(lag > 0, correlations, 0)
-    spectra: Floats = scipy.fft.rfft(later * (n - lag), 2 * n)[:, :n].real.copy()
-    spectra[:, 1:] += scipy.fft.rfft(later, 2 * n)[:, 1:n].imag / np.sin(np.pi * lag[1:] / n)
-    return np.asarray(1 + 2 / n * spectra)
+    beyond_lag0 = np.where(lag > 0, correlations, 0)
+    sums: Floats = scipy.fft.rfft(beyond_lag0 * (n - lag), 2 * n)[:, :n].real.copy()
+    sums[:, 1:] += scipy.fft.rfft(beyond_lag0, 2 * n)[:, 1:n].imag / np.sin(np.pi * lag[1:] / n)
+    return np.asarray(1 + 2 / n * sums)
+
+
+def _with_drift_models(stationary: NoiseModels) -> NoiseModels:
+    """Append a model for each size of drift and each of its bases."""
+    bases = np.tile(_DRIFT_BASES, len(_DRIFT_SIZES))
+    # Frequency 0 is the mean, so the lowest is 1.
+    sizes = np.outer(_DRIFT_SIZES, stationary.spectra[1, _DRIFT_BASES]).ravel()
+    base_prior = np.exp(stationary.log_prior[bases])
+    log_prior = np.log(_DRIFT_MASS * base_prior / base_prior.sum())
+    stationary_parts = np.concatenate([np.arange(N_STATIONARY), bases])
+    return NoiseModels(
+        spectra=stationary.spectra.take(stationary_parts, axis=1),
+        band_means=stationary.band_means.take(stationary_parts, axis=1),
+        drift_size=np.concatenate([stationary.drift_size, sizes]),
+        log_prior=np.concatenate([stationary.log_prior, log_prior]),
+        n_stationary=N_STATIONARY,
+    )
 
 
 def _autocorrelations(n: int) -> Floats:
-    lag = np.arange(n)
-    lag1, partial = _AR2.T
-    ar2 = np.ones((len(_AR2), n))
-    ar2[:, 1] = lag1
-    for later in range(2, n):
-        ar2[:, later] = lag1 * (1 - partial) * ar2[:, later - 1] + partial * ar2[:, later - 2]
-    memory, fractional = _MEMORY[:, None], np.ones((len(_MEMORY), n))
-    fractional[:, 1:] = np.cumprod((lag[1:] - 1 + memory) / (lag[1:] - memory), axis=1)
-    arma = _ARMA[:, 1:] * _ARMA[:, :1] ** lag
-    return np.vstack([np.zeros(n), _AR1[:, None] ** lag, arma, ar2, fractional])
+    """Give the stationary models' autocorrelations (model, lag). Lag 0 is a placeholder."""
+    lags = np.arange(n)
+    white = np.zeros(n)
+    ar1 = _AR1_LAG1[:, None] ** lags
+    arma = _ARMA_SHARE[:, None] * _ARMA_LAG1[:, None] ** lags
+
+    ar2 = np.ones((len(_AR2_LAG1), n))
+    ar2[:, 1] = _AR2_LAG1
+    first_coefficient = _AR2_LAG1 * (1 - _AR2_PARTIAL)
+    for lag in range(2, n):
+        ar2[:, lag] = first_coefficient * ar2[:, lag - 1] + _AR2_PARTIAL * ar2[:, lag - 2]
+
+    memory = _MEMORY[:, None]
+    fractional = np.ones((len(_MEMORY), n))
+    fractional[:, 1:] = np.cumprod((lags[1:] - 1 + memory) / (lags[1:] - memory), axis=1)
+    return np.vstack([white, ar1, arma, ar2, fractional])
 
 
-def _prior(n: int) -> Floats:
-    # Short records cannot tell the richer families apart, so those get less weight.
-    richer, (lag1, share) = min(1, n / 120), _ARMA.T
+def _stationary_prior(n: int) -> Floats:
+    """Give w0 (model,) for a series of `n` values, as the table in docs/methods.md has it."""
+    discount = min(1, n / _VALUES_FOR_FULL_PRIOR)
+    # Each family has a mass, which its models share in proportion to their weights.
     families = [
         (0.05, np.ones(1)),
-        (0.40, (1 - _AR1**2) ** 0.75),
-        (0.15 * richer, np.sqrt(1 - lag1**2) * share**6 * (1 - share) ** 2),
-        (0.38 * richer, np.prod(1 - _AR2**2, axis=1)),
-        (0.02 * richer, np.ones(len(_MEMORY))),
+        (0.40, (1 - _AR1_LAG1**2) ** 0.75),
+        (0.15 * discount, np.sqrt(1 - _ARMA_LAG1**2) * _ARMA_SHARE**6 * (1 - _ARMA_SHARE) ** 2),
+        (0.38 * discount, (1 - _AR2_LAG1**2) * (1 - _AR2_PARTIAL**2)),
+        (0.02 * discount, np.ones(len(_MEMORY))),
     ]
     prior = np.concatenate([mass * weights / weights.sum() for mass, weights in families])
     return np.asarray(prior / prior.sum())

@@ -1,7 +1,11 @@
-"""The default test: sandwich variances averaged over noise models. See docs/methods.md.
+"""The default test: sandwich variances, averaged over models of the noise.
 
-The models describe the low frequencies, and each high band speaks for itself. Arrays are
-(design, cell, ...), as in `spectrum`.
+See "The serial test" in docs/methods.md, whose symbols the docstrings use. A variance has two
+parts. The models give that of the low frequencies, and each high band's part is read from the
+residuals' power there. Arrays are (design, cell, ...), as in `spectrum`.
+
+A contrast is a combination of the loadings U'y on the design's orthonormal basis. Every
+coefficient and every prediction is one.
 """
 
 from functools import cached_property
@@ -15,21 +19,21 @@ from climreg.core.design import Design
 from climreg.core.least_squares import Factor
 from climreg.core.linalg import inverse_on, nonzero, weighted_square_traces
 from climreg.core.serial import bands, weighing
-from climreg.core.serial.noise import (
-    N_MODELS,
-    N_STATIONARY,
-    NoiseModels,
-    drift_cosines,
-    noise_models,
-)
+from climreg.core.serial.noise import N_MODELS, N_STATIONARY, drift_cosines, noise_models
 from climreg.core.serial.spectrum import Power, Spectrum, quadratic_forms
+from climreg.core.serial.weighing import LowBands, NoiseModels, Weights
 from climreg.core.status import Status
 from climreg.core.sweep import Workspace
 
+# A record needs this many values, and residual degrees of freedom, to be tested at all.
 MIN_VALUES = 10
-MIN_CALIBRATED = 20
 MIN_RESIDUAL_DF = 3
+# A shorter record is tested, but flagged.
+MIN_CALIBRATED = 20
+# The least degrees of freedom of a variance's low part. The value is empirical.
 DF_FLOOR = 3.0
+# The low part is 1 / ((N + this) u1). The value is empirical too.
+_EXTRA_DF = 2
 # This share of a contrast's high part counts as low too, which keeps the low part invertible.
 _LEAK = 1e-6
 
@@ -38,41 +42,43 @@ def workspace(design: Design) -> Workspace:
     """Say what the test needs of a batch."""
     n_models = N_STATIONARY if design.in_time.all() else N_MODELS
     n_columns = len(design.columns)
-    per_design = n_columns * (n_models + bands.N_BLOCKS + weighing.MOST_BANDS * n_columns)
-    return Workspace(equal_counts=True, per_cell=2 * n_models, per_design=per_design)
+    # Each column has a variance under each model, its block sums, and a row of each band's H.
+    per_column = n_models + bands.N_BLOCKS + weighing.MOST_BANDS * n_columns
+    # Each cell has a weight and a precision under each model.
+    return Workspace(equal_counts=True, per_cell=2 * n_models, per_design=n_columns * per_column)
 
 
 def flags(count: AnyArray, free: AnyArray) -> Integers:
     """Give the status of records with `count` values and `free` residual degrees of freedom."""
+    short = np.where(count < MIN_CALIBRATED, Status.SHORT_RECORD, 0)
     too_short = (count < MIN_VALUES) | (free < MIN_RESIDUAL_DF)
-    return (count < MIN_CALIBRATED) * Status.SHORT_RECORD | too_short * Status.TOO_SHORT_TO_TEST
+    return np.asarray(short | np.where(too_short, Status.TOO_SHORT_TO_TEST, 0))
+
+
+def time_degree(design: Design) -> int:
+    """Count the terms that are functions of time, beyond the base."""
+    return int(design.in_time[design.n_base :].sum())
 
 
 class Contrasts(NamedTuple):
-    """Contrasts of unit length, each as (design, contrast, ...).
+    """Contrasts of unit length, ready to be tested in any cell.
 
     Attributes
     ----------
-    inverse_variances
-        One over the low part of c'Vc, under each model.
-    high, seasons
-        The part of a contrast in each high band, and in each month.
+    inverse_variances : (design, contrast, model)
+        One over the low part of c'Vc.
+    high_shares : (design, contrast, band)
+        The contrast's squared length in each high band.
+    season_shares : (design, contrast, month) or None
+        Its squared length in each month. None means that the months count alike.
     drifts : (contrast,)
         Whether the drift models count.
     """
 
     inverse_variances: Floats
-    high: Floats
-    seasons: Floats | None
+    high_shares: Floats
+    season_shares: Floats | None
     drifts: Booleans
-
-
-class Weights(NamedTuple):
-    """The models in each cell: w, which sums to one; 1 / Q for a unit RSS; and N."""
-
-    weights: Floats
-    precision: Floats
-    total_df: Floats
 
 
 class SerialTest:
@@ -82,233 +88,312 @@ class SerialTest:
     """
 
     def __init__(self, spectrum: Spectrum, degree: int = 0) -> None:
-        self.spectrum, self._degree = spectrum, degree
-        self._low, self._high = slice(spectrum.n_low_bands), slice(spectrum.n_low_bands, None)
-        self._free = np.ascontiguousarray(spectrum.free[:, self._low])
+        self.spectrum = spectrum
+        self._degree = degree
+        self._low_df = np.ascontiguousarray(spectrum.residual_df[:, spectrum.low])
+        self._low_cosines = spectrum.cosines[..., : spectrum.n_low]
+        self._high_grams = spectrum.grams[:, spectrum.high]
 
     @classmethod
     def of(cls, design: Design, factor: Factor) -> Self | None:
-        """Prepare the test for the rows of a batch, if they are enough."""
+        """Prepare the test for the rows of a batch, or give None if they are too few."""
         if factor.counts[0] < MIN_VALUES:
             return None
         return cls(Spectrum.of(design, factor), time_degree(design))
 
     def contrasts(self, rows: Floats, drifts: Booleans, *, new: bool = False) -> Contrasts:
-        """Prepare to test contrasts (design, contrast, column) of U'y, each of unit length.
+        """Prepare contrasts for `t_test`.
 
-        Those of a smooth design weigh all months alike, unless they predict `new` rows.
+        Parameters
+        ----------
+        rows : (design, contrast, column)
+            The contrasts, each of unit length.
+        drifts : (contrast,)
+            Whether each is also tested under the drift models.
+        new
+            Whether they predict new rows. Otherwise, those of a smooth design weigh all months
+            alike.
         """
-        drift, (n_designs, n_contrasts, n_columns) = bool(drifts.any()), rows.shape
-        if 2 * n_contrasts <= n_columns * (n_columns + 1):
-            models = self._models(drift)
-            shares = np.square(rows @ self._low_cosines).reshape(n_designs * n_contrasts, -1)
-            variances = (shares @ models.spectra).reshape(n_designs, n_contrasts, -1)
-            if drift:
-                along = np.square(rows @ self._drift_loadings).sum(axis=-1, keepdims=True)
-                variances += along * models.drift_size
-        else:
-            whole = np.broadcast_to(np.eye(n_columns), (n_designs, n_columns, n_columns))
-            variances = quadratic_forms(rows, self._covariances(whole, drift))
-        high = np.ascontiguousarray(quadratic_forms(rows, self.spectrum.grams[:, self._high]))
+        low_variances = self._low_variances(rows, drift=bool(drifts.any()))
+        high_shares = np.ascontiguousarray(quadratic_forms(rows, self._high_grams))
+        leak = _LEAK * high_shares.sum(axis=-1, keepdims=True)
+        season_shares = None
+        if new or not self.spectrum.smooth:
+            season_shares = self.spectrum.season_shares(rows)
         return Contrasts(
-            np.divide(1, variances + _LEAK * high.sum(axis=-1, keepdims=True), order="C"),
-            high,
-            self.spectrum.season_shares(rows) if new or not self.spectrum.smooth else None,
-            np.array(drifts),
+            inverse_variances=np.divide(1, low_variances + leak, order="C"),
+            high_shares=high_shares,
+            season_shares=season_shares,
+            drifts=np.array(drifts),
         )
 
     def t_test(self, power: Power, contrasts: Contrasts) -> tuple[Floats, Floats]:
-        """Give standard errors per unit of root RSS, and df, as (cell, contrast)."""
-        drift = bool(contrasts.drifts.any())
-        total_df, (first, second), _ = self._weigh(power, drift, contrasts)
-        variance = 1 / ((total_df[..., None] + 2) * first)
-        df = _low_df(second / first**2, total_df[..., None])
+        """Find the standard error of each contrast in each cell, as under "For each cell".
+
+        Returns
+        -------
+        stderr : (cell, contrast)
+            For residuals whose sum of squares is one.
+        df : (cell, contrast)
+        """
         spectrum = self.spectrum
-        _add_high_bands(
-            spectrum.by_design(power.bands), spectrum.inverse_free, contrasts.high, variance, df
+        band_power = spectrum.by_design(power.bands)
+        drift = bool(contrasts.drifts.any())
+        moments = weighing.contrast_moments(
+            band_power,
+            self._low_bands(drift=drift),
+            self._models(drift=drift),
+            contrasts.inverse_variances,
+            contrasts.drifts,
         )
-        if contrasts.seasons is not None:
-            variance *= spectrum.season_variances(power) @ contrasts.seasons.swapaxes(1, 2)
-        return np.sqrt(variance).reshape(len(power.lag1), -1), df.reshape(len(power.lag1), -1)
+        total_df = moments.total_df[..., None]
+        variance = 1 / ((total_df + _EXTRA_DF) * moments.first)
+        df = _low_part_df(moments.second / moments.first**2, total_df)
+        _add_high_bands(band_power, spectrum.inverse_df, contrasts.high_shares, variance, df)
+        if contrasts.season_shares is not None:
+            variance *= spectrum.season_variances(power) @ contrasts.season_shares.swapaxes(1, 2)
+        n_cells = len(power.bands)
+        return np.sqrt(variance).reshape(n_cells, -1), df.reshape(n_cells, -1)
 
     def joint_test(self, power: Power, rows: Floats, *, drift: bool) -> tuple[Floats, Floats]:
-        """Give the precision (design, cell, q, q) for a unit RSS, and df (design, cell).
+        """Find the precision of q contrasts together, as under "Joint tests".
 
-        `rows` (design, q, column) are orthonormal contrasts of U'y, or zero.
+        `rows` (design, q, column) are the contrasts. They are orthonormal, or zero if unused.
+
+        Returns
+        -------
+        precision : (design, cell, q, q)
+            W, for residuals whose sum of squares is one.
+        df : (design, cell)
+            The degrees of freedom of F's denominator.
         """
-        (n_designs, size, _), used = rows.shape, nonzero(rows)[:, None]
-        count = used.sum(axis=-1)
-        weights, precision, total_df = self.weigh_models(power, drift=drift)
-        high = rows[:, None] @ self.spectrum.grams[:, self._high] @ rows.swapaxes(1, 2)[:, None]
-        leak = _LEAK * high.sum(axis=1, keepdims=True)
-        each = inverse_on(self._covariances(rows, drift) + leak, used)
-        mean = (weights * precision) @ each.reshape(n_designs, -1, size * size)
-        low = inverse_on(mean.reshape(n_designs, -1, size, size), used)
-        dispersion = weighted_square_traces(low, each, weights * precision**2) / count
-        df = _low_df(dispersion, total_df)
-        low /= total_df[..., None, None] + 2
-        levels = self.spectrum.high_levels(power)
-        whole = inverse_on(low + np.einsum("dcb,dbij->dcij", levels, high), used)
-        if high.size:
-            scatter = levels**2 * self.spectrum.inverse_free[..., self._high]
-            low_part = weighted_square_traces(
-                whole.reshape(-1, 1, size, size),
-                low.reshape(-1, 1, size, size),
-                1 / df.reshape(-1, 1, 1),
+        spectrum = self.spectrum
+        used = nonzero(rows)[:, None]
+        n_used = used.sum(axis=-1)
+        # The contrasts' Gram matrix in each high band, as (design, band, q, q).
+        high_grams = rows[:, None] @ self._high_grams @ rows.swapaxes(1, 2)[:, None]
+        low_part, df = self._joint_low_part(power, rows, high_grams, used, drift=drift)
+
+        high_levels = spectrum.high_levels(power)
+        high_part = np.einsum("dcb,dbij->dcij", high_levels, high_grams)
+        precision = inverse_on(low_part + high_part, used)
+        if high_grams.size:
+            # q / df is the sum over the parts of tr((W part)^2) over the part's df. Each cell has
+            # a low part of its own, and so is passed as a design.
+            each_cell = (-1, 1, *precision.shape[-2:])
+            from_low = weighted_square_traces(
+                precision.reshape(each_cell), low_part.reshape(each_cell), 1 / df.reshape(-1, 1, 1)
             )
-            df = count / (low_part.reshape(df.shape) + weighted_square_traces(whole, high, scatter))
-        if not self.spectrum.smooth and (seasons := self.spectrum.season_shares(rows)) is not None:
+            band_weights = high_levels**2 * spectrum.inverse_df[..., spectrum.high]
+            from_high = weighted_square_traces(precision, high_grams, band_weights)
+            df = n_used / (from_low.reshape(df.shape) + from_high)
+
+        season_shares = None if spectrum.smooth else spectrum.season_shares(rows)
+        if season_shares is not None:
             # The contrasts are judged together, by their mean share of each month.
-            mean_share = seasons.sum(axis=1, keepdims=True) / count[..., None]
-            whole /= np.vecdot(self.spectrum.season_variances(power), mean_share)[..., None, None]
-        return whole, df
+            mean_shares = season_shares.sum(axis=1, keepdims=True) / n_used[..., None]
+            precision /= np.vecdot(spectrum.season_variances(power), mean_shares)[..., None, None]
+        return precision, df
 
     def variance_df(self, power: Power) -> tuple[Floats, Floats]:
-        """Give the expected RSS per unit of error variance, and the df of RSS, as (design, cell).
+        """Relate the residual sum of squares to the variance, as under "The error variance".
 
-        The df allow both for the spectrum's shape and for doubt about what the fit hides of it.
+        Returns
+        -------
+        expected_rss : (design, cell)
+            What errors of unit variance would give.
+        df : (design, cell)
+            These allow both for the spectrum's shape and for doubt about what the fit hides of it.
         """
-        spectrum, weights = self.spectrum, self.weigh_models(power).weights
-        inverse_free = spectrum.inverse_free[..., self._low].swapaxes(1, 2)
-        expected = (inverse_free > 0) * (self._mixing @ self._models(drift=False).band_means)
-        total = expected.sum(axis=1, keepdims=True)
-        scatter = (expected**2 * inverse_free).sum(axis=1, keepdims=True) / total**2
-        centre = np.vecdot(weights, np.log(total))
-        doubt = np.vecdot(weights, np.log(total) ** 2) - centre**2
-        low = self._low_share(power) * spectrum.n_low / np.exp(centre)
-        high = spectrum.high_levels(power) * spectrum.widths[:, None, self._high]
-        whole = low + high.sum(axis=-1)
-        high_df = spectrum.inverse_free[..., self._high] / spectrum.evenness(power)
-        schedule = low**2 * (np.vecdot(weights, scatter) + doubt / 2) + np.vecdot(high**2, high_df)
-        return spectrum.counts[:, None] / whole, whole**2 / schedule
+        spectrum = self.spectrum
+        weights = self._weights(power, drift=False).weights
+
+        # Under each model: the residual power in the low bands, and half its relative variance.
+        inverse_df = spectrum.inverse_df[..., spectrum.low].swapaxes(1, 2)
+        band_power = self._mixing @ self._models(drift=False).band_means
+        expected = np.where(inverse_df > 0, band_power, 0)
+        expected_total = expected.sum(axis=1, keepdims=True)
+        model_scatter = (expected**2 * inverse_df).sum(axis=1, keepdims=True) / expected_total**2
+
+        # The models disagree on that power, which adds to the doubt.
+        log_total = np.log(expected_total)
+        log_mean = np.vecdot(weights, log_total)
+        log_variance = np.vecdot(weights, log_total**2) - log_mean**2
+
+        # The power that the errors had before the fit, for residuals whose sum of squares is one.
+        low_power = self._low_share(power) * spectrum.n_low / np.exp(log_mean)
+        high_power = spectrum.high_levels(power) * spectrum.widths[:, None, spectrum.high]
+        error_power = low_power + high_power.sum(axis=-1)
+
+        # Satterthwaite's df, from each part's square over its own df.
+        low_scatter = low_power**2 * (np.vecdot(weights, model_scatter) + log_variance / 2)
+        high_inverse_df = spectrum.inverse_df[..., spectrum.high] / spectrum.evenness(power)
+        high_scatter = np.vecdot(high_power**2, high_inverse_df)
+        df = error_power**2 / (low_scatter + high_scatter)
+        return spectrum.counts[:, None] / error_power, df
 
     def inflation(self, power: Power, shares: Floats) -> Floats:
-        """Give the variance of series' loadings over that under white noise, as (design, cell, k).
+        """Give the variance of y's loadings on some series, over what white noise would give.
 
-        `shares` (design, k, frequency) is each series' part at each frequency.
+        `shares` (design, series, frequency) is each series' share of its power at each frequency.
+        The result is (design, cell, series).
         """
-        spectrum, models = self.spectrum, self._models(drift=False)
-        n_low, edges = spectrum.n_low, spectrum.edges[self._high]
-        each = shares[..., :n_low] @ (models.spectra / models.spectra[1:].mean(axis=0))
-        low_level = self._low_share(power) / self._free.sum(axis=1, keepdims=True)
-        found = self.weigh_models(power).weights @ each.swapaxes(1, 2) * low_level[..., None]
-        if len(edges) > 1:
-            high = np.add.reduceat(shares, edges[:-1], axis=-1)
-            found += spectrum.high_levels(power) @ high.swapaxes(1, 2)
-        return np.asarray(found * spectrum.free.sum(axis=1)[:, None, None])
+        spectrum = self.spectrum
+        spectra = self._models(drift=False).spectra
+        # Each spectrum is scaled to a mean of one, not counting frequency 0, which is the mean.
+        by_model = shares[..., : spectrum.n_low] @ (spectra / spectra[1:].mean(axis=0))
+        weights = self._weights(power, drift=False).weights
+        low_level = self._low_share(power) / self._low_df.sum(axis=1, keepdims=True)
+        variance = weights @ by_model.swapaxes(1, 2) * low_level[..., None]
 
-    def weigh_models(self, power: Power, *, drift: bool = False) -> Weights:
-        """Weigh the noise models by how well they fit each cell's low bands."""
-        total_df, _, (weights, precision) = self._weigh(power, drift, None)
-        weights /= weights.sum(axis=-1, keepdims=True)
-        return Weights(weights, precision, total_df)
+        high_starts = spectrum.edges[spectrum.n_low_bands : -1]
+        if len(high_starts):
+            high_shares = np.add.reduceat(shares, high_starts, axis=-1)
+            variance += spectrum.high_levels(power) @ high_shares.swapaxes(1, 2)
+        # White residuals whose sum of squares is one would give one over their df.
+        return np.asarray(variance * spectrum.residual_df.sum(axis=1)[:, None, None])
+
+    def _joint_low_part(
+        self, power: Power, rows: Floats, high_grams: Floats, used: Booleans, *, drift: bool
+    ) -> tuple[Floats, Floats]:
+        """Give the low part (design, cell, q, q) of contrasts' covariance, and its df, d."""
+        n_designs, n_contrasts, _ = rows.shape
+        weights, precision, total_df = self._weights(power, drift=drift)
+        leak = _LEAK * high_grams.sum(axis=1, keepdims=True)
+        by_model = inverse_on(self._low_covariances(rows, drift=drift) + leak, used)
+        mean_precision = (weights * precision) @ by_model.reshape(n_designs, -1, n_contrasts**2)
+        low_part = inverse_on(mean_precision.reshape(n_designs, -1, n_contrasts, n_contrasts), used)
+        traces = weighted_square_traces(low_part, by_model, weights * precision**2)
+        df = _low_part_df(traces / used.sum(axis=-1), total_df)
+        low_part /= total_df[..., None, None] + _EXTRA_DF
+        return low_part, df
+
+    def _low_variances(self, contrasts: Floats, *, drift: bool) -> Floats:
+        """Give c'Vc's low part (design, contrast, model), for c (design, contrast, column)."""
+        n_designs, n_contrasts, n_columns = contrasts.shape
+        if n_contrasts > n_columns * (n_columns + 1) // 2:
+            # There are more contrasts than V has distinct elements, so it is cheaper to form V.
+            identity = np.broadcast_to(np.eye(n_columns), (n_designs, n_columns, n_columns))
+            return quadratic_forms(contrasts, self._low_covariances(identity, drift=drift))
+        models = self._models(drift=drift)
+        shares = np.square(contrasts @ self._low_cosines).reshape(n_designs * n_contrasts, -1)
+        variances = (shares @ models.spectra).reshape(n_designs, n_contrasts, -1)
+        if drift:
+            drift_share = np.square(contrasts @ self._drift_loadings).sum(axis=-1, keepdims=True)
+            variances += drift_share * models.drift_size
+        return variances
+
+    def _low_covariances(self, contrasts: Floats, *, drift: bool) -> Floats:
+        """Give the low part of V as (design, model, q, q), for contrasts (design, q, column)."""
+        n_designs, n_contrasts, _ = contrasts.shape
+        models = self._models(drift=drift)
+        cosines = contrasts @ self._low_cosines
+        covariances = np.empty((n_designs, len(models.log_prior), n_contrasts, n_contrasts))
+        for row in range(n_contrasts):
+            products = cosines[:, row, None] * cosines[:, : row + 1]
+            up_to_diagonal = (products @ models.spectra).swapaxes(1, 2)
+            covariances[:, :, row, : row + 1] = up_to_diagonal
+            covariances[:, :, : row + 1, row] = up_to_diagonal
+        if drift:
+            loadings = contrasts @ self._drift_loadings
+            drift_covariance = loadings @ loadings.swapaxes(1, 2)
+            covariances += models.drift_size[:, None, None] * drift_covariance[:, None]
+        return covariances
 
     def _low_share(self, power: Power) -> Floats:
-        return np.asarray(self.spectrum.by_design(power.bands)[..., self._low].sum(axis=-1))
+        """Give the share (design, cell) of the residuals' power that lies in the low bands."""
+        spectrum = self.spectrum
+        return np.asarray(spectrum.by_design(power.bands)[..., spectrum.low].sum(axis=-1))
 
-    def _models(self, drift: bool) -> NoiseModels:
+    def _models(self, *, drift: bool) -> NoiseModels:
         return noise_models(self.spectrum.n_low, drift=drift)
 
-    def _weigh(
-        self, power: Power, drift: bool, contrasts: Contrasts | None
-    ) -> tuple[Floats, Floats, Floats]:
-        """Give N, and the contrasts' moments or else each model's values, as `weigh` does."""
-        shares, models = self.spectrum.by_design(power.bands), self._models(drift)
-        layout, n_each = shares.shape[:2], len(models.log_prior) * (contrasts is None)
-        inverse, drifts = np.empty((0, 0, 0)), np.empty(0, np.bool_)
-        if contrasts is not None:
-            inverse, drifts = contrasts.inverse_variances, contrasts.drifts
-        found = (
-            np.empty(layout),
-            np.empty((2, *layout, len(drifts))),
-            np.empty((2, *layout, n_each)),
-        )
-        weighing.weigh(
-            shares, self._free, self._mixing, self._drift_left if drift else 0 * self._free,
-            models.band_means, models.drift_size, models.log_prior, N_STATIONARY, inverse, drifts,
-            *found,
-        )  # fmt: skip
-        return found
+    def _weights(self, power: Power, *, drift: bool) -> Weights:
+        band_power = self.spectrum.by_design(power.bands)
+        low_bands = self._low_bands(drift=drift)
+        return weighing.model_weights(band_power, low_bands, self._models(drift=drift))
+
+    def _low_bands(self, *, drift: bool) -> LowBands:
+        drift_power = self._drift_power if drift else np.zeros_like(self._low_df)
+        return LowBands(self._low_df, self._mixing, drift_power)
 
     @cached_property
     def _mixing(self) -> Floats:
-        """The residual power in each low band for a unit level in each: (design, band, band)."""
-        spectrum, n_bands = self.spectrum, self.spectrum.n_low_bands
-        flat = spectrum.grams.reshape(*spectrum.grams.shape[:2], -1)
-        overlap = flat[:, self._low] @ flat.swapaxes(1, 2)
-        mixing = np.zeros((len(flat), n_bands, weighing.MOST_BANDS))
-        mixing[..., :n_bands] = overlap[..., self._low]
+        """The residual power in each low band for a unit level in each: (design, band, band).
+
+        These are the factors on lbar in m: tr(H_b H_c), plus n_b - 2 tr H_b where c is b.
+        """
+        spectrum = self.spectrum
+        n_designs, n_bands, _, _ = spectrum.grams.shape
+        n_low_bands = spectrum.n_low_bands
+        flat_grams = spectrum.grams.reshape(n_designs, n_bands, -1)
+        overlap = flat_grams[:, spectrum.low] @ flat_grams.swapaxes(1, 2)
+        mixing = np.zeros((n_designs, n_low_bands, weighing.MOST_BANDS))
+        mixing[..., spectrum.low] = overlap[..., spectrum.low]
         # What leaks in from the high bands is taken to have the level of the last low one.
-        mixing[..., n_bands - 1] += overlap[..., self._high].sum(axis=-1)
+        mixing[..., n_low_bands - 1] += overlap[..., spectrum.high].sum(axis=-1)
+        within_band = (spectrum.widths - 2 * spectrum.leverage)[:, spectrum.low]
         # A unit is added where a band is unused, so that its logarithm is finite.
-        own = (spectrum.widths - 2 * spectrum.leverage)[:, self._low] + (self._free == 0)
-        np.einsum("dbb->db", mixing[..., :n_bands])[...] += own
+        within_band[self._low_df == 0] += 1
+        diagonal = np.einsum("dbb->db", mixing[..., spectrum.low])
+        diagonal += within_band
         return mixing
 
-    @property
-    def _low_cosines(self) -> Floats:
-        return self.spectrum.cosines[..., : self.spectrum.n_low]
-
     @cached_property
-    def _drift(self) -> Floats:
+    def _drift_cosines(self) -> Floats:
+        """The drift's terms, as (term, frequency)."""
         return drift_cosines(int(self.spectrum.counts[0]), self._degree)
 
     @cached_property
     def _drift_loadings(self) -> Floats:
         """The drift's terms in the basis, as (design, column, term)."""
-        return self.spectrum.cosines[..., : self._drift.shape[1]] @ self._drift.T
+        n_frequencies = self._drift_cosines.shape[1]
+        return self.spectrum.cosines[..., :n_frequencies] @ self._drift_cosines.T
 
     @cached_property
-    def _drift_left(self) -> Floats:
+    def _drift_power(self) -> Floats:
         """The power that the drift leaves in the residuals' low bands, as (design, band)."""
+        spectrum = self.spectrum
         fitted = self._drift_loadings.swapaxes(1, 2) @ self._low_cosines
-        left = np.square(self._drift[:, : self.spectrum.n_low] - fitted).sum(axis=1)
-        return np.add.reduceat(left, self.spectrum.edges[self._low], axis=1)
-
-    def _covariances(self, rows: Floats, drift: bool) -> Floats:
-        """Give the low part of V, as (design, model, q, q), for contrasts (design, q, column)."""
-        (n_designs, size, _), models = rows.shape, self._models(drift)
-        cosines = rows @ self._low_cosines
-        covariances = np.empty((n_designs, len(models.log_prior), size, size))
-        for row in range(size):
-            part = ((cosines[:, row, None] * cosines[:, : row + 1]) @ models.spectra).swapaxes(1, 2)
-            covariances[:, :, row, : row + 1] = covariances[:, :, : row + 1, row] = part
-        if drift:
-            along = rows @ self._drift_loadings
-            covariances += (
-                models.drift_size[:, None, None] * (along @ along.swapaxes(1, 2))[:, None]
-            )
-        return covariances
+        residual_power = np.square(self._drift_cosines[:, : spectrum.n_low] - fitted).sum(axis=1)
+        return np.add.reduceat(residual_power, spectrum.edges[spectrum.low], axis=1)
 
 
-def time_degree(design: Design) -> int:
-    """Count the terms that are functions of time, beyond the base."""
-    return int(design.in_time[design.n_base :].sum())
-
-
-def _low_df(dispersion: Floats, total_df: Floats) -> Floats:
-    """Turn the precision's relative second moment into degrees of freedom."""
+def _low_part_df(dispersion: Floats, total_df: Floats) -> Floats:
+    """Give d, from the precision's relative second moment u2 / u1^2 and from N."""
     df: Floats = np.maximum(DF_FLOOR, 2 / ((1 + 2 / total_df) * dispersion - 1))
     return df
 
 
 @kernel("(f8[:, :, ::1], f8[:, :, ::1], f8[:, :, ::1], f8[:, :, ::1], f8[:, :, ::1])")
 def _add_high_bands(
-    power: Floats, inverse_free: Floats, shares: Floats, variance: Floats, df: Floats
+    power: Floats, inverse_df: Floats, high_shares: Floats, variance: Floats, df: Floats
 ) -> None:
-    """Add each high band's part to the low `variance`, and give the sum Satterthwaite's `df`."""
-    n_high = shares.shape[2]
-    first = power.shape[2] - n_high
-    for design in range(len(power) if n_high else 0):
+    """Add each high band's part to the low part of a variance.
+
+    Parameters
+    ----------
+    power : (design, cell, band)
+    inverse_df : (design, 1, band)
+        S and 1 / F, in all the bands.
+    high_shares : (design, contrast, high band)
+    variance, df : (design, cell, contrast)
+        They come with the low part and its df, and leave with the sum and Satterthwaite's df.
+    """
+    n_high = high_shares.shape[2]
+    if n_high == 0:
+        return
+    first_high = power.shape[2] - n_high
+    for design in range(len(power)):
         for cell in range(power.shape[1]):
-            for contrast in range(shares.shape[1]):
+            for contrast in range(high_shares.shape[1]):
                 total = variance[design, cell, contrast]
                 scatter = total * total / df[design, cell, contrast]
                 for band in range(n_high):
-                    inverse = inverse_free[design, 0, first + band]
-                    level = power[design, cell, first + band] * inverse
-                    part = level * shares[design, contrast, band]
+                    band_inverse_df = inverse_df[design, 0, first_high + band]
+                    level = power[design, cell, first_high + band] * band_inverse_df
+                    part = level * high_shares[design, contrast, band]
                     total += part
-                    scatter += part * part * inverse
+                    scatter += part * part * band_inverse_df
                 variance[design, cell, contrast] = total
                 df[design, cell, contrast] = total * total / scatter

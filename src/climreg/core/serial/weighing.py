@@ -1,220 +1,446 @@
 """Weighing the noise models in each cell: the serial test's inner loop.
 
+The symbols are those under "For each cell" in "The serial test" of docs/methods.md:
+
+    K, S    a low band's capped degrees of freedom, and the residuals' power in it
+    m       the power that a model expects in that band
+    N       the total df: the sum of K, made a whole number
+    Q       a model's misfit: the sum of K S / m. Its inverse is called the precision
+    w       a model's weight, in proportion to (merit / Q)^(N / 2)
+
+A model's merit is the part of its weight that the cells of a design share: its prior times the
+product of m^(-K / 2), all to the power 2 / N.
+
 N is a whole number, so a cell's weights take products alone. A design's tables take logarithms and
 exponentials. numba's own go one value at a time, so both are written here as series that the
 compiler can run on whole vectors. They are good to the last digit or two.
 """
 
 import math
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from climreg.core.arrays import Booleans, Floats
 from climreg.core.compile import helper, kernel
 
-_LOG2_SERIES = tuple(2 / math.log(2) / (2 * k + 1) for k in range(10, -1, -1))
-_EXP2_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
-_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
-_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
-# In bits. Smaller weights change nothing.
-_LEAST_LOG_WEIGHT = -150.0
+# No record has more low bands than this.
+MOST_BANDS = 16
 # Without this cap the many higher frequencies would dictate the level of the lowest.
 _MAX_BAND_DF = 12.0
 # Above this, N is made even, which spares a square root for each model.
 _EVEN_ABOVE = 80
-# Bands are empty from where the power stays under this share of the mean of so many df before.
-_EMPTIED, _LEAST_LIVE_DF = 0.01, 5.0
-# No record has more low bands. They are summed eight at a time.
-MOST_BANDS, _AT_ONCE = 16, 8
+# N is rounded up from a fraction of 0.6, so that a half does not lie on the boundary.
+_ROUNDING_OFFSET = 0.4
+# N is at most the 111 frequencies of the longest record that has no high band.
+_TOTAL_DF_BITS = 7
+# A filter has emptied the bands from where their level stays under this share of the mean level
+# before them, if that mean rests on enough degrees of freedom.
+_EMPTIED_SHARE = 0.01
+_LEAST_DF_BEFORE_EMPTIED = 5.0
+# A weight below 2 to this power changes nothing.
+_LEAST_LOG2_WEIGHT = -150.0
+
+_BANDS_AT_ONCE = 8
+_DOUBLES_IN_REGISTER = 4
+
+# The coefficients of two series, highest power first: of 2 artanh(x) / (x ln 2) in x^2, and of 2^x.
+_LOG2_SERIES = tuple(2 / math.log(2) / (2 * k + 1) for k in range(10, -1, -1))
+_EXP2_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
+_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_MANTISSA_BITS = 52
+_EXPONENT_BIAS = 1023
+
+
+class NoiseModels(NamedTuple):
+    """The models to be weighed: first the stationary ones, and then any that drift.
+
+    Attributes
+    ----------
+    spectra : (frequency, model)
+        The spectrum of the stationary part, which has unit variance.
+    band_means : (band, model)
+        Its mean in each low band, padded with zeros to `MOST_BANDS`.
+    drift_size : (model,)
+        The variance of the drift. It is zero for a stationary model.
+    log_prior : (model,)
+    n_stationary
+    """
+
+    spectra: Floats
+    band_means: Floats
+    drift_size: Floats
+    log_prior: Floats
+    n_stationary: int
+
+
+class LowBands(NamedTuple):
+    """What fitting each design leaves in the low bands.
+
+    A model's m is `mixing` times its `band_means`, plus `drift_power` times its `drift_size`.
+
+    Attributes
+    ----------
+    residual_df : (design, band)
+        F, which is zero for a band that the design fills.
+    mixing : (design, band, MOST_BANDS)
+        The residual power in each band that comes from a unit level of noise in each band.
+    drift_power : (design, band)
+        The residual power that comes from a drift of unit size.
+    """
+
+    residual_df: Floats
+    mixing: Floats
+    drift_power: Floats
+
+
+class Weights(NamedTuple):
+    """How well each model fits each cell.
+
+    Attributes
+    ----------
+    weights : (design, cell, model)
+        w, which sums to one.
+    precision : (design, cell, model)
+        1 / Q, for residuals whose sum of squares is one.
+    total_df : (design, cell)
+        N.
+    """
+
+    weights: Floats
+    precision: Floats
+    total_df: Floats
+
+
+class Moments(NamedTuple):
+    """The weighted moments, over the models, of each contrast's precision u = 1 / (Q c'Vc).
+
+    Attributes
+    ----------
+    first, second : (design, cell, contrast)
+        u1 and u2.
+    total_df : (design, cell)
+        N.
+    """
+
+    first: Floats
+    second: Floats
+    total_df: Floats
+
+
+class _Outputs(NamedTuple):
+    """What the kernel fills in. It skips the arrays whose last axis is empty."""
+
+    total_df: Floats
+    first_moment: Floats
+    second_moment: Floats
+    weights: Floats
+    precision: Floats
+
+    @classmethod
+    def blank(cls, cells: tuple[int, ...], *, n_contrasts: int, n_models: int) -> "_Outputs":
+        """Allocate the arrays for cells of the shape (design, cell)."""
+        return cls(
+            total_df=np.empty(cells),
+            first_moment=np.empty((*cells, n_contrasts)),
+            second_moment=np.empty((*cells, n_contrasts)),
+            weights=np.empty((*cells, n_models)),
+            precision=np.empty((*cells, n_models)),
+        )
+
+
+def model_weights(power: Floats, low_bands: LowBands, models: NoiseModels) -> Weights:
+    """Weigh the models by how well they fit each cell's residual `power` (design, cell, band)."""
+    outputs = _Outputs.blank(power.shape[:2], n_contrasts=0, n_models=len(models.log_prior))
+    _weigh_cells(power, low_bands, models, np.empty((0, 0, 0)), np.empty(0, np.bool_), outputs)
+    weights = outputs.weights
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return Weights(weights, outputs.precision, outputs.total_df)
+
+
+def contrast_moments(
+    power: Floats,
+    low_bands: LowBands,
+    models: NoiseModels,
+    inverse_variances: Floats,
+    drifts: Booleans,
+) -> Moments:
+    """Average the precision of contrasts over the models, without keeping the models' weights.
+
+    Parameters
+    ----------
+    power : (design, cell, band)
+        Each band's share of the residuals' sum of squares.
+    low_bands, models
+        The designs, and the models of the noise.
+    inverse_variances : (design, contrast, model)
+        1 / c'Vc.
+    drifts : (contrast,)
+        Whether the models that drift count for this contrast.
+    """
+    outputs = _Outputs.blank(power.shape[:2], n_contrasts=len(drifts), n_models=0)
+    _weigh_cells(power, low_bands, models, inverse_variances, drifts, outputs)
+    return Moments(outputs.first_moment, outputs.second_moment, outputs.total_df)
 
 
 @helper
 def _log2_and_inverse(value: float) -> tuple[float, float]:
+    """Give log2(value) and 1 / value, for the price of one division."""
+    # The mantissa is taken between sqrt(1/2) and sqrt(2), where the series converges fastest.
     bits = np.float64(value).view(np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
-    shared = 1 / ((mantissa + 1) * value)
-    ratio, series = (mantissa - 1) * value * shared, 0.0
-    for term in _LOG2_SERIES:
-        series = series * (ratio * ratio) + term
-    return exponent + ratio * series, (mantissa + 1) * shared
+    reciprocal = 1 / ((mantissa + 1) * value)
+    # The logarithm of the mantissa is twice the artanh of (mantissa - 1) / (mantissa + 1).
+    ratio = (mantissa - 1) * value * reciprocal
+    series = 0.0
+    for coefficient in _LOG2_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return exponent + ratio * series, (mantissa + 1) * reciprocal
 
 
 @helper
 def _exp2(value: float) -> float:
-    whole, series = np.floor(value + 0.5), 0.0
-    for term in _EXP2_SERIES:
-        series = series * (value - whole) + term
-    power = np.int64((np.int32(whole) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float64)
-    return float(series * power)
+    """Give 2^value: a series for the fraction, times a power of two that is built from its bits."""
+    exponent = np.floor(value + 0.5)
+    series = 0.0
+    for coefficient in _EXP2_SERIES:
+        series = series * (value - exponent) + coefficient
+    bits = np.int64((np.int32(exponent) + _EXPONENT_BIAS) << _MANTISSA_BITS)
+    return float(series * bits.view(np.float64))
 
 
 @helper
-def _tabulate(
-    mixing: Floats,
-    band_means: Floats,
-    drift: Floats,
-    drift_size: Floats,
-    free: Floats,
-    inverse: Floats,
-    charges: Floats,
-) -> None:
-    """Fill in 1 / m, and the sum of K log2(m) up to each band, as (band, model)."""
-    n_models = len(drift_size)
-    for band in range(len(free)):
-        for model in range(n_models):
-            inverse[band, model] = drift[band] * drift_size[model]
-        _add_rows(mixing[band], band_means, inverse[band, :n_models])
-        df, earlier = min(free[band], _MAX_BAND_DF), max(band - 1, 0)
-        for model in range(n_models):
-            logarithm, inverse[band, model] = _log2_and_inverse(inverse[band, model])
-            charges[band, model] = df * logarithm
-        for model in range(n_models if band else 0):
-            charges[band, model] += charges[earlier, model]
-
-
-@helper
-def _add_rows(shares: Floats, table: Floats, sums: Floats) -> None:
-    """Add the `MOST_BANDS` rows of a table, each times its share."""
-    for first in range(0, MOST_BANDS, _AT_ONCE):
-        own = (
-            shares[first], shares[first + 1], shares[first + 2], shares[first + 3],
-            shares[first + 4], shares[first + 5], shares[first + 6], shares[first + 7],
+def _add_weighted_rows(factors: Floats, table: Floats, sums: Floats) -> None:
+    """Add `factors` (MOST_BANDS,) times `table` (MOST_BANDS, model) to `sums` (model,)."""
+    for first in range(0, MOST_BANDS, _BANDS_AT_ONCE):
+        # A tuple stays in registers while the models stream past.
+        held = (
+            factors[first], factors[first + 1], factors[first + 2], factors[first + 3],
+            factors[first + 4], factors[first + 5], factors[first + 6], factors[first + 7],
         )  # fmt: skip
         for model in range(len(sums)):
             total = sums[model]
-            for band in range(_AT_ONCE):
-                total += own[band] * table[first + band, model]
+            for band in range(_BANDS_AT_ONCE):
+                total += held[band] * table[first + band, model]
             sums[model] = total
 
 
 @helper
-def _live_power(power: Floats, free: Floats, live: Floats) -> tuple[int, float]:
-    """Fill in K S, which is zero where a filter has emptied the bands. Give the last band and N."""
-    most = 0.0
-    for band in range(len(free) - 1, -1, -1):
-        most = live[band] = max(most, power[band] / free[band] if free[band] else 0.0)
-    before, before_df, total_df, last, alive = 0.0, 0.0, 0.0, 0, True
-    for band in range(len(free)):
-        if before_df >= _LEAST_LIVE_DF and live[band] * before_df < _EMPTIED * before:
-            alive = False
-        df = min(free[band], _MAX_BAND_DF) * alive
-        live[band], total_df, last = power[band] * df, total_df + df, band if alive else last
-        before, before_df = before + power[band], before_df + free[band]
-    return last, total_df
+def _tabulate_design(
+    low_bands: LowBands,
+    design: int,
+    models: NoiseModels,
+    inverse_expected: Floats,
+    log_products: Floats,
+) -> None:
+    """Fill in one design's tables (band, model): 1 / m, and the running sum of K log2(m)."""
+    drift_size = models.drift_size
+    n_models = len(drift_size)
+    for band in range(low_bands.residual_df.shape[1]):
+        # m is summed in the row that then takes its inverse.
+        row = inverse_expected[band, :n_models]
+        drift_power = low_bands.drift_power[design, band]
+        for model in range(n_models):
+            row[model] = drift_power * drift_size[model]
+        _add_weighted_rows(low_bands.mixing[design, band], models.band_means, row)
+        band_df = min(low_bands.residual_df[design, band], _MAX_BAND_DF)
+        for model in range(n_models):
+            logarithm, row[model] = _log2_and_inverse(row[model])
+            log_products[band, model] = band_df * logarithm
+        if band > 0:
+            earlier = np.uint64(band - 1)
+            for model in range(n_models):
+                log_products[band, model] += log_products[earlier, model]
 
 
 @helper
-def _whole(total_df: float) -> int:
-    unit = 2 if total_df > _EVEN_ABOVE else 1
-    return max(1, unit * int(total_df / unit + 0.4))
+def _weigh_bands(
+    power: Floats, residual_df: Floats, peak_levels: Floats, weighted_power: Floats
+) -> tuple[int, float]:
+    """Fill in one cell's K S, which is zero in the bands that a filter has emptied.
+
+    Gives the last band that is not emptied, and the sum of K up to it. All the arrays are (band,).
+    `peak_levels` is work space, for the highest S / F from each band onwards.
+    """
+    peak = 0.0
+    for band in range(len(residual_df) - 1, -1, -1):
+        if residual_df[band]:
+            peak = max(peak, power[band] / residual_df[band])
+        peak_levels[band] = peak
+
+    power_before = df_before = total_df = 0.0
+    last_band = 0
+    emptied = False
+    for band in range(len(residual_df)):
+        stays_low = peak_levels[band] * df_before < _EMPTIED_SHARE * power_before
+        if df_before >= _LEAST_DF_BEFORE_EMPTIED and stays_low:
+            emptied = True
+        band_df = 0.0
+        if not emptied:
+            band_df = min(residual_df[band], _MAX_BAND_DF)
+            last_band = band
+        weighted_power[band] = power[band] * band_df
+        total_df += band_df
+        power_before += power[band]
+        df_before += residual_df[band]
+    return last_band, total_df
 
 
 @helper
-def _weigh(merits: Floats, whole: int, precision: Floats, weights: Floats, models: range) -> float:
-    """Turn Q into 1 / Q, and fill in (merit / Q)^(N / 2) over its largest. Give that merit / Q."""
-    places, best = range(np.uint64(models.start), np.uint64(models.stop)), np.int64(0)
-    for model in places:
+def _rounded_df(exact_df: float) -> int:
+    """Round the sum of K to N."""
+    step = 2 if exact_df > _EVEN_ABOVE else 1
+    return max(1, step * int(exact_df / step + _ROUNDING_OFFSET))
+
+
+@helper
+def _weigh_group(
+    merits: Floats, total_df: int, precision: Floats, weights: Floats, group: range
+) -> float:
+    """Weigh a `group` of models against the best of them, and give that one's merit / Q.
+
+    All the arrays are (model,). `precision` comes with Q, and is inverted in place. `weights` gets
+    (merit / Q)^(N / 2) over its largest value.
+    """
+    models = range(np.uint64(group.start), np.uint64(group.stop))
+    best_bits = np.int64(0)
+    for model in models:
         precision[model] = 1 / precision[model]
         weights[model] = merits[model] * precision[model]
         # Positive numbers sort as their bits do, and integers have a fast maximum.
-        best = max(best, np.float64(weights[model]).view(np.int64))
-    top = np.int64(best).view(np.float64)
-    least, scale = _exp2(2 * _LEAST_LOG_WEIGHT / whole), 1 / top
-    for model in places:
-        ratio = weights[model] * scale
-        ratio = least if ratio < least else ratio
-        weight = math.sqrt(ratio) if whole & 1 else 1.0
-        for bit in range(1, 7):
-            weight *= ratio if whole >> bit & 1 else 1.0
+        best_bits = max(best_bits, np.float64(weights[model]).view(np.int64))
+    best = np.int64(best_bits).view(np.float64)
+
+    least_ratio = _exp2(2 * _LEAST_LOG2_WEIGHT / total_df)
+    inverse_best = 1 / best
+    for model in models:
+        ratio = weights[model] * inverse_best
+        if ratio < least_ratio:
+            ratio = least_ratio
+        # The power N / 2 is taken by repeated squaring, with one factor for each bit of N.
+        weight = math.sqrt(ratio) if total_df & 1 else 1.0
+        for bit in range(1, _TOTAL_DF_BITS):
+            if (total_df >> bit) & 1:
+                weight *= ratio
             ratio *= ratio
         weights[model] = weight
-    return float(top)
+    return float(best)
 
 
 @helper
-def _moments(
-    weights: Floats, precision: Floats, inverse_variance: Floats, models: range
+def _moment_sums(
+    weights: Floats, precision: Floats, inverse_variance: Floats, group: range
 ) -> tuple[float, float, float]:
+    """Sum w, w u and w u^2 over a `group` of models, for one contrast. The arrays are (model,)."""
     total = first = second = 0.0
-    for model in range(np.uint64(models.start), np.uint64(models.stop)):
-        own = precision[model] * inverse_variance[model]
+    for model in range(np.uint64(group.start), np.uint64(group.stop)):
+        contrast_precision = precision[model] * inverse_variance[model]
         total += weights[model]
-        first += weights[model] * own
-        second += weights[model] * own * own
+        first += weights[model] * contrast_precision
+        second += weights[model] * contrast_precision * contrast_precision
     return total, first, second
 
 
-@kernel(
-    "(f8[:, :, ::1], f8[:, ::1], f8[:, :, ::1], f8[:, ::1], f8[:, ::1], f8[::1], f8[::1], i8,"
-    " f8[:, :, ::1], b1[::1], f8[:, ::1], f8[:, :, :, ::1], f8[:, :, :, ::1])"
-)
-def weigh(
-    power: Floats,
-    free: Floats,
-    mixing: Floats,
-    drift: Floats,
-    band_means: Floats,
-    drift_size: Floats,
-    log_prior: Floats,
-    n_stationary: int,
-    inverse_variance: Floats,
-    drifts: Booleans,
-    total_df: Floats,
-    moments: Floats,
-    each: Floats,
-) -> None:
-    """Weigh the models in every cell, from its `power` (design, cell, band).
+def _kernel_signature() -> Any:
+    """Give the types of the kernel's arguments. A string could not name the tuples' classes."""
+    vector = np.empty(0)
+    matrix = np.empty((0, 0))
+    stack = np.empty((0, 0, 0))
+    examples = (
+        stack,
+        LowBands(matrix, stack, matrix),
+        NoiseModels(matrix, matrix, vector, vector, 0),
+        stack,
+        np.empty(0, np.bool_),
+        _Outputs(matrix, stack, stack, stack, stack),
+    )
+    return tuple(numba.typeof(example) for example in examples)
 
-    A model's expected power is `mixing` (design, band, band) times its `band_means`, plus `drift`
-    (design, band) times its `drift_size`. Those after the stationary ones count only for a contrast
-    that `drifts`. Fills in N; u1 and u2 as `moments` (2, design, cell, contrast); and, unless it is
-    empty, `each` (2, design, cell, model) with weights in proportion to w, and 1 / Q.
+
+@kernel(_kernel_signature())
+def _weigh_cells(
+    power: Floats,
+    low_bands: LowBands,
+    models: NoiseModels,
+    inverse_variances: Floats,
+    drifts: Booleans,
+    outputs: _Outputs,
+) -> None:
+    """Weigh the models in every cell. `contrast_moments` describes the arguments.
+
+    The weights in `outputs` are in proportion to w, and have yet to be scaled to sum to one.
     """
+    log_prior = models.log_prior
     n_models = len(log_prior)
-    # Rows of whole vector registers, so that no load straddles two cache lines.
-    shape = MOST_BANDS, -(-n_models // 4) * 4
-    inverse, charges = np.zeros(shape), np.empty(shape)
-    merits, known = np.empty(shape), np.empty(MOST_BANDS, np.bool_)
-    live, weights, precision = np.zeros(MOST_BANDS), np.empty(n_models), np.empty(n_models)
-    still, moving = range(n_stationary), range(n_stationary, n_models)
+    stationary = range(models.n_stationary)
+    drifting = range(models.n_stationary, n_models)
+
+    # A design's tables have rows of whole vector registers, so that no load straddles two cache
+    # lines.
+    row_length = -(-n_models // _DOUBLES_IN_REGISTER) * _DOUBLES_IN_REGISTER
+    inverse_expected = np.zeros((MOST_BANDS, row_length))
+    log_products = np.empty((MOST_BANDS, row_length))
+    # The merits depend on a cell's last band alone, and are found when a cell first needs them.
+    merits = np.empty((MOST_BANDS, row_length))
+    has_merits = np.empty(MOST_BANDS, np.bool_)
+
+    peak_levels = np.empty(MOST_BANDS)
+    weighted_power = np.zeros(MOST_BANDS)
+    weights = np.empty(n_models)
+    precision = np.empty(n_models)
+
     for design in range(len(power)):
-        _tabulate(
-            mixing[design], band_means, drift[design], drift_size, free[design], inverse, charges
-        )
-        known[:] = False
+        _tabulate_design(low_bands, design, models, inverse_expected, log_products)
+        residual_df = low_bands.residual_df[design]
+        has_merits[:] = False
         for cell in range(power.shape[1]):
-            last, exact = _live_power(power[design, cell], free[design], live)
-            whole = _whole(exact)
-            total_df[design, cell] = whole
-            for model in range(0 if known[last] else n_models):
-                merit = log_prior[model] * (2 / math.log(2) / whole) - charges[last, model] / exact
-                merits[last, model] = _exp2(merit)
-            known[last] = True
-            scale = whole / exact
+            last_band, exact_df = _weigh_bands(
+                power[design, cell], residual_df, peak_levels, weighted_power
+            )
+            total_df = _rounded_df(exact_df)
+            outputs.total_df[design, cell] = total_df
+
+            if not has_merits[last_band]:
+                for model in range(n_models):
+                    log2_prior = log_prior[model] * (2 / math.log(2) / total_df)
+                    log2_merit = log2_prior - log_products[last_band, model] / exact_df
+                    merits[last_band, model] = _exp2(log2_merit)
+                has_merits[last_band] = True
+
+            # The K are scaled to sum to N, and then give Q.
+            rescaling = total_df / exact_df
             for band in range(MOST_BANDS):
-                live[band] *= scale
+                weighted_power[band] *= rescaling
             for model in range(n_models):
                 precision[model] = 0.0
-            _add_rows(live, inverse, precision)
-            top, odds = _weigh(merits[last], whole, precision, weights, still), 0.0
-            if n_stationary < n_models:
-                peak = _weigh(merits[last], whole, precision, weights, moving)
-                odds = min((peak / top) ** (whole / 2), 2.0**-_LEAST_LOG_WEIGHT)
+            _add_weighted_rows(weighted_power, inverse_expected, precision)
+
+            # Each group is weighed against its own best, so that the stationary models keep their
+            # digits however much better a drift fits. `drift_odds` puts the two on one scale.
+            best = _weigh_group(merits[last_band], total_df, precision, weights, stationary)
+            drift_odds = 0.0
+            if models.n_stationary < n_models:
+                best_drift = _weigh_group(merits[last_band], total_df, precision, weights, drifting)
+                drift_odds = min((best_drift / best) ** (total_df / 2), 2.0**-_LEAST_LOG2_WEIGHT)
+
             for contrast in range(len(drifts)):
-                own = inverse_variance[design, contrast]
-                total, first, second = _moments(weights, precision, own, still)
-                if drifts[contrast]:
-                    more = _moments(weights, precision, own, moving)
-                    total, first, second = (
-                        total + odds * more[0],
-                        first + odds * more[1],
-                        second + odds * more[2],
-                    )
-                moments[0, design, cell, contrast] = first / total
-                moments[1, design, cell, contrast] = second / total
-            for model in range(each.shape[3]):
-                each[0, design, cell, model] = weights[model] * (
-                    1 if model < n_stationary else odds
+                inverse_variance = inverse_variances[design, contrast]
+                total, first, second = _moment_sums(
+                    weights, precision, inverse_variance, stationary
                 )
-                each[1, design, cell, model] = precision[model]
+                if drifts[contrast]:
+                    drift_total, drift_first, drift_second = _moment_sums(
+                        weights, precision, inverse_variance, drifting
+                    )
+                    total += drift_odds * drift_total
+                    first += drift_odds * drift_first
+                    second += drift_odds * drift_second
+                outputs.first_moment[design, cell, contrast] = first / total
+                outputs.second_moment[design, cell, contrast] = second / total
+
+            for model in range(outputs.weights.shape[2]):
+                odds = 1.0 if model < models.n_stationary else drift_odds
+                outputs.weights[design, cell, model] = weights[model] * odds
+                outputs.precision[design, cell, model] = precision[model]
