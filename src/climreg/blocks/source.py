@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,6 +11,7 @@ import xarray as xr
 from climreg.core.arrays import AnyArray, Integers, Scheduler
 from climreg.core.cells import Cells
 
+# A job on whole series. `split.over_cells` describes it.
 Compute = Callable[[Sequence[Cells], Mapping[str, AnyArray], Scheduler], Mapping[str, AnyArray]]
 
 
@@ -39,30 +41,34 @@ class Source:
     @property
     def extent(self) -> tuple[tuple[Hashable, ...], tuple[int, ...]]:
         """The dimensions and the shape of the selection."""
-        sizes = self.variable.sizes
-        return tuple(sizes), tuple(
-            len(self.picks.get(dim, range(size))) for dim, size in sizes.items()
-        )
+        sizes = dict(self.variable.sizes)
+        for dim in sizes.keys() & self.picks.keys():
+            sizes[dim] = len(self.picks[dim])
+        return tuple(sizes), tuple(sizes.values())
 
     def between_its_rows(self) -> "Source":
         """Drop what lies before the first row wanted and after the last, so that it is not read."""
-        variable, dim = self.variable, self.variable.dims[0]
-        rows = self.picks.get(dim)
-        if rows is None or np.ptp(rows) + 1 == len(variable):
+        row_dim = self.variable.dims[0]
+        rows = self.picks.get(row_dim)
+        if rows is None or np.ptp(rows) + 1 == len(self.variable):
             return self
-        part = variable[rows.min() : rows.max() + 1]
-        return Source(part, {**self.picks, dim: rows - rows.min()}, self.screen)
+        first_row = rows.min()
+        between = self.variable[first_row : rows.max() + 1]
+        return Source(between, {**self.picks, row_dim: rows - first_row}, self.screen)
 
     def picked(self) -> xr.Variable:
         """Make the selection. A run of neighbours is a view."""
         return self.variable.isel({dim: _as_slice(pick) for dim, pick in self.picks.items()})
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "Source":
-        """Keep some of y's cells."""
-        own = {dim: at for dim, at in cells.items() if dim in self.variable.dims}
-        placed = {dim: self.picks[dim][at] if dim in self.picks else at for dim, at in own.items()}
-        picks = {dim: pick for dim, pick in self.picks.items() if dim not in own}
-        return Source(self.variable.isel(placed), picks, self.screen)
+        """Keep some of y's cells. Dimensions that the source lacks are passed over."""
+        picks = dict(self.picks)
+        positions: dict[Hashable, Any] = {}
+        for dim, wanted in cells.items():
+            if dim not in self.variable.dims:
+                continue
+            positions[dim] = picks.pop(dim)[wanted] if dim in picks else wanted
+        return Source(self.variable.isel(positions), picks, self.screen)
 
     def at_cell(self, cell: Mapping[Hashable, int]) -> AnyArray:
         """Read the series at one of y's cells."""
@@ -70,15 +76,24 @@ class Source:
 
     def view(self, sizes: Mapping[Hashable, int]) -> Cells:
         """Address the selection in place, broadcast to a grid of these `sizes`."""
-        own = self.between_its_rows()
-        variable, picks, dim = own.variable, dict(own.picks), own.variable.dims[0]
-        missing = [each for each in sizes if each not in variable.dims]
-        dims = [*variable.dims, *missing]
-        values = variable.to_numpy()[(..., *[None] * len(missing))]
-        values = values.transpose([dims.index(each) for each in (dim, *sizes)])
-        picks |= {each: np.zeros(sizes[each], np.int64) for each in missing}
-        whole = zip((dim, *sizes), values.shape, strict=True)
-        positions = [picks[each] if each in picks else np.arange(size) for each, size in whole]
+        source = self.between_its_rows()
+        variable = source.variable
+        dims = (variable.dims[0], *sizes)
+
+        # A dimension that the source lacks gets an axis of length one, which every cell picks.
+        lacking = [dim for dim in sizes if dim not in variable.dims]
+        values = variable.to_numpy()[..., *[np.newaxis] * len(lacking)]
+        stored_dims = [*variable.dims, *lacking]
+        values = values.transpose([stored_dims.index(dim) for dim in dims])
+
+        positions = []
+        for dim, size in zip(dims, values.shape, strict=True):
+            if dim in lacking:
+                positions.append(np.zeros(sizes[dim], np.int64))
+            elif dim in source.picks:
+                positions.append(source.picks[dim])
+            else:
+                positions.append(np.arange(size))
         return Cells.view(values, positions, screen=self.screen)
 
 
@@ -90,15 +105,16 @@ def compute_block(
     schedule: Scheduler,
 ) -> dict[str, AnyArray]:
     """Run `compute` on a grid of this `shape`, which it sees as one axis of cells."""
-    flat = {
+    flat_kept = {
         name: values.reshape(*values.shape[: values.ndim - len(shape)], math.prod(shape))
         for name, values in kept.items()
     }
-    results = compute(cells, flat, schedule)
+    results = compute(cells, flat_kept, schedule)
     return {name: values.reshape(values.shape[:-1] + shape) for name, values in results.items()}
 
 
 def _as_slice(positions: Integers) -> slice | Integers:
+    """Give a run of neighbours as a slice, and other positions as they are."""
     if len(positions) and (np.diff(positions) == 1).all():
         return slice(int(positions[0]), int(positions[-1]) + 1)
     return positions

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from climreg.core.arrays import AnyArray, Floats, Scheduler, spans
 from climreg.core.cells import Cells
 from climreg.core.markers import without_markers
 
+# `per_series` takes cells in batches of about so many values, which stay in the cache.
 _BATCH_VALUES = 200_000
+_LEAST_BATCH_CELLS = 16
 
 
 def over_cells(
@@ -24,23 +27,45 @@ def over_cells(
     kept: Mapping[str, xr.Variable] | None = None,
     made: int = 0,
 ) -> dict[str, Any]:
-    """Run `compute`, whose results end in an axis of cells, and give those the grid's shape.
+    """Run a job that treats each cell alone, on blocks of whole series.
 
-    `kept` are earlier results on the same grid, which it receives with one axis of cells. If any
-    input is a Dask array, so are the results. `made` is the bytes of a cell's results, where those
-    may outgrow the memory even if no source does.
+    To add cells up, see `reduce.sum_over_cells`.
+
+    Parameters
+    ----------
+    compute
+        Takes a block's cells from each source, its part of `kept`, and a scheduler. It gives
+        arrays by name. Those, like what it gets of `kept`, end in one axis of cells.
+    sources
+        The fields and series that it reads. Each is broadcast to the grid.
+    sizes
+        Those of the grid.
+    kept
+        Earlier results, which end in the same grid.
+    made
+        The bytes of one cell's results, where those may outgrow the memory even if no source does.
+
+    Returns
+    -------
+    dict
+        What `compute` gave, with the grid's axes in place of the cells. If any input is a Dask
+        array, so are the results.
     """
-    kept = kept or {}
-    if any(each.lazy for each in sources) or any(each.chunks is not None for each in kept.values()):
+    if kept is None:
+        kept = {}
+    has_lazy_source = any(source.lazy for source in sources)
+    if has_lazy_source or any(variable.chunks is not None for variable in kept.values()):
         from climreg.blocks.chunks import over_chunks
 
         return over_chunks(compute, sources, sizes, kept)
-    arrays = {name: each.to_numpy() for name, each in kept.items()}
-    too_large = made * math.prod(sizes.values()) > memory.room_for_results()
-    if sizes and (too_large or any(map(stream.is_streamed, sources))):
-        return stream.over_blocks(compute, sources, sizes, arrays, made)
-    cells = [each.view(sizes) for each in sources]
-    return compute_block(compute, cells, arrays, tuple(sizes.values()), over_threads)
+
+    kept_arrays = {name: variable.to_numpy() for name, variable in kept.items()}
+    has_large_results = made * math.prod(sizes.values()) > memory.most_result_bytes()
+    if sizes and (has_large_results or any(map(stream.is_streamed, sources))):
+        return stream.over_blocks(compute, sources, sizes, kept_arrays, result_bytes=made)
+
+    cells = [source.view(sizes) for source in sources]
+    return compute_block(compute, cells, kept_arrays, tuple(sizes.values()), over_threads)
 
 
 def per_series(
@@ -50,37 +75,50 @@ def per_series(
     n_rows: int,
     dtype: Any = np.float64,
 ) -> tuple[Any, Any]:
-    """Make a new field (row, ...) from the series (cell, row) of some sources, less their markers.
+    """Make a new field from the series of some sources, less their markers.
 
-    Also gives counts whose sum is that of the markers. For a lazy field they are lazy.
+    `function` takes series (cell, row) from each source, and gives new ones of `n_rows`.
+
+    Returns
+    -------
+    values : (row, ...)
+        The new field, on a grid of these `sizes`.
+    n_markers : (...)
+        Counts whose sum is the number of markers. For a lazy field they are lazy too.
     """
 
-    def compute(cells: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
-        n_cells = cells[0].n_cells
-        values, n_markers = np.empty((n_rows, n_cells), dtype), np.zeros(n_cells, np.int64)
+    def compute(fields: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
+        n_cells = fields[0].n_cells
+        values = np.empty((n_rows, n_cells), dtype)
+        n_markers = np.zeros(n_cells, np.int64)
 
-        def work(span: slice) -> None:
-            series = [each.gather(span) for each in cells]
-            for place in (k for k, each in enumerate(cells) if each.screen):
-                series[place], count = without_markers(series[place])
-                n_markers[span.start] += count
+        def compute_batch(span: slice) -> None:
+            arguments = []
+            for field in fields:
+                series = field.gather(span)
+                if field.screen:
+                    series, count = without_markers(series)
+                    # Only the sum is wanted, so a batch's count goes to its first cell.
+                    n_markers[span.start] += count
+                arguments.append(series)
             with np.errstate(all="ignore"):
-                values[:, span] = function(*series).T
+                values[:, span] = function(*arguments).T
 
-        schedule(work, spans(n_cells, max(16, _BATCH_VALUES // cells[0].n_rows)))
+        batch_cells = max(_LEAST_BATCH_CELLS, _BATCH_VALUES // fields[0].n_rows)
+        schedule(compute_batch, spans(n_cells, batch_cells))
         return {"values": values, "n_markers": n_markers}
 
-    found = over_cells(compute, sources, sizes)
-    return found["values"], found["n_markers"]
+    results = over_cells(compute, sources, sizes)
+    return results["values"], results["n_markers"]
 
 
 def materialised(source: Source) -> xr.Variable:
     """Give a source's values, read from their file once. A large one goes to scratch space."""
     if not stream.is_streamed(source):
         return source.picked()
-    plain, (dims, shape) = Source(source.variable, source.picks), source.extent
+    dims, shape = source.extent
+    grid_sizes = dict(zip(dims[1:], shape[1:], strict=True))
     dtype = np.result_type(source.variable.dtype, np.float32)
-    values, _ = per_series(
-        np.asarray, [plain], dict(zip(dims[1:], shape[1:], strict=True)), shape[0], dtype
-    )
+    unscreened = replace(source, screen=False)
+    values, _ = per_series(np.asarray, [unscreened], grid_sizes, n_rows=shape[0], dtype=dtype)
     return xr.Variable(dims, values)

@@ -1,35 +1,31 @@
 """Cutting a grid into blocks of whole series, at the least cost in reading.
 
-A tile is a run of stored chunks, through all times. One that fits in memory is a block, and is read
-once. A larger one is read once too, in slabs of time, and turned into blocks by way of a `Spill`.
+A chunk is what a file reads as one piece. A tile is a run of chunks, through all times. A tile that
+fits in memory is a block, and is read once. A larger one is read once too, in slabs of time, and
+is turned into blocks by way of a `spill.Spill`.
 """
 
 import itertools
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import IO, Any, Self
+from typing import Self
 
-import numpy as np
 import xarray as xr
 
 from climreg.blocks import memory
 from climreg.blocks.stored import stored_chunks
-from climreg.core.arrays import AnyArray, spans
+from climreg.core.arrays import spans
 
+# A rectangle of a grid's cells: a span along each dimension.
 Box = dict[Hashable, slice]
+
 # Up to this size the allocator reuses a block's memory, which is faster than getting more.
-_LEAST_BLOCK = 30 * 2**20
-# Enough cells to repay the work on the design, which each block repeats.
-_BLOCK_CELLS = 8192
-# A block or a slab is in use while the next is read, and each has its work space.
-_BLOCKS_IN_BUDGET = 6
-
-
-def most_bytes() -> int:
-    """Give the size of the largest block or slab."""
-    return memory.budget() // _BLOCKS_IN_BUDGET
+_REUSED_BLOCK_BYTES = 30 * 2**20
+# This many cells repay the work on the design, which each block repeats.
+_LEAST_BLOCK_CELLS = 8192
+# Dask holds several slabs at once, so each of its slabs is one of so many in the largest block.
+DASK_SLABS_IN_BLOCK = 4
 
 
 @dataclass(frozen=True)
@@ -45,12 +41,14 @@ class Tiling:
         cls, sizes: Mapping[Hashable, int], chunk: Mapping[Hashable, int], series_bytes: int
     ) -> Self:
         """Plan for a grid that is stored in such chunks, and holds so many bytes for each cell."""
-        most = max(1, most_bytes() // series_bytes)
-        wanted = min(most, max(_BLOCK_CELLS, _LEAST_BLOCK // series_bytes))
-        if math.prod(chunk.values()) <= most:
-            tile = _grown(chunk, sizes, wanted)
-            return cls(sizes, tile, tile)
-        return cls(sizes, chunk, _grown(dict.fromkeys(sizes, 1), chunk, wanted))
+        most_cells = max(1, memory.most_block_bytes() // series_bytes)
+        best_cells = max(_LEAST_BLOCK_CELLS, _REUSED_BLOCK_BYTES // series_bytes)
+        block_cells = min(most_cells, best_cells)
+        if math.prod(chunk.values()) <= most_cells:
+            tile = _grown(chunk, limits=sizes, n_cells=block_cells)
+            return cls(sizes, tile=tile, block=tile)
+        one_cell = dict.fromkeys(sizes, 1)
+        return cls(sizes, tile=chunk, block=_grown(one_cell, limits=chunk, n_cells=block_cells))
 
     @property
     def spills(self) -> bool:
@@ -67,75 +65,43 @@ class Tiling:
 
 
 def reading_chunks(variable: xr.Variable, dim: Hashable) -> dict[Hashable, int]:
-    """Give chunks for Dask that split none of the file's: whole series, if those fit."""
-    chunk, sizes, n_rows = stored_chunks(variable), dict(variable.sizes), variable.sizes[dim]
-    depth, itemsize = chunk.pop(dim), variable.dtype.itemsize
-    del sizes[dim]
-    tile = Tiling.of(sizes, chunk, n_rows * itemsize).tile
-    fitting = most_bytes() // (depth * itemsize * math.prod(tile.values()))
-    whole = n_rows * itemsize * math.prod(tile.values()) <= most_bytes()
-    return {dim: n_rows if whole else depth * max(1, fitting // 4), **tile}
+    """Give chunks for Dask that split none of the file's: whole along `dim`, if that fits."""
+    grid_sizes = dict(variable.sizes)
+    n_rows = grid_sizes.pop(dim)
+    grid_chunk = stored_chunks(variable)
+    chunk_rows = grid_chunk.pop(dim)
+    itemsize = variable.dtype.itemsize
+
+    tile = Tiling.of(grid_sizes, grid_chunk, series_bytes=n_rows * itemsize).tile
+    row_bytes = itemsize * math.prod(tile.values())
+    if n_rows * row_bytes <= memory.most_block_bytes():
+        return {dim: n_rows, **tile}
+    chunks_in_block = memory.most_block_bytes() // (chunk_rows * row_bytes)
+    return {dim: chunk_rows * max(1, chunks_in_block // DASK_SLABS_IN_BLOCK), **tile}
 
 
 def box_sizes(box: Box) -> dict[Hashable, int]:
-    """Give the size of a box along each dimension."""
+    """Give the size of a box along each dimension, by name."""
     return {dim: span.stop - span.start for dim, span in box.items()}
 
 
-@dataclass(frozen=True)
-class Spill:
-    """A file that takes slabs of rows, and gives blocks of whole series.
-
-    Slabs lie one after another, so that writing is sequential. Within each, a block lies together.
-    `starts` holds the first row of each slab, and last the number of rows.
-    """
-
-    starts: list[int]
-    dtype: Any
-    blocks: list[Box]
-
-    @property
-    def n_bytes(self) -> int:
-        """The size of the file."""
-        return self.starts[-1] * self._row_starts[-1]
-
-    def write(self, file: IO[bytes], first_row: int, slab: AnyArray) -> None:
-        """Put a slab (row, ...) of the tile in its place."""
-        with memory.scratch_errors():
-            file.seek(first_row * self._row_starts[-1])
-            for box in self.blocks:
-                file.write(
-                    np.ascontiguousarray(slab[(slice(None), *box.values())], self.dtype).data
-                )
-            file.flush()
-        memory.spare_the_cache(file, self.n_bytes)
-
-    def read(self, file: Any, block: int) -> AnyArray:
-        """Give a block as (row, ...)."""
-        values = np.empty((self.starts[-1], *box_sizes(self.blocks[block]).values()), self.dtype)
-        for first, stop in itertools.pairwise(self.starts):
-            file.seek(first * self._row_starts[-1] + (stop - first) * self._row_starts[block])
-            if file.readinto(values[first:stop].data) != values[first:stop].nbytes:
-                raise OSError("a scratch file was cut short")
-        memory.spare_the_cache(file, self.n_bytes)
-        return values
-
-    @cached_property
-    def _row_starts(self) -> list[int]:
-        widths = (math.prod(box_sizes(box).values()) * self.dtype.itemsize for box in self.blocks)
-        return [0, *itertools.accumulate(widths)]
+def box_shape(box: Box) -> tuple[int, ...]:
+    """Give the shape of an array of a box's cells."""
+    return tuple(box_sizes(box).values())
 
 
 def _grown(
-    unit: Mapping[Hashable, int], limits: Mapping[Hashable, int], n_cells: int
+    unit: Mapping[Hashable, int], *, limits: Mapping[Hashable, int], n_cells: int
 ) -> dict[Hashable, int]:
-    """Take as many units as make `n_cells`, along the last dimension first."""
-    box = dict(unit)
+    """Repeat a `unit` until it has up to `n_cells`, along the last dimension first."""
+    sizes = dict(unit)
     for dim in reversed(list(limits)):
-        box[dim] = min(limits[dim], box[dim] * max(1, n_cells // math.prod(box.values())))
-    return box
+        repeats = max(1, n_cells // math.prod(sizes.values()))
+        sizes[dim] = min(limits[dim], sizes[dim] * repeats)
+    return sizes
 
 
 def _boxes(sizes: Mapping[Hashable, int], steps: Mapping[Hashable, int]) -> list[Box]:
-    cuts = (spans(size, steps[dim]) for dim, size in sizes.items())
-    return [dict(zip(sizes, each, strict=True)) for each in itertools.product(*cuts)]
+    """Cut a grid of these `sizes` into boxes of at most `steps`, the last dimension fastest."""
+    spans_by_dim = [spans(size, steps[dim]) for dim, size in sizes.items()]
+    return [dict(zip(sizes, box, strict=True)) for box in itertools.product(*spans_by_dim)]

@@ -1,16 +1,14 @@
-"""Means over cells at each time, in one pass over slabs of time."""
+"""Means over cells at each time, in one pass that also looks for missing markers."""
 
-from contextlib import closing
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from climreg.blocks import stream
-from climreg.blocks.threads import over_threads
-from climreg.blocks.watch import Meter
-from climreg.core import averages
-from climreg.core.arrays import Floats, Integers
+from climreg.blocks.reduce import sum_over_cells
+from climreg.core.arrays import AnyArray, Floats
+from climreg.core.averages import sums
 from climreg.core.markers import may_hold_markers
 from climreg.labelled.derived import from_series
 from climreg.labelled.notes import Notes
@@ -18,67 +16,72 @@ from climreg.labelled.samples import Samples
 
 
 class Totals(NamedTuple):
-    """What one pass finds.
+    """What one pass over a field finds.
 
     Attributes
     ----------
     means, counts : (row, ...)
-        Of the cells that have a value.
+        The weighted mean, and the number, of the cells that have a value. They are Dask arrays if
+        the field is one.
     extremes : (4, ..., cell)
-        As in `averages.blank_extremes`.
+        As in `sums.blank_extremes`. Each level or member has its own series, and so its own
+        extremes. A lazy field has not been read, and its axis of cells is empty.
     """
 
-    means: Floats
-    counts: Integers
+    means: Any
+    counts: Any
     extremes: Floats
 
     @property
     def has_gaps(self) -> bool:
-        """Whether some cell has only some of the rows that others have."""
+        """Whether some cell has only some of the rows that others have. A lazy field may."""
+        if not isinstance(self.counts, np.ndarray):
+            return True
         low, high, _, _ = self.extremes
-        return bool(((self.counts > 0) & (self.counts < (low <= high).sum(axis=-1))).any())
-
-    @property
-    def may_hold_markers(self) -> bool:
-        """Whether a value looks like a marker, which only its whole series can tell."""
-        low, high, next_low, next_high = self.extremes
-        with np.errstate(invalid="ignore"):
-            inner_range = np.maximum(next_high - next_low, 0)
-        return bool(may_hold_markers(low, high, inner_range).any())
+        n_cells_with_values = (low <= high).sum(axis=-1)
+        return bool(((self.counts > 0) & (self.counts < n_cells_with_values)).any())
 
 
 def screened_totals(
     samples: Samples, weights: xr.Variable, notes: Notes
-) -> tuple[xr.Variable, Totals | None]:
-    """Give the values without their markers and, unless they are lazy, their weighted totals."""
+) -> tuple[xr.Variable, Totals]:
+    """Give the values without their markers, and their totals over the dimensions of `weights`."""
     values = samples.array.variable.to_base_variable()
-    totals = None if values.chunks else _totals(values, weights)
-    if samples.declares_markers or (totals and not totals.may_hold_markers):
-        return values, totals
+    if samples.declares_markers:
+        return values, _totals(values, weights)
+    # Screening needs whole series, and makes a new field. The extremes mostly show that there is
+    # nothing to screen, but those of a lazy field cannot be known yet.
+    if values.chunks is None:
+        totals = _totals(values, weights)
+        if not _suggest_markers(totals.extremes):
+            return values, totals
+    n_rows = len(values)
     dtype = np.result_type(values.dtype, np.float32)
-    values = from_series(samples, np.arange(len(values)), np.asarray, len(values), dtype, notes)
-    return values, totals and _totals(values, weights)
+    screened = from_series(samples, np.arange(n_rows), np.asarray, n_rows, dtype, notes)
+    return screened, _totals(screened, weights)
 
 
 def _totals(values: xr.Variable, weights: xr.Variable) -> Totals:
-    axes = values.get_axis_num(weights.dims)
-    flat = weights.values.ravel().astype(np.float64)
-    shape = [size for dim, size in values.sizes.items() if dim not in weights.dims]
-    # Each level or member has its own series, and so its own extremes.
-    extremes = [averages.blank_extremes(len(flat), values.dtype) for _ in np.ndindex(*shape[1:])]
-    means = np.empty((len(values), len(extremes)))
-    counts = np.empty(means.shape, np.int64)
-    with (
-        Meter("Averaging", values.nbytes) as meter,
-        closing(stream.ahead(stream.slabs(values, np.arange(len(values))))) as slabs,
-    ):
-        for first, slab in slabs:
-            cells = np.moveaxis(slab, axes, range(-len(axes), 0))
-            rows = slice(first, first + len(slab))
-            for place, index in enumerate(np.ndindex(*shape[1:])):
-                own = cells[(slice(None), *index)].reshape(len(slab), -1)
-                found = averages.weighted_means(own, flat, extremes[place], over_threads)
-                means[rows, place], counts[rows, place] = found
-            meter.add(slab.nbytes)
-    by_kind = np.stack(extremes, axis=1).astype(np.float64).reshape(4, *shape[1:], -1)
-    return Totals(means.reshape(shape), counts.reshape(shape), by_kind)
+    layers = [values.sizes[dim] for dim in values.dims[1:] if dim not in weights.dims]
+    if values.chunks is None:
+        # Such a field comes in slabs that hold all its cells, so each slab can update these.
+        extremes = sums.blank_extremes((*layers, weights.size), values.dtype)
+        sum_part = functools.partial(sums.weighted_sums, extremes=extremes)
+    else:
+        extremes = sums.blank_extremes((*layers, 0), values.dtype)
+        sum_part = functools.partial(sums.weighted_sums, extremes=None)
+    row_sums = sum_over_cells(sum_part, values, weights, n_sums=sums.N_SUMS, title="Averaging")
+    weight = row_sums[..., sums.WEIGHT]
+    return Totals(
+        means=row_sums[..., sums.WEIGHTED_TOTAL] / np.where(weight > 0, weight, np.nan),
+        counts=row_sums[..., sums.COUNT].astype(np.int64),
+        extremes=extremes.astype(np.float64, copy=False),
+    )
+
+
+def _suggest_markers(extremes: AnyArray) -> bool:
+    """Tell whether some cell's extreme looks like a marker, which only its series can confirm."""
+    low, high, next_low, next_high = extremes
+    with np.errstate(invalid="ignore"):
+        inner_range = np.maximum(next_high - next_low, 0)
+    return bool(may_hold_markers(low, high, inner_range).any())
