@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import climreg as cr
-from climreg.io.table import text, workbook
+from climreg.io.table import limits
 from samples import months
 
 NAN = np.nan
@@ -447,14 +447,14 @@ def test_a_formula_without_a_value_is_not_taken_as_missing(tmp_path):
 
 def test_input_past_a_limit_is_refused(file, tmp_path, monkeypatch):
     with pytest.raises(cr.ClimregError, match="characters in line 2"):
-        cr.read(file("a,b\n" + "1," * text.MAX_LINE))
+        cr.read(file("a,b\n" + "1," * limits.MAX_LINE))
     with (tmp_path / "huge.csv").open("wb") as huge:
-        huge.truncate(text.MAX_BYTES + 1)
+        huge.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(cr.ClimregError, match="over 1,024 MiB"):
         cr.read(tmp_path / "huge.csv")
 
-    monkeypatch.setattr(text, "MAX_BYTES", 1 << 20)
-    monkeypatch.setattr(workbook, "MAX_UNPACKED", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1 << 20)
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2 << 20))
     for path in (tmp_path / "a.xlsx", file(gzip.compress(bytes(2 << 20)))):

@@ -1,4 +1,4 @@
-"""Joining the files of one record."""
+"""Joining the files of one record. docs/reading.md gives the rules, under "Several files"."""
 
 from collections.abc import Hashable, Sequence
 from pathlib import Path
@@ -17,12 +17,14 @@ from climreg.labelled.grid.places import axis_named
 from climreg.labelled.time import calendars
 from climreg.labelled.time.rows import rows_of_array, sample_dimension
 
-# These tell how a file was made, and nothing of where its values lie.
+# These scalar coordinates tell how a file was made, and nothing of where its values lie.
 _OF_THE_FILE = ("expver", "step", "forecast_period", "leadtime", "reftime")
-# A projection continues its historical run.
+# The experiment may differ too, since a projection continues its historical run.
 _MAY_DIFFER = (*_OF_THE_FILE, "experiment", "experiment_id", "scenario")
 # A station's place may be rounded otherwise, or surveyed again.
-_SAME_PLACE = 0.01
+_SAME_PLACE_DEGREES = 0.01
+# One file may store a level in single precision, and another in double.
+_SAME_NUMBER_RTOL = 1e-6
 
 
 class _Piece(NamedTuple):
@@ -33,18 +35,14 @@ class _Piece(NamedTuple):
 
 
 def join(parts: Sequence[xr.Dataset], labels: Sequence[Path]) -> xr.Dataset:
-    """Join files that hold different times, or different variables, of one set of cells."""
-    by_variable: dict[Hashable, list[_Piece]] = {}
-    # A table that does not name its variable has lent it the name of its file.
-    lent = next(filter(None, (part.attrs.get("climreg_lent_name") for part in parts)), None)
-    for label, part in zip(labels, parts, strict=True):
-        part = _along_its_scalar_time(part)
-        for name, each in part.data_vars.items():
-            own = lent if name == part.attrs.get("climreg_lent_name") else name
-            by_variable.setdefault(own, []).append(_Piece(label, each.rename(own)))
+    """Join files that hold different times, or different variables, of one set of cells.
+
+    `parts` are the files' datasets, and `labels` their names.
+    """
+    pieces_by_name = _pieces_by_name(parts, labels)
     try:
-        joined = [_joined(pieces) for pieces in by_variable.values()]
-        return _merged(joined).assign_attrs(parts[0].attrs)
+        variables = [_joined(pieces) for pieces in pieces_by_name.values()]
+        return _merged(variables).assign_attrs(parts[0].attrs)
     except ClimregError:
         raise
     except (ValueError, TypeError, KeyError) as error:
@@ -54,129 +52,191 @@ def join(parts: Sequence[xr.Dataset], labels: Sequence[Path]) -> xr.Dataset:
         ) from error
 
 
+def _pieces_by_name(
+    parts: Sequence[xr.Dataset], labels: Sequence[Path]
+) -> dict[Hashable, list[_Piece]]:
+    # A table that does not name its variable has lent it the name of its file. All such variables
+    # are one, and take the first of those names.
+    lent_names = [part.attrs.get("climreg_lent_name") for part in parts]
+    first_lent_name = next(filter(None, lent_names), None)
+    pieces: dict[Hashable, list[_Piece]] = {}
+    for label, part, lent_name in zip(labels, parts, lent_names, strict=True):
+        for name, array in _along_its_scalar_time(part).data_vars.items():
+            joined_name = first_lent_name if name == lent_name else name
+            pieces.setdefault(joined_name, []).append(_Piece(label, array.rename(joined_name)))
+    return pieces
+
+
 def _along_its_scalar_time(part: xr.Dataset) -> xr.Dataset:
     """Give the file of one time step a dimension for it."""
-    name = next((each for each in ("time", "valid_time") if each in part.variables), None)
-    if sample_dimension(part) is not None or name is None or part[name].ndim:
+    time_name = next((name for name in ("time", "valid_time") if name in part.variables), None)
+    if sample_dimension(part) is not None or time_name is None or part[time_name].ndim:
         return part
     fields = [
-        key for key, each in part.data_vars.items() if key != name and each.dtype.kind in "iuf"
+        name
+        for name, array in part.data_vars.items()
+        if name != time_name and array.dtype.kind in "iuf"
     ]
-    return part.set_coords(name)[fields].expand_dims(name)
+    return part.set_coords(time_name)[fields].expand_dims(time_name)
 
 
-def _merged(variables: Sequence[xr.DataArray]) -> xr.Dataset:
+def _merged(arrays: Sequence[xr.DataArray]) -> xr.Dataset:
     """Put variables together. One that is stamped otherwise than the first gets its own times."""
     dataset = xr.Dataset()
-    for each in variables:
-        dim = sample_dimension(each)
-        if dim in dataset.indexes and not dataset.indexes[dim].equals(each.indexes.get(dim)):
-            each = each.rename({dim: f"{each.name}/{dim}"}).rename(f"{each.name}/{each.name}")
-        dataset = dataset.merge(each.to_dataset(), join="exact", compat="override")
+    for array in arrays:
+        dim = sample_dimension(array)
+        if dim in dataset.indexes and not dataset.indexes[dim].equals(array.indexes.get(dim)):
+            # It is named like the variable of a group, and is taken out again like one.
+            group = array.name
+            array = array.rename({dim: f"{group}/{dim}"}).rename(f"{group}/{array.name}")
+        dataset = dataset.merge(array.to_dataset(), join="exact", compat="override")
     return dataset
 
 
 def _joined(pieces: list[_Piece]) -> xr.DataArray:
+    """Join the pieces of one variable. It takes its description from the first that is given."""
     first = pieces[0].array
-    dim = sample_dimension(first) or ("sample" if "sample" in first.dims else None)
     if len(pieces) == 1:
         return first
+    dim = sample_dimension(first)
     if dim is None:
-        return _without_time(pieces)
+        if "sample" not in first.dims:
+            return _without_time(pieces)
+        dim = "sample"
     for piece in pieces[1:]:
-        _refuse_unlike(pieces[0], piece)
-    if dim in first.indexes and dim != "sample":
+        _refuse_other_units(pieces[0], piece)
+        _refuse_other_scalars(pieces[0], piece)
+    if dim != "sample" and dim in first.indexes:
         pieces = _in_time_order(pieces, dim)
+
     arrays = _on_one_grid(pieces, dim)
-    variables = [
-        each.variable.transpose(*first.dims) if each.dims != first.dims else each.variable
-        for each in arrays
-    ]
-    if all(map(is_stored, variables)):
-        values = concatenated(variables, dim)
-    else:
-        values = xr.Variable.concat(variables, dim)
-    along = [name for name, each in first.coords.items() if each.dims == (dim,)]
-    coords = {
-        name: each for name, each in arrays[0].coords.variables.items() if dim not in each.dims
-    }
-    for name in (name for name in along if all(name in each.coords for each in arrays)):
-        labels = np.concatenate([each[name].to_numpy() for each in arrays])
-        coords[name] = xr.Variable(dim, labels, first[name].attrs, first[name].encoding)
-    joined = xr.DataArray(values, coords, name=first.name, attrs=_attributes(pieces))
+    values = _joined_values(arrays, dim, like=first)
+    coords = _joined_coords(arrays, dim, like=first)
+    joined = xr.DataArray(values, coords, name=first.name, attrs=_joined_attrs(pieces))
     joined.encoding = dict(first.encoding)
-    if dim == "sample" or dim not in joined.indexes:
-        return joined
-    _refuse_overlap(joined, dim, pieces)
+    if dim != "sample" and dim in joined.indexes:
+        _refuse_overlap(joined, dim, pieces)
     return joined
 
 
+def _joined_values(
+    arrays: Sequence[xr.DataArray], dim: Hashable, *, like: xr.DataArray
+) -> xr.Variable:
+    """Put values end to end. Those that are still in their files stay there."""
+    variables = []
+    for array in arrays:
+        variable = array.variable
+        if variable.dims != like.dims:
+            variable = variable.transpose(*like.dims)
+        variables.append(variable)
+    if all(map(is_stored, variables)):
+        return concatenated(variables, dim)
+    in_memory: xr.Variable = xr.Variable.concat(variables, dim)
+    return in_memory
+
+
+def _joined_coords(
+    arrays: Sequence[xr.DataArray], dim: Hashable, *, like: xr.DataArray
+) -> dict[Hashable, xr.Variable]:
+    """Give the cells' coordinates, and those along time that every file has."""
+    coords = _cell_coords(arrays[0], dim)
+    for name, coord in like.coords.items():
+        if coord.dims == (dim,) and all(name in array.coords for array in arrays):
+            labels = np.concatenate([array[name].to_numpy() for array in arrays])
+            coords[name] = xr.Variable(dim, labels, coord.attrs, coord.encoding)
+    return coords
+
+
+def _joined_attrs(pieces: Sequence[_Piece]) -> dict[str, object]:
+    """Give the first file's attributes, with the notes of all files and the first problem."""
+
+    def values_of(key: str) -> list[str]:
+        return [piece.array.attrs[key] for piece in pieces if key in piece.array.attrs]
+
+    attrs = dict(pieces[0].array.attrs)
+    if notes := values_of("climreg_notes"):
+        attrs["climreg_notes"] = "\n".join(dict.fromkeys(notes))
+    if problems := values_of("climreg_problem"):
+        attrs["climreg_problem"] = problems[0]
+    return attrs
+
+
 def _without_time(pieces: list[_Piece]) -> xr.DataArray:
-    """Give a variable that every file repeats, such as a mask. If they differ, it is refused."""
+    """Give a variable that every file repeats, such as a mask.
+
+    If the first file and the last differ in it, it is marked, and is refused when it is picked.
+    """
     first = pieces[0]
-    if first.array.ndim and not first.array.variable.equals(pieces[-1].array.variable):
+    last = pieces[-1]
+    if first.array.ndim and not first.array.variable.equals(last.array.variable):
         problem = (
-            f"{first.array.name} differs between {first.file.name} and {pieces[-1].file.name}, "
+            f"{first.array.name} differs between {first.file.name} and {last.file.name}, "
             "and has no time to join them along. Give each file a time coordinate."
         )
         return first.array.assign_attrs(climreg_problem=problem)
     return first.array
 
 
-def _attributes(pieces: Sequence[_Piece]) -> dict[str, object]:
-    """Give the first file's attributes, with what was noted of any."""
-    attrs = dict(pieces[0].array.attrs)
-    for key in ("climreg_notes", "climreg_problem"):
-        if said := [piece.array.attrs[key] for piece in pieces if key in piece.array.attrs]:
-            attrs[key] = "\n".join(dict.fromkeys(said[:1] if key == "climreg_problem" else said))
-    return attrs
-
-
-def _refuse_unlike(first: _Piece, other: _Piece) -> None:
-    name, ours, theirs = first.array.name, first.array, other.array
-    declared = [str(each.attrs.get("units", "")) for each in (ours, theirs)]
-    if units.differ(*declared) or any(declared) != all(declared):
+def _refuse_other_units(first: _Piece, other: _Piece) -> None:
+    first_units = str(first.array.attrs.get("units", ""))
+    other_units = str(other.array.attrs.get("units", ""))
+    if units.differ(first_units, other_units) or bool(first_units) != bool(other_units):
         raise ClimregError(
-            f"{name} is in {declared[0] or 'no units'!r} in {first.file.name} and in "
-            f"{declared[1] or 'no units'!r} in {other.file.name}. Convert one before joining them."
+            f"{first.array.name} is in {first_units or 'no units'!r} in {first.file.name} and in "
+            f"{other_units or 'no units'!r} in {other.file.name}. Convert one before joining them."
         )
-    for key, each in ours.coords.variables.items():
-        if each.ndim or key in _MAY_DIFFER or key not in theirs.coords or each.dtype.kind in "Mm":
+
+
+def _refuse_other_scalars(first: _Piece, other: _Piece) -> None:
+    """Raise if two files differ in a scalar coordinate, such as the level or the member."""
+    for name, coord in first.array.coords.variables.items():
+        if name not in other.array.coords or not _must_agree(name, coord):
             continue
-        here, there = each.to_numpy(), theirs[key].to_numpy()
-        if calendars.is_encoded_time(each) or "grid_mapping_name" in each.attrs or there.ndim:
+        first_value = coord.to_numpy()
+        other_value = other.array[name].to_numpy()
+        if other_value.ndim:
             continue
-        slack = _SAME_PLACE if axis_named(key, each) else 0
-        if not (
-            np.isclose(here, there, 1e-6, slack, equal_nan=True)
-            if each.dtype.kind == "f"
-            else here == there
-        ):
+        if coord.dtype.kind == "f":
+            slack = _SAME_PLACE_DEGREES if axis_named(name, coord) else 0
+            agree = np.isclose(
+                first_value, other_value, rtol=_SAME_NUMBER_RTOL, atol=slack, equal_nan=True
+            )
+        else:
+            agree = first_value == other_value
+        if not agree:
             raise ClimregError(
-                f"{key} is {here} in {first.file.name} and {there} in {other.file.name}, so they "
-                f"are not one record of {name}. Narrow the pattern to files of one {key}."
+                f"{name} is {first_value} in {first.file.name} and {other_value} in "
+                f"{other.file.name}, so they are not one record of {first.array.name}. Narrow the "
+                f"pattern to files of one {name}."
             )
 
 
+def _must_agree(name: Hashable, coord: xr.Variable) -> bool:
+    """Tell whether a coordinate is a scalar that says which record a file belongs to."""
+    if coord.ndim or name in _MAY_DIFFER:
+        return False
+    is_time = coord.dtype.kind in "Mm" or calendars.is_encoded_time(coord)
+    return not is_time and "grid_mapping_name" not in coord.attrs
+
+
 def _in_time_order(pieces: list[_Piece], dim: Hashable) -> list[_Piece]:
-    times = calendars.in_one_calendar([piece.array[dim].to_numpy() for piece in pieces])
-    dated = [
-        _Piece(
-            file, array.assign_coords({dim: array[dim].variable.to_base_variable().copy(data=own)})
-        )
-        for (file, array), own in zip(pieces, times, strict=True)
-        if len(own)
-    ]
+    """Date all pieces in one calendar, drop the empty ones, and sort by the first time."""
+    times_by_piece = calendars.in_one_calendar([piece.array[dim].to_numpy() for piece in pieces])
+    dated = []
+    for piece, times in zip(pieces, times_by_piece, strict=True):
+        if len(times):
+            coord = piece.array[dim].variable.to_base_variable().copy(data=times)
+            dated.append(_Piece(piece.file, piece.array.assign_coords({dim: coord})))
     return sorted(dated, key=lambda piece: piece.array[dim].to_numpy()[0])
 
 
 def _on_one_grid(pieces: Sequence[_Piece], dim: Hashable) -> list[xr.DataArray]:
     """Put every file's cells in the order of the first's. Stations that a file lacks are gaps."""
     arrays = _with_every_station([piece.array for piece in pieces], dim)
-    target = _grid(arrays[0], dim)
-    placed = arrays[:1]
+    target = _empty_grid(arrays[0], dim)
+    matched = [arrays[0]]
     for piece, array in zip(pieces[1:], arrays[1:], strict=True):
-        grid = _grid(array, dim)
+        grid = _empty_grid(array, dim)
         try:
             if dict(grid.sizes) != dict(target.sizes):
                 raise GridsDifferError(
@@ -188,47 +248,66 @@ def _on_one_grid(pieces: Sequence[_Piece], dim: Hashable) -> list[xr.DataArray]:
                 f"{pieces[0].file.name} and {piece.file.name} cannot be joined along time: "
                 f"{error.cause}. Narrow the pattern to files of one grid."
             ) from None
-        moved = {key: pick for key, pick in picks.items() if (np.diff(pick) != 1).any()}
-        placed.append(array.isel(moved))
-    return placed
+        reordered = {name: pick for name, pick in picks.items() if (np.diff(pick) != 1).any()}
+        matched.append(array.isel(reordered))
+    return matched
 
 
-def _grid(array: xr.DataArray, dim: Hashable) -> xr.DataArray:
-    sizes = {key: size for key, size in array.sizes.items() if key != dim}
-    coords = {name: each for name, each in array.coords.variables.items() if dim not in each.dims}
-    return xr.DataArray(np.broadcast_to(np.nan, tuple(sizes.values())), coords, list(sizes))
+def _cell_coords(array: xr.DataArray, time_dim: Hashable) -> dict[Hashable, xr.Variable]:
+    return {
+        name: coord for name, coord in array.coords.variables.items() if time_dim not in coord.dims
+    }
+
+
+def _empty_grid(array: xr.DataArray, time_dim: Hashable) -> xr.DataArray:
+    """Give an array's cells and their coordinates, without reading any value."""
+    sizes = {dim: size for dim, size in array.sizes.items() if dim != time_dim}
+    gaps = np.broadcast_to(np.nan, tuple(sizes.values()))
+    return xr.DataArray(gaps, _cell_coords(array, time_dim), list(sizes))
 
 
 def _with_every_station(arrays: list[xr.DataArray], time_dim: Hashable) -> list[xr.DataArray]:
+    """Extend each array to the stations of all of them."""
     for dim in set(arrays[0].dims) - {time_dim}:
-        if not all(dim in each.indexes and identities(each, dim) for each in arrays):
+        if not _is_indexed_by_stations(arrays, dim):
             continue
-        if arrays[0][dim].dtype.kind in "iuf" and not all(
-            "index" in identities(each, dim) for each in arrays
-        ):
-            continue
-        labels = [each[dim].coords.to_dataset() for each in arrays]
-        every = xr.concat(labels, dim, coords="minimal", compat="override").drop_duplicates(dim)
-        if any(each.sizes[dim] < every.sizes[dim] for each in arrays):
-            described = {name: each for name, each in every.coords.items() if each.ndim}
+        labels = [array[dim].coords.to_dataset() for array in arrays]
+        union = xr.concat(labels, dim, coords="minimal", compat="override").drop_duplicates(dim)
+        if any(array.sizes[dim] < union.sizes[dim] for array in arrays):
+            station_coords = {name: coord for name, coord in union.coords.items() if coord.ndim}
             arrays = [
-                each.reindex({dim: every[dim].to_numpy()}).assign_coords(described)
-                for each in arrays
+                array.reindex({dim: union[dim].to_numpy()}).assign_coords(station_coords)
+                for array in arrays
             ]
     return arrays
 
 
+def _is_indexed_by_stations(arrays: Sequence[xr.DataArray], dim: Hashable) -> bool:
+    """Tell whether a dimension's index names its cells in every file, and does not just count."""
+    if not all(dim in array.indexes and identities(array, dim) for array in arrays):
+        return False
+    if arrays[0][dim].dtype.kind in "iuf":
+        return all("index" in identities(array, dim) for array in arrays)
+    return True
+
+
 def _refuse_overlap(joined: xr.DataArray, dim: Hashable, pieces: Sequence[_Piece]) -> None:
+    """Raise if two files hold one time. A time that repeats within a file is left to others."""
     axis = rows_of_array(joined, dim).axis
     if axis is None or not len(axis.repeats):
         return
-    owners = np.repeat(np.arange(len(pieces)), [piece.array.sizes[dim] for piece in pieces])
-    earliest = pd.Series(owners).groupby(axis.keys).transform("first").to_numpy()
-    if len(shared := np.flatnonzero(owners != earliest)):
-        row = int(shared[0])
-        more = f" and {len(shared) - 1:,} more times" if len(shared) > 1 else ""
-        raise ClimregError(
-            f"{pieces[earliest[row]].file.name} and {pieces[owners[row]].file.name} both hold "
-            f"{joined.name} for {axis.label(row)}{more}. Narrow the pattern to files that do not "
-            "overlap, or cut one of them."
-        )
+    piece_of_row = np.repeat(np.arange(len(pieces)), [piece.array.sizes[dim] for piece in pieces])
+    first_piece_of_row = pd.Series(piece_of_row).groupby(axis.keys).transform("first").to_numpy()
+    overlapping = np.flatnonzero(piece_of_row != first_piece_of_row)
+    if not len(overlapping):
+        return
+    row = int(overlapping[0])
+    earlier = pieces[first_piece_of_row[row]].file
+    later = pieces[piece_of_row[row]].file
+    times = axis.label(row)
+    if len(overlapping) > 1:
+        times += f" and {len(overlapping) - 1:,} more times"
+    raise ClimregError(
+        f"{earlier.name} and {later.name} both hold {joined.name} for {times}. Narrow the pattern "
+        "to files that do not overlap, or cut one of them."
+    )

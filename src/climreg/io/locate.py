@@ -22,22 +22,33 @@ from typing import IO, Any, NamedTuple
 
 from climreg.blocks import memory
 from climreg.errors import ClimregError, OptionError
-from climreg.io.table import text
+from climreg.io.table import limits
 
-NETCDF_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
-_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+# The bytes with which each format starts.
+HDF5_MAGIC = b"\x89HDF"
+NETCDF_MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", HDF5_MAGIC)
+GRIB_MAGIC = b"GRIB"
+ZIP_MAGIC = b"PK\x03\x04"
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+_DAMAGE_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
-_SECRETS = re.compile(r"([a-z][a-z0-9+]+://)(?:[^/@\s]*@)?([^?#\s'\"]*)[^\s'\"]*", re.IGNORECASE)
+_ADDRESS_PARTS = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9+]+://)"
+    r"(?:[^/@\s]*@)?"  # the user and password
+    r"(?P<location>[^?#\s'\"]*)"
+    r"[^\s'\"]*",  # the query
+    re.IGNORECASE,
+)
 # What archives hold beside their data.
 _NOT_DATA = re.compile(
     r"(?i)(^|/)(__macosx|\.|readme|licen[cs]e|meta(data|daten))|\.(html?|pdf|png|json|md|xml)$"
 )
-_PIECE = 1 << 20
+_COPY_BUFFER_BYTES = 1 << 20
+_LONGEST_SUFFIX = 8
 
 
 class File(NamedTuple):
@@ -54,13 +65,7 @@ def is_address(name: object) -> bool:
 
 def without_secrets(words: str) -> str:
     """Drop the passwords and the signed queries of any addresses in a text."""
-    return _SECRETS.sub(r"\1\2", words)
-
-
-def is_stream(name: str | os.PathLike[str]) -> bool:
-    """Tell whether a name is of something that can be read only once, such as a pipe."""
-    path = os.fspath(name)
-    return path in ("-", "/dev/stdin") or path.startswith("/dev/fd/") or Path(path).is_fifo()
+    return _ADDRESS_PARTS.sub(r"\g<scheme>\g<location>", words)
 
 
 def matching_paths(path: str | os.PathLike[str]) -> list[Path]:
@@ -70,19 +75,18 @@ def matching_paths(path: str | os.PathLike[str]) -> list[Path]:
     name = os.path.expanduser(path)  # noqa: PTH111
     if os.path.exists(name) or name == "-":  # noqa: PTH110
         return [Path(name)]
-    return [Path(each) for each in sorted(glob.glob(name))]  # noqa: PTH207
+    return [Path(match) for match in sorted(glob.glob(name))]  # noqa: PTH207
 
 
 def files_of(name: str | os.PathLike[str]) -> list[File]:
     """Give the files that a name stands for, fetched and unpacked."""
     if is_address(name):
-        found = [_downloaded(str(name))]
+        files = [_downloaded(str(name))]
     else:
-        paths = matching_paths(name)
-        found = [_spooled(each) if is_stream(each) else File(each, each) for each in paths]
-    if not found:
+        files = [_local_file(path) for path in matching_paths(name)]
+    if not files:
         raise ClimregError(f"There is no file {name}. Check its name and folder.")
-    return [member for each in found for member in _unpacked(each)]
+    return [member for file in files for member in _unpacked(file)]
 
 
 def first_bytes(path: Path) -> bytes:
@@ -98,38 +102,6 @@ def first_bytes(path: Path) -> bytes:
         ) from error
 
 
-def _spooled(path: Path) -> File:
-    label = Path("stdin") if str(path) == "-" else path
-    if str(path) == "-":
-        return _copied(sys.stdin.buffer, label)
-    with path.open("rb") as pipe:
-        return _copied(pipe, label)
-
-
-def _downloaded(address: str) -> File:
-    shown = without_secrets(address)
-    label = Path(PurePosixPath(urllib.parse.urlsplit(address).path).name or "download")
-    try:
-        import fsspec
-
-        with fsspec.open(address, "rb", expand=False, **_whole_stream(address)) as remote:
-            return _copied(remote, label)
-    except ImportError as error:
-        raise needs_remote(shown, error) from error
-    except ClimregError:
-        raise
-    except Exception as error:  # each of fsspec's clients has errors of its own
-        cause = without_secrets(f"{type(error).__name__}: {error.__cause__ or error}")
-        raise ClimregError(
-            f"{shown} cannot be fetched ({cause}). Check the address, and any login that it needs."
-        ) from None
-
-
-def _whole_stream(address: str) -> dict[str, Any]:
-    """Ask for one request in place of ranges, which not every web server offers."""
-    return {"block_size": 0} if address.lower().startswith("http") else {}
-
-
 def needs_remote(address: str, error: ImportError) -> ClimregError:
     """Give the error for an address whose library is not installed."""
     return ClimregError(
@@ -138,59 +110,103 @@ def needs_remote(address: str, error: ImportError) -> ClimregError:
     )
 
 
-def _unpacked(file: File) -> list[File]:
-    start = first_bytes(file.path)
+def _local_file(path: Path) -> File:
+    """Take a plain file where it lies, and copy what can be read only once, such as a pipe."""
+    name = str(path)
+    if name == "-":
+        return _copied(sys.stdin.buffer, Path("stdin"))
+    if name == "/dev/stdin" or name.startswith("/dev/fd/") or path.is_fifo():
+        with path.open("rb") as pipe:
+            return _copied(pipe, path)
+    return File(path, label=path)
+
+
+def _downloaded(address: str) -> File:
+    public_address = without_secrets(address)
+    label = Path(PurePosixPath(urllib.parse.urlsplit(address).path).name or "download")
+    options = {}
+    if address.lower().startswith("http"):
+        # This asks for one request in place of ranges, which not every web server offers.
+        options["block_size"] = 0
     try:
-        for magic, opener in _COMPRESSED.items():
+        import fsspec
+
+        with fsspec.open(address, "rb", expand=False, **options) as remote:
+            return _copied(remote, label)
+    except ImportError as error:
+        raise needs_remote(public_address, error) from error
+    except ClimregError:
+        raise
+    except Exception as error:  # Each of fsspec's clients has errors of its own.
+        cause = without_secrets(f"{type(error).__name__}: {error.__cause__ or error}")
+        raise ClimregError(
+            f"{public_address} cannot be fetched ({cause}). Check the address, and any login that "
+            "it needs."
+        ) from None
+
+
+def _unpacked(file: File) -> list[File]:
+    """Give what a compressed file or a zip archive holds. Any other file stands for itself."""
+    start = first_bytes(file.path)
+    is_zip = start.startswith(ZIP_MAGIC)
+    try:
+        if is_zip:
+            return _extracted(file)
+        for magic, open_compressed in _DECOMPRESSORS.items():
             if start.startswith(magic):
-                name = re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.label.name)
-                with opener(file.path) as packed:
-                    _refuse_huge_table(packed, file.label)
-                    return [_copied(packed, file.label.with_name(name))]
-        return _members(file) if start.startswith(b"PK\x03\x04") else [file]
-    except _DAMAGED as error:
-        problem = "is a damaged gzip, bzip2 or xz file"
-        if start.startswith(b"PK"):
+                return [_decompressed(file, open_compressed)]
+    except _DAMAGE_ERRORS as error:
+        if is_zip:
             problem = "cannot be read as a workbook or a zip archive"
+        else:
+            problem = "is a damaged gzip, bzip2 or xz file"
         raise ClimregError(f"{file.label} {problem} ({error}). Fetch it again.") from error
+    return [file]
 
 
-def _members(file: File) -> list[File]:
+def _decompressed(file: File, open_compressed: Callable[..., Any]) -> File:
+    name = re.sub(r"(?i)\.(gz|bz2|xz)$", "", file.label.name)
+    with open_compressed(file.path) as stream:
+        # Seeking counts the bytes first, so that a table which unpacks to far too much takes no
+        # space on the disk.
+        if not _is_gridded(stream) and stream.seek(limits.MAX_BYTES + 1) > limits.MAX_BYTES:
+            raise limits.unpacks_too_large(file.label, limits.MAX_BYTES)
+        stream.seek(0)
+        return _copied(stream, file.label.with_name(name))
+
+
+def _extracted(file: File) -> list[File]:
+    """Copy out the data files of a zip archive. A workbook is a zip archive too, and stays one."""
     with zipfile.ZipFile(file.path) as archive:
-        members = [each for each in archive.infolist() if not each.is_dir()]
-        if any(each.filename.startswith("xl/") for each in members):
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        if any(member.filename.startswith("xl/") for member in members):
             return [file]
-        members = [each for each in members if not _NOT_DATA.search(each.filename)]
-        if not members:
+        data_members = [member for member in members if not _NOT_DATA.search(member.filename)]
+        if not data_members:
             raise ClimregError(f"{file.label} is a zip archive with no data in it. Check the file.")
-        memory.check_scratch(sum(each.file_size for each in members))
-        found = []
-        for member in members:
+        memory.check_scratch(sum(member.file_size for member in data_members))
+        copies = []
+        for member in data_members:
             label = file.label / PurePosixPath(member.filename).name
-            with archive.open(member) as packed:
-                if member.file_size > text.MAX_BYTES and not _is_gridded(packed.read(4)):
-                    raise text.too_large(label, f"unpacks to over {text.MAX_BYTES >> 20:,} MiB")
-                packed.seek(0)
-                found.append(_copied(packed, label))
-    return found
+            with archive.open(member) as stream:
+                if member.file_size > limits.MAX_BYTES and not _is_gridded(stream):
+                    raise limits.unpacks_too_large(label, limits.MAX_BYTES)
+                stream.seek(0)
+                copies.append(_copied(stream, label))
+    return copies
 
 
-def _is_gridded(start: bytes) -> bool:
-    return start[:4] in (*NETCDF_MAGIC, b"GRIB")
-
-
-def _refuse_huge_table(packed: IO[bytes], label: Path) -> None:
-    """Count first, so that a table which unpacks to far too much takes no room."""
-    if not _is_gridded(packed.read(4)) and packed.seek(text.MAX_BYTES + 1) > text.MAX_BYTES:
-        raise text.too_large(label, f"unpacks to over {text.MAX_BYTES >> 20:,} MiB")
-    packed.seek(0)
+def _is_gridded(stream: IO[bytes]) -> bool:
+    """Read a stream's first bytes, and tell whether it is a grid, whose size has no limit."""
+    return stream.read(4) in (*NETCDF_MAGIC, GRIB_MAGIC)
 
 
 def _copied(stream: IO[bytes], label: Path) -> File:
+    """Copy a stream to scratch space. The copy keeps the suffix, which may tell its format."""
     memory.check_scratch(0)
     folder = tempfile.mkdtemp(prefix="climreg-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path = Path(folder, f"copy{label.suffix[:8]}")
+    path = Path(folder, f"copy{label.suffix[:_LONGEST_SUFFIX]}")
     with memory.scratch_errors(), path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy, _PIECE)
+        shutil.copyfileobj(stream, copy, _COPY_BUFFER_BYTES)
     return File(path, label)

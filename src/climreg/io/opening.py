@@ -4,6 +4,7 @@ import importlib.util
 import logging
 import re
 import warnings
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +13,35 @@ import xarray as xr
 from climreg.errors import ClimregError
 from climreg.io import classic, locate
 
-_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
+_NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 _GRIB_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2")
 
 
 def format_of(path: Path) -> str | None:
-    """Name the format of a gridded file or store; or give None, for a table."""
-    start, suffix = locate.first_bytes(path)[:4], path.suffix.lower()
+    """Name the format of a gridded file or store; or give None, for a table.
+
+    The first bytes decide where they can, and otherwise the suffix.
+    """
     if path.is_dir():
         return "Zarr"
-    if start == b"GRIB" or (suffix in _GRIB_SUFFIXES and start not in locate.NETCDF_MAGIC):
+    magic = locate.first_bytes(path)[:4]
+    if magic == locate.GRIB_MAGIC:
         return "GRIB"
-    return "NetCDF" if start in locate.NETCDF_MAGIC or suffix in _SUFFIXES else None
+    suffix = path.suffix.lower()
+    if magic in locate.NETCDF_MAGIC or suffix in _NETCDF_SUFFIXES:
+        return "NetCDF"
+    if suffix in _GRIB_SUFFIXES:
+        return "GRIB"
+    return None
 
 
 def remote_format(address: str) -> str | None:
     """Name the format of an address that is read in place, and not fetched whole."""
     if re.search(r"\.zarr/?$", address):
         return "Zarr"
-    return "OPeNDAP" if re.search(r"/dodsC/|/opendap/|^dap[24]:", address) else None
+    if re.search(r"/dodsC/|/opendap/|^dap[24]:", address):
+        return "OPeNDAP"
+    return None
 
 
 def require_zarr() -> None:
@@ -40,84 +51,101 @@ def require_zarr() -> None:
 
 
 def open_raw(path: Path, group: str | None = None) -> xr.Dataset:
-    """Open a NetCDF file or a Zarr store."""
+    """Open one group of a NetCDF file or a Zarr store: by default, the root."""
     if not path.exists():
         raise ClimregError(f"There is no file {path}. Check its name and folder.")
-    options: dict[str, Any] = {"engine": "netcdf4", "group": group}
+    options: dict[str, Any]
     if path.is_dir():
-        if not any((path / name).exists() for name in ("zarr.json", ".zgroup")):
-            raise ClimregError(
-                f"{path} is a folder, not a Zarr store. Name a file in it, or several with a "
-                f"pattern such as '{path}/*.nc'."
-            )
-        require_zarr()
-        options |= {"engine": "zarr", "consolidated": False}
+        _check_store(path)
+        file_format = "Zarr"
+        options = {"engine": "zarr", "consolidated": False}
+    else:
+        file_format = "NetCDF"
+        options = {"engine": "netcdf4"}
     try:
-        raw = xr.open_dataset(path, decode_cf=False, cache=False, **options)
-        if locate.first_bytes(path).startswith(b"CDF") and (lost := classic.missing_bytes(path)):
-            raw.close()
-            raise ValueError(f"it lacks the last {lost:,} bytes of its data")
+        raw = xr.open_dataset(path, group=group, decode_cf=False, cache=False, **options)
+        if locate.first_bytes(path).startswith(b"CDF"):
+            n_missing = classic.missing_bytes(path)
+            if n_missing:
+                raw.close()
+                raise ValueError(f"it lacks the last {n_missing:,} bytes of its data")
         return raw
     except (OSError, ValueError, KeyError) as error:
-        raise _unreadable(path, "Zarr" if path.is_dir() else "NetCDF", error) from error
+        raise _unreadable(path, file_format, error) from error
 
 
 def open_groups(path: Path) -> dict[str, xr.Dataset]:
     """Open the parts of a file: its groups by name, with "" for the root, or a GRIB's grids."""
     if format_of(path) == "GRIB":
         return _open_grib(path)
-    root = open_raw(path)
-    if path.is_dir():
-        markers = [*path.glob("*/.zgroup"), *path.glob("*/*/.zgroup")]
-        names = [each.parent.relative_to(path).as_posix() for each in sorted(markers)]
-    else:
-        names = _group_names(path) if locate.first_bytes(path).startswith(b"\x89HDF") else []
-    groups = {"": root}
-    for name in names:
-        own, parent = open_raw(path, name), groups[name.rpartition("/")[0]]
-        # A group uses the coordinates of those above it.
-        inherited = {
-            key: each
-            for key, each in parent.variables.items()
-            if key not in own.variables
-            and (key in parent.dims or re.search("bnds|bounds", str(key)))
-            and own.sizes.get(each.dims[0]) == each.shape[0]
-        }
-        groups[name] = own.assign(inherited)
-        groups[name].set_close(own.close)
+    groups = {"": open_raw(path)}
+    for name in _group_names(path):
+        group = open_raw(path, name)
+        parent = groups[name.rpartition("/")[0]]
+        groups[name] = group.assign(_inherited_coordinates(group, parent))
+        groups[name].set_close(group.close)
     return groups
 
 
 def open_remote(address: str) -> xr.Dataset:
     """Open a Zarr store or an OPeNDAP service at its address."""
-    form, shown = str(remote_format(address)), locate.without_secrets(address)
-    if form == "Zarr":
+    file_format = remote_format(address)
+    public_address = locate.without_secrets(address)
+    engine = "netcdf4"
+    if file_format == "Zarr":
         require_zarr()
+        engine = "zarr"
     try:
-        engine = "zarr" if form == "Zarr" else "netcdf4"
         return xr.open_dataset(address, engine=engine, decode_cf=False, cache=False)
     except ImportError as error:
-        raise locate.needs_remote(shown, error) from error
-    except Exception as error:  # each of fsspec's clients has errors of its own
+        raise locate.needs_remote(public_address, error) from error
+    except Exception as error:  # Each of fsspec's clients has errors of its own.
         cause = locate.without_secrets(str(error))
         raise ClimregError(
-            f"{shown} cannot be opened as {form} ({cause}). Check the address, and any login that "
-            "it needs."
+            f"{public_address} cannot be opened as {file_format} ({cause}). Check the address, "
+            "and any login that it needs."
         ) from None
 
 
+def _check_store(path: Path) -> None:
+    if not any((path / name).exists() for name in ("zarr.json", ".zgroup")):
+        raise ClimregError(
+            f"{path} is a folder, not a Zarr store. Name a file in it, or several with a "
+            f"pattern such as '{path}/*.nc'."
+        )
+    require_zarr()
+
+
 def _group_names(path: Path) -> list[str]:
-    """List a NetCDF 4 file's groups, parents first."""
+    """List the groups of a Zarr store or a NetCDF 4 file, parents first."""
+    if path.is_dir():
+        markers = [*path.glob("*/.zgroup"), *path.glob("*/*/.zgroup")]
+        return [marker.parent.relative_to(path).as_posix() for marker in sorted(markers)]
+    if not locate.first_bytes(path).startswith(locate.HDF5_MAGIC):
+        return []
+
     import netCDF4
 
     with netCDF4.Dataset(path) as file:
         groups = list(file.groups.values())
-        for group in groups:
-            groups += group.groups.values()
+        for group in groups:  # The list grows, so the loop reaches groups at every depth.
+            groups.extend(group.groups.values())
         return [group.path.strip("/") for group in groups]
 
 
+def _inherited_coordinates(group: xr.Dataset, parent: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    """Give the coordinates and bounds that a group uses from the one above it."""
+    return {
+        name: variable
+        for name, variable in parent.variables.items()
+        if name not in group.variables
+        and (name in parent.dims or re.search("bnds|bounds", str(name)))
+        and group.sizes.get(variable.dims[0]) == variable.shape[0]
+    }
+
+
 def _open_grib(path: Path) -> dict[str, xr.Dataset]:
+    """Open each grid of a GRIB file as a group: the root, then "grid2", "grid3" and so on."""
     try:
         import cfgrib
     except (ImportError, RuntimeError) as error:
@@ -127,30 +155,28 @@ def _open_grib(path: Path) -> dict[str, xr.Dataset]:
         ) from error
     logging.getLogger("cfgrib").setLevel(logging.CRITICAL)
 
-    def grids(*time_dims: str) -> list[xr.Dataset]:
+    def open_grids(*time_dims: str) -> list[xr.Dataset]:
         # With no `indexpath`, no index is written beside the user's file.
         options = {"indexpath": "", "time_dims": time_dims, "errors": "raise"}
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            found: list[xr.Dataset] = cfgrib.open_datasets(path, options, decode_cf=False)
-        return found
+            return list(cfgrib.open_datasets(path, options, decode_cf=False))
 
     try:
-        parts = grids("time", "step")
+        grids = open_grids("time", "step")
         # Fields are dated by the time that they hold for, unless forecasts overlap in that.
-        if all(
-            each["valid_time"].to_series().is_unique for each in parts if each["valid_time"].ndim
-        ):
-            parts = [each.rename(valid_time="time") for each in grids("valid_time")]
-    except Exception as error:  # ecCodes has errors of its own
+        valid_times = [grid["valid_time"] for grid in grids]
+        if all(times.to_series().is_unique for times in valid_times if times.ndim):
+            grids = [grid.rename(valid_time="time") for grid in open_grids("valid_time")]
+    except Exception as error:  # ecCodes has errors of its own.
         raise _unreadable(path, "GRIB", error) from error
-    if not parts:
+    if not grids:
         raise _unreadable(path, "GRIB", ValueError("it holds no message"))
-    return {f"grid{number}" * (number > 1): each for number, each in enumerate(parts, 1)}
+    return {"": grids[0]} | {f"grid{number}": grid for number, grid in enumerate(grids[1:], 2)}
 
 
-def _unreadable(path: Path, form: str, error: Exception) -> ClimregError:
+def _unreadable(path: Path, file_format: str, error: Exception) -> ClimregError:
     cause = getattr(error, "strerror", None) or error
     return ClimregError(
-        f"{path} cannot be opened as {form} ({cause}). It may be damaged, cut short or of another "
-        "format: fetch it again."
+        f"{path} cannot be opened as {file_format} ({cause}). It may be damaged, cut short or of "
+        "another format: fetch it again."
     )

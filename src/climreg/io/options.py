@@ -8,7 +8,12 @@ from typing import Any, Literal, TypedDict
 from climreg.errors import OptionError, check_choice
 from climreg.io.table import spelling
 
+# A column's name, or its number from 1.
 Column = str | int
+
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+# What a loose match leaves out of a name, in turn: nothing, its units in brackets, its group.
+_OPTIONAL_PARTS = ("^$", r"\s*[(\[].*", "^.*/")
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -54,37 +59,46 @@ class ReadOptions:
             raise OptionError(f"separator={self.separator!r} is not one character, such as ';'.")
         if self.time is True or self.time in ([], ()):
             raise OptionError("time= takes a column, several columns, or False for none.")
-        match self.lines:
-            case None:
-                pass
-            case (int(first), int() | None as last) if 1 <= first <= (last or first):
-                pass
-            case _:
-                raise OptionError(f"lines={self.lines!r} is not a first and a last line, from 1.")
+        if self.lines is not None and not _is_line_range(self.lines):
+            raise OptionError(f"lines={self.lines!r} is not a first and a last line, from 1.")
 
     @property
     def missing_words(self) -> list[str]:
         """The markers that were given, as text."""
-        given = [self.missing] if isinstance(self.missing, str | float | int) else self.missing
-        return [str(each).strip() for each in (() if given is None else given)]
+        if self.missing is None:
+            return []
+        if isinstance(self.missing, str | float | int):
+            return [str(self.missing).strip()]
+        return [str(marker).strip() for marker in self.missing]
 
     @property
     def missing_numbers(self) -> list[float]:
-        """Those that are numbers."""
-        number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+        """The markers that were given and are numbers, with either decimal mark."""
         words = (word.replace(",", ".") for word in self.missing_words)
-        return [float(word) for word in words if number.fullmatch(word)]
+        return [float(word) for word in words if _PLAIN_NUMBER.fullmatch(word)]
 
 
 def find_name(wanted: Column, names: Sequence[str], numbered: Mapping[int, str]) -> str | None:
-    """Match a name exactly, else by number, else if one alone differs in case, units or group."""
+    """Find the name that a user means, or give None.
+
+    An exact match comes first, then a number in `numbered`. Otherwise one name alone must match,
+    but for its case, its units or its group.
+    """
     if wanted in names:
         return str(wanted)
     if str(wanted).isdecimal():
         return numbered.get(int(wanted))
-    key = spelling.folded(spelling.tidy(str(wanted)))
-    for ignored in ("^$", r"\s*[(\[].*", "^.*/"):
-        alike = [name for name in names if spelling.folded(re.sub(ignored, "", name)) == key]
-        if len(alike) == 1:
-            return alike[0]
+    folded = spelling.folded(spelling.tidy(str(wanted)))
+    for optional in _OPTIONAL_PARTS:
+        matches = [name for name in names if spelling.folded(re.sub(optional, "", name)) == folded]
+        if len(matches) == 1:
+            return matches[0]
     return None
+
+
+def _is_line_range(lines: object) -> bool:
+    match lines:
+        case (int(first), int() | None as last):
+            return 1 <= first <= (last or first)
+        case _:
+            return False

@@ -3,8 +3,7 @@
 import dataclasses
 import importlib.util
 import os
-import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,33 +12,81 @@ import xarray as xr
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io import grids, locate, opening
 from climreg.io.join import join
+from climreg.io.main_variable import MOST_NAMES_LISTED, main_variable
 from climreg.io.options import Column, ReadKeywords, ReadOptions, find_name
-from climreg.io.table import text
-from climreg.io.table.assemble import read_table
-from climreg.io.table.spelling import folded
-from climreg.io.table.time_columns import names_a_date
-from climreg.labelled.grid.places import axis_of
-from climreg.labelled.time.rows import sample_dimension
+from climreg.io.table.read import read_table
 
-# Columns that describe another one, and so are never a file's main variable.
-_ANCILLARY = re.compile(
-    r"confidence|uncertaint|(?<![a-z])(lower|upper|unc|err(or)?|sd|sdev|std(ev)?|flags?|qc|qn|quality"
-    r"|attributes|bnds|bounds)(?![a-z])"
-)
-_FOR_GRIDS = ("missing", "calendar", "time_units", "chunks", "dayfirst")
+_GRID_OPTIONS = ("missing", "calendar", "time_units", "chunks", "dayfirst")
+
+
+def read(
+    path: str | os.PathLike[str], variable: Column | None = None, **options: Unpack[ReadKeywords]
+) -> xr.DataArray:
+    """Open one variable of a table, a workbook, a NetCDF or GRIB file, or a Zarr store.
+
+    Parameters
+    ----------
+    path
+        A file, a store, an address such as https://..., or "-" for standard input. A pattern such
+        as "tas_*.nc" joins several files along time. Compressed files and zip archives are
+        unpacked.
+    variable
+        A name, in any case and with or without its bracketed units or its group; or a column's
+        number, from 1. By default it is the file's only measurement: constants, flags and
+        uncertainties are passed over.
+    **options
+        Those of `read_dataset`: `time`, `missing`, `by`, `sheet`, `lines`, `header`, `separator`,
+        `decimal`, `dayfirst`, `first_year`, `calendar`, `time_units` and `chunks`. Each overrules
+        what is inferred from the file.
+
+    Returns
+    -------
+    xarray.DataArray
+        The values, with NaN where they are missing, and with their times, places and units. A
+        grid's values stay in the file until they are used.
+
+    Raises
+    ------
+    ClimregError
+        If `read_dataset` refuses the file, if the variable is absent or has a cell that is not a
+        number, or if none is named and the file has several.
+
+    Notes
+    -----
+    The file is opened as by `read_dataset`. docs/reading.md lists the layouts that are understood.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "station.txt")
+    >>> _ = path.write_text('''year  rain  rain_sd
+    ... 2001  812.5  20.1
+    ... 2002     NA    NA
+    ... 2003  640.0  18.7
+    ... ''')
+    >>> rain = read(path)
+    >>> rain.name, rain.dims, rain.values.tolist()
+    ('rain', ('year',), [812.5, nan, 640.0])
+    >>> read(path, 3).name
+    'rain_sd'
+    >>> folder.cleanup()
+    """
+    return pick(read_dataset(path, **options), variable, path)
 
 
 def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) -> xr.Dataset:
     """Open every variable of a table, a workbook, a NetCDF or GRIB file, or a Zarr store.
 
-    A pattern such as "tas_*.nc" joins several files along time. The options overrule what is
-    inferred from the file; a column is a name, or a number from 1.
+    The options overrule what is inferred from the file. A column is a name, or a number from 1.
+    Only `missing`, `calendar`, `time_units` and `chunks` apply to grids.
 
     Parameters
     ----------
     path
-        A file, a store, a pattern, an address such as https://..., or "-" for standard input.
-        Compressed files and zip archives are unpacked.
+        A file, a store, an address such as https://..., or "-" for standard input. A pattern such
+        as "tas_*.nc" joins several files along time. Compressed files and zip archives are
+        unpacked.
     time
         The column of dates; those of year, month, day and hour; or False for none.
     missing
@@ -64,6 +111,44 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
         What the numbers of the time axis count: "days since 1950-01-01", or an age such as "ka BP".
     chunks
         Dask chunks, as for `xarray.open_dataset`. With {} or "auto" they follow the file's own.
+
+    Returns
+    -------
+    xarray.Dataset
+        The variables, with NaN where values are missing. A table's rows lie along `time` if they
+        have dates, along `year` if they have bare years, and otherwise along `sample`. A grid's
+        values stay in the file until they are used, and a variable of a group is "GROUP/NAME".
+        A column with a cell that is not a number is left as text, and its attribute
+        `climreg_problem` names the cell.
+
+    Raises
+    ------
+    ClimregError
+        If the file is absent, damaged or ambiguous, or if several files are not one record. The
+        message names the cause, and any option that settles it.
+
+    Notes
+    -----
+    A grid is decoded as its attributes declare. A table's separator, header, times and markers of
+    missing values are inferred from its text, and what had to be assumed is noted in the attribute
+    `climreg_notes`. docs/reading.md gives the rules, under "Tables", "Grids" and "Missing values".
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "station.csv")
+    >>> _ = path.write_text('''date;tmax;rain
+    ... 30.01.2001;4,5;0,0
+    ... 31.01.2001;-77;2,5
+    ... 01.02.2001;6,1;0,4
+    ... ''')
+    >>> station = read_dataset(path, missing=-77)
+    >>> list(station.data_vars), dict(station.sizes)
+    (['tmax', 'rain'], {'time': 3})
+    >>> station["tmax"].values.tolist()
+    [4.5, nan, 6.1]
+    >>> folder.cleanup()
     """
     return read_files(path, None, **options)
 
@@ -74,25 +159,24 @@ def read_files(
     **options: Unpack[ReadKeywords],
 ) -> xr.Dataset:
     """Do as `read_dataset`, with the `files` of the name if they have been fetched already."""
-    known = [each.name for each in dataclasses.fields(ReadOptions)]
-    if unknown := [option for option in options if option not in known]:
-        raise OptionError(f"{unknown[0]}= is not an option for reading. Use {listing(known)}.")
-    settings = ReadOptions(**options)
+    checked = _checked_options(options)
+    public_name = locate.without_secrets(str(name))
     if is_read_in_place(name):
-        sources = [locate.without_secrets(str(name))]
-        dataset = grids.read_groups({"": opening.open_remote(str(name))}, sources[0], settings)
+        dataset = grids.read_groups({"": opening.open_remote(str(name))}, public_name, checked)
         dataset.attrs["climreg_form"] = opening.remote_format(str(name))
+        source = public_name
     else:
-        files = locate.files_of(name) if files is None else files
-        parts = [_read_one(each, settings) for each in files]
-        dataset = parts[0] if len(parts) == 1 else join(parts, [each.label for each in files])
-        sources = [str(each.resolve()) for each in locate.matching_paths(name)]
-        sources = sources or [locate.without_secrets(str(name))]
-    dataset = _chunked(dataset, settings.chunks)
-    for key in dataset.data_vars:
-        variable = dataset.variables[key]
-        variable.encoding["source"] = "\n".join(sources)
-        variable.attrs |= {} if settings.missing is None else {"climreg_missing": "declared"}
+        if files is None:
+            files = locate.files_of(name)
+        dataset = _read_and_join(files, checked)
+        local_paths = [str(path.resolve()) for path in locate.matching_paths(name)]
+        source = "\n".join(local_paths) or public_name
+
+    dataset = _chunked(dataset, checked.chunks)
+    for variable in dataset.data_vars.variables.values():
+        variable.encoding["source"] = source
+        if checked.missing is not None:
+            variable.attrs["climreg_missing"] = "declared"
     return dataset
 
 
@@ -101,107 +185,85 @@ def is_read_in_place(name: object) -> bool:
     return locate.is_address(name) and opening.remote_format(str(name)) is not None
 
 
-def read(
-    path: str | os.PathLike[str], variable: Column | None = None, **options: Unpack[ReadKeywords]
-) -> xr.DataArray:
-    """Open one variable: the one named, the column numbered (from 1), or the file's main one.
-
-    The options are those of `read_dataset`.
-    """
-    return pick(read_dataset(path, **options), variable, path)
-
-
 def pick(dataset: xr.Dataset, variable: Column | None, path: object) -> xr.DataArray:
     """Take one variable of a file, and refuse it if a cell of it could not be read."""
-    path = locate.without_secrets(str(path))
-    name = _main_variable(dataset, path) if variable is None else find_variable(dataset, variable)
+    public_path = locate.without_secrets(str(path))
+    if variable is None:
+        name = main_variable(dataset, public_path)
+    else:
+        name = find_variable(dataset, variable)
     if name is None:
-        raise ClimregError(
-            f"{path} has no variable {variable!r}. It has {listing(dataset.data_vars, 40)}."
-        )
-    found = dataset[name]
-    if problem := found.attrs.get("climreg_problem"):
+        names = listing(dataset.data_vars, MOST_NAMES_LISTED)
+        raise ClimregError(f"{public_path} has no variable {variable!r}. It has {names}.")
+    array = dataset[name]
+    if problem := array.attrs.get("climreg_problem"):
         raise ClimregError(problem)
-    in_group = "/" in str(name) and "climreg_columns" not in found.attrs
-    return grids.out_of_its_group(found, str(name)) if in_group else found
+    # In a table, a slash is only part of a name, as in "wind (m/s)".
+    if "/" in str(name) and "climreg_columns" not in array.attrs:
+        return grids.out_of_its_group(array, str(name))
+    return array
 
 
 def find_variable(dataset: xr.Dataset, variable: Column) -> str | None:
     """Give the true name of a variable that is named loosely, or numbered."""
     if variable in dataset.variables:
         return str(variable)
-    columns = {
-        str(name): each.attrs.get("climreg_columns", [place])
-        for place, (name, each) in enumerate(dataset.data_vars.variables.items(), 1)
-    }
-    # One month's column is not the monthly series.
-    numbered = {int(numbers[0]): name for name, numbers in columns.items() if len(numbers) == 1}
-    return find_name(variable, [str(name) for name in dataset.variables], numbered)
+    name_by_number = {}
+    for number, (name, values) in enumerate(dataset.data_vars.variables.items(), 1):
+        column_numbers = values.attrs.get("climreg_columns", [number])
+        # A series that is made of several columns has no number: January's column is not it.
+        if len(column_numbers) == 1:
+            name_by_number[int(column_numbers[0])] = str(name)
+    return find_name(variable, [str(name) for name in dataset.variables], name_by_number)
+
+
+def _checked_options(options: ReadKeywords) -> ReadOptions:
+    known = [field.name for field in dataclasses.fields(ReadOptions)]
+    for option in options:
+        if option not in known:
+            raise OptionError(f"{option}= is not an option for reading. Use {listing(known)}.")
+    return ReadOptions(**options)
+
+
+def _read_and_join(files: Sequence[locate.File], options: ReadOptions) -> xr.Dataset:
+    parts = [_read_one(file, options) for file in files]
+    if len(parts) == 1:
+        return parts[0]
+    return join(parts, [file.label for file in files])
 
 
 def _read_one(file: locate.File, options: ReadOptions) -> xr.Dataset:
-    form = opening.format_of(file.path)
-    if form is None:
-        return read_table(text.read_bytes(file.path, file.label), file.label, options)
+    grid_format = opening.format_of(file.path)
+    if grid_format is None:
+        return read_table(file, options)
     _refuse_table_options(file.label, options)
     try:
         dataset = grids.read_groups(opening.open_groups(file.path), file.label, options)
     except ClimregError as error:
         if file.path == file.label:
             raise
+        # The user knows nothing of the copy in scratch space.
         raise ClimregError(str(error).replace(str(file.path), str(file.label))) from error
-    dataset.attrs["climreg_form"] = form
+    dataset.attrs["climreg_form"] = grid_format
     return dataset
-
-
-def _chunked(dataset: xr.Dataset, chunks: object) -> xr.Dataset:
-    if chunks is None:
-        return dataset
-    if importlib.util.find_spec("dask") is None:
-        raise ClimregError("chunks= needs the dask package. Run: pip install 'dask[array]'")
-    sizes: Any = {} if chunks == "auto" else chunks
-    chunked = (grids.in_chunks(dataset, sizes) if isinstance(sizes, dict) else dataset).chunk(sizes)
-    # Latitudes, areas and names are needed at once, and are small.
-    return chunked.assign_coords(dataset.coords)
 
 
 def _refuse_table_options(path: Path, options: ReadOptions) -> None:
     for name, value in vars(options).items():
-        if value is not None and name not in _FOR_GRIDS:
+        if value is not None and name not in _GRID_OPTIONS:
             raise OptionError(f"{name}= is for tables, and {path} is a grid. Leave it out.")
 
 
-def _main_variable(dataset: xr.Dataset, path: object) -> Hashable:
-    if "climreg_result" in dataset.attrs:
-        raise ClimregError(
-            f"{path} is a saved result. Open it with climreg.load, or climreg inspect."
-        )
-    dim = sample_dimension(dataset)
-    numeric = {
-        name: each
-        for name, each in dataset.data_vars.items()
-        if (each.dtype.kind in "iuf" or "climreg_problem" in each.attrs) and each.ndim
-    }
-    tests: list[Callable[[Hashable, xr.DataArray], bool]] = [
-        lambda name, each: dim in each.dims or "/" in str(name),
-        lambda name, each: (
-            not _ANCILLARY.search(folded(str(name)))
-            and not names_a_date(str(name))
-            and not axis_of(each)
-        ),
-        lambda name, each: "climreg_columns" not in each.attrs or each.to_series().nunique() > 1,
-    ]
-    names = [str(name) for name in numeric]
-    for test in tests if len(numeric) > 1 else ():
-        numeric = {name: each for name, each in numeric.items() if test(name, each)} or numeric
-    if len(numeric) != 1:
-        if not numeric:
-            raise ClimregError(
-                f"{path} has no measurements, only {listing(dataset.variables)}. Check the file."
-            )
-        raise ClimregError(
-            f"{path} holds several variables: {listing(names, 40)}. Name one, as in "
-            f"read(path, {next(iter(numeric))!r}) or, on the command line, PATH:NAME; "
-            "--each takes them all."
-        )
-    return next(iter(numeric))
+def _chunked(dataset: xr.Dataset, chunks: Any) -> xr.Dataset:
+    """Hand the values to Dask, if the user gave `chunks`."""
+    if chunks is None:
+        return dataset
+    if importlib.util.find_spec("dask") is None:
+        raise ClimregError("chunks= needs the dask package. Run: pip install 'dask[array]'")
+    if chunks == "auto":
+        chunks = {}
+    chunked = dataset
+    if isinstance(chunks, dict):
+        chunked = grids.in_chunks(dataset, chunks)
+    # Latitudes, areas and names are needed at once, and are small, so they stay as they were.
+    return chunked.chunk(chunks).assign_coords(dataset.coords)

@@ -1,9 +1,9 @@
-"""From a table's file to a Dataset."""
+"""A table's columns, placed on its times, its stations and its elements."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,143 +11,111 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError, listing
-from climreg.io.options import ReadOptions, find_name
-from climreg.io.table import ghcn, placement, spelling, text, time_columns, workbook
-from climreg.io.table.across import Across, find_across
-from climreg.io.table.cells import Cells, read_cells
-from climreg.io.table.columns import ColumnReader, Values
-from climreg.io.table.dates import DateReader
-from climreg.io.table.header import declared_variable
-from climreg.io.table.layout import SPACES, NoTableError, split
-from climreg.io.table.placement import Placement, words_of
-from climreg.io.table.time_columns import TimeColumns
+from climreg.io.options import Column, ReadOptions, find_name
+from climreg.io.table import description, spelling
+from climreg.io.table.labels import Labels, find_labels, station_coordinate
+from climreg.io.table.layout.cells import Cells
+from climreg.io.table.layout.header import declared_variable
+from climreg.io.table.placement import Placement
+from climreg.io.table.time import search
+from climreg.io.table.time.across import Across, find_across
+from climreg.io.table.time.columns import TimeColumns
+from climreg.io.table.time.dates import DateReader
+from climreg.io.table.values.columns import ColumnReader, Values
 
 # The dimension of what stands beside a row's hours or days, such as their total.
 _ROW_DIMS = {"hour": "day", "day": "month"}
 _VALUE_NAMES = ("value", "data_value", "data value", "val", "obs_value")
-_SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", SPACES: "spaces"}
 
 
-def read_table(data: bytes, path: Path, options: ReadOptions) -> xr.Dataset:
-    """Read a text table or a workbook."""
-    if not workbook.is_workbook(data):
-        if options.sheet is not None:
-            raise OptionError(f"{path} is not a workbook, so it has no sheet {options.sheet!r}.")
-        sheets = {"": text.as_text(data, path)}
-    else:
-        sheets = workbook.read_sheets(data, path, options.sheet)
-    sheet = ""
-    try:
-        if network := ghcn.as_table(sheets.get("", b"")):
-            cells = read_cells(network.text, separator=",", decimal=".", header=True, first_line=0)
-            assembly = _Assembly(path, "", cells, options, network.units)
-            assembly.notes += network.notes
-            return assembly.dataset().assign_attrs(climreg_form="GHCN, in fixed widths")
-        sheet, cells = _only_table(sheets, options)
-        return _Assembly(path, sheet, cells, options, {}).dataset()
-    except OptionError:
-        raise
-    except ClimregError as error:
-        where = f"{path}, sheet {sheet!r}" if sheet else path
-        raise ClimregError(f"{where}: {str(error).rstrip('.')}.") from error
+class Assembly:
+    """Builds the Dataset of one table. Call `dataset` once.
 
-
-def _only_table(sheets: dict[str, bytes], options: ReadOptions) -> tuple[str, Cells]:
-    found = {}
-    for title, content in sheets.items():
-        first, last = options.lines or (1, None)
-        if options.lines:
-            content = b"\n".join(content.split(b"\n")[first - 1 : last])
-        separator = "\t" if title else options.separator
-        try:
-            found[title] = read_cells(
-                content,
-                separator=separator,
-                decimal=options.decimal,
-                header=options.header,
-                first_line=first,
-            )
-        except NoTableError:
-            continue
-    # A sheet of notes may hold a date or a version number.
-    tables = {title: each for title, each in found.items() if len(each.frame) > 3} or found
-    if not tables:
-        empty = not any(each.strip() for each in sheets.values())
-        raise ClimregError(
-            f"it {'is empty' if empty else 'has no rows of numbers'}. Check that it is the file "
-            "meant, and whole"
-        )
-    if len(tables) > 1:
-        raise ClimregError(
-            f"it has tables on the sheets {listing(map(repr, tables))}. Choose one with "
-            "sheet= (--sheet)"
-        )
-    return tables.popitem()
-
-
-class _Assembly:
-    """Places a table's columns on its time axis, its stations and its elements."""
+    Parameters
+    ----------
+    path
+        What the user calls the file.
+    cells, options
+        The table, and what the user says of it.
+    sheet
+        The title of its sheet, if it is in a workbook.
+    element_units, notes
+        What the file's format has told already: the units of each element, and notes on all.
+    """
 
     def __init__(
         self,
         path: Path,
-        sheet: str,
         cells: Cells,
         options: ReadOptions,
-        element_units: Mapping[str, str],
+        *,
+        sheet: str = "",
+        element_units: Mapping[str, str] | None = None,
+        notes: Sequence[str] = (),
     ) -> None:
         self.path = path
-        self.sheet = sheet
         self.cells = cells
         self.frame = cells.frame
         self.options = options
-        self.element_units = dict(element_units)
-        self.notes: list[str] = []
-        self.dates = DateReader(
-            self._where,
+        self.sheet = sheet
+        self.element_units = dict(element_units or {})
+        self.notes = list(notes)
+        self.declaration = declared_variable(cells.above)
+        self.where = partial(description.name_row, cells, sheet)
+        self.date_reader = DateReader(
+            self.where,
             self.notes,
-            options.dayfirst,
-            options.first_year,
-            options.calendar,
-            options.time_units,
-            dict(zip(map(str, self.frame.columns), cells.units, strict=False)),
-            [line.text for line in cells.above],
-            cells.decimal,
+            dayfirst=options.dayfirst,
+            first_year=options.first_year,
+            calendar=options.calendar,
+            time_units=options.time_units,
+            units=dict(zip(map(str, self.frame.columns), cells.units, strict=True)),
+            remarks=[line.text for line in cells.above],
+            decimal=cells.decimal,
         )
-        self.columns = ColumnReader(path, cells, options, self.dates)
+        self.column_reader = ColumnReader(path, cells, options, self.where)
         self.variables: dict[Hashable, xr.Variable] = {}
         self.coords: dict[Hashable, xr.Variable] = {}
-        self.stations: pd.Series | None = None
-        self.elements: AnyArray | None = None
 
     def dataset(self) -> xr.Dataset:
-        across, when = self._find_time()
-        times = None if when is None else when.read(self.frame, self.dates)
-        of_time = [*across.down.values()] if across else [*when.roles.values()] if when else []
-        taken = {*of_time, *self._find_labels(across, times), *(across.columns if across else ())}
-        places = [k for k in range(self.frame.shape[1]) if not (k in taken or self._is_filler(k))]
-        if across:
-            self._add_across(across)
-        self._add_columns(places, times, across)
-        declared = declared_variable(self.cells.above)
-        if declared and declared[0] in self.variables:
-            self.variables[declared[0]].attrs |= declared[1]
+        """Find the times and the labels of the rows, and make variables of the other columns."""
+        across, time_columns = self._find_time()
+        times = None
+        time_places = []
+        if time_columns is not None:
+            times = time_columns.read(self.frame, self.date_reader)
+            time_places = list(time_columns.places.values())
+        by = None if self.options.by is None else self._place_of(self.options.by, option="by")
+        labels = find_labels(self.frame, times, across, by=by, where=self.where)
+
+        used = set(labels.places)
+        if across is not None:
+            self._add_across(across, labels)
+            time_places = list(across.down.values())
+            used.update(across.columns)
+        used.update(time_places)
+        other_places = [
+            place
+            for place in range(self.frame.shape[1])
+            if place not in used and not self._is_filler(place)
+        ]
+        self._add_columns(other_places, times, across, labels)
         if not self.variables:
             raise ClimregError(
                 "it holds times and no values. Check that it is the file meant, and whole"
             )
-        self._note_skipped_rows()
-        for each in self.variables.values():
-            if notes := [*dict.fromkeys(self.notes), *each.attrs.pop("climreg_notes", [])]:
-                each.attrs["climreg_notes"] = "\n".join(
-                    f"{self.path.name}: {note}" for note in notes
-                )
-        return xr.Dataset(self.variables, self.coords, self._description(of_time, across))
 
-    def _where(self, row: int) -> str:
-        return f"{'row' if self.sheet else 'line'} {self.frame.index[row]:,}"
+        if self.declaration and self.declaration.name in self.variables:
+            self.variables[self.declaration.name].attrs |= self.declaration.attrs
+        self._attach_notes()
+        attrs = description.describe(self.cells, self.sheet, time_places, across)
+        # Files whose variables are only named after them can still be joined as one record.
+        if self.path.stem in self.variables and self.path.stem not in self.frame.columns:
+            attrs["climreg_lent_name"] = self.path.stem
+        return xr.Dataset(self.variables, self.coords, attrs)
 
-    def _place(self, column: str | int, option: str) -> int:
+    def _place_of(self, column: Column, *, option: str) -> int:
+        """Find the column that the user gave for an option."""
         names = [str(name) for name in self.frame.columns]
         name = find_name(column, names, dict(enumerate(names, 1)))
         if name is None:
@@ -158,195 +126,143 @@ class _Assembly:
 
     def _find_time(self) -> tuple[Across | None, TimeColumns | None]:
         """Give the times that run across the rows, and the columns that date a whole row."""
-        chosen, named = self.options.time, self.cells.named
+        chosen = self.options.time
+        named = self.cells.named
         if chosen is False:
             return None, None
         across = None if self.options.time_units else find_across(self.frame, named=named)
         if chosen is not None:
-            given = [chosen] if isinstance(chosen, str | int) else chosen
-            places = [self._place(each, "time") for each in given]
-            if not (across and named and len(places) == len(across.down)):
-                return None, time_columns.chosen_columns(self.frame, places, self.dates)
+            columns = [chosen] if isinstance(chosen, str | int) else chosen
+            places = [self._place_of(column, option="time") for column in columns]
+            if across is None or not named or len(places) != len(across.down):
+                return None, search.chosen_columns(self.frame, places, self.date_reader)
+            # The header still names times, and the user's columns are those that run down.
             across = replace(across, down=dict(zip(across.down, places, strict=True)))
-        if across:
+        if across is not None:
             return across, across.times_of_rows
-        found = time_columns.find_columns(self.frame, self.dates, named=named)
-        if found is not None:
-            found.refuse_rivals(self.frame)
-        return None, found
-
-    def _find_labels(self, across: Across | None, times: pd.Index | None) -> list[int]:
-        """Find the columns of the stations and of the elements, and give their places."""
-        frame = self.frame
-        by = None if self.options.by is None else self._place(self.options.by, "by")
-        if not across and (times is None or (by is None and times.is_unique)):
-            if by is not None:
-                raise OptionError(
-                    "by= needs a time column, and the table has none. Name it with time=."
-                )
-            return []
-        keys: list[Any] = [frame.iloc[:, k] for k in across.down.values()] if across else [times]
-        element = placement.element_column(frame)
-        if element is not None and (across or frame.iloc[:, element].nunique() > 1):
-            self.elements = words_of(frame.iloc[:, element])
-            keys.append(self.elements)
-            by = None if by == element else by
-        else:
-            element = None
-        timed = not across or bool(across.down)
-        if by is None and (found := placement.station_column(frame, keys, timed=timed)) is not None:
-            # A long table's rows could also be meant to be pooled.
-            if not across:
-                name = frame.columns[found]
-                raise ClimregError(
-                    f"its times repeat, once for each value of the column {name!r}. Read it with "
-                    f"by={name!r} (--by) or, to pool the rows, with time=False (--time none)"
-                )
-            by = found
-        if by is None and element is None and times is not None:
-            self._refuse_second_table(times)
-        if by is None and across and not across.down and element is None and len(frame) > 1:
-            self.stations = pd.Series(frame.index.astype(str), name="line")
-        self.stations = self.stations if by is None else frame.iloc[:, by]
-        return [place for place in (by, element) if place is not None]
-
-    def _refuse_second_table(self, times: pd.Index) -> None:
-        """Raise if the times start again after a break in the rows, as under a new heading."""
-        again = int(np.argmax(times.duplicated()))
-        lines = self.frame.index
-        if again > 1 and times[again] == times[0] and lines[again] > lines[again - 1] + 1:
-            raise ClimregError(
-                f"it holds a second table of the same times from {self._where(again)}. Choose one "
-                f"with lines= (--lines 1:{lines[again - 1]} for the first)"
-            )
-
-    def _add_across(self, across: Across) -> None:
-        long = across.lengthened(self.frame, self.dates)
-        stations = None if self.stations is None else self.stations.iloc[long.rows]
-        elements = None if self.elements is None else self.elements[long.rows]
-        grid = Placement.of(long.times, stations, elements, self.dates.at_rows(long.rows))
-        values = self.columns.values(list(across.columns))
-        cells = values.cells[long.rows, long.turns]
-        self._add(self._main_name(), grid, cells, values, elements, is_main=True)
-
-    def _add_columns(
-        self, places: list[int], times: pd.Index | None, across: Across | None
-    ) -> None:
-        """Add the columns that have one value for each row."""
-        found = {}
-        for place in places:
-            name, values = str(self.frame.columns[place]), self.columns.values([place])
-            if not self.cells.named and len(places) == 1 and not across:
-                name = self._main_name()
-            label = None
-            if self.stations is not None and "climreg_problem" not in values.attrs:
-                label = placement.station_label(name, values.cells[:, 0], self.stations)
-            if label is not None and name not in self.coords:
-                self.coords[name] = label
-            elif self.elements is not None and spelling.folded(name) in ("unit", "units"):
-                self._take_units(values.cells[:, 0])
-            elif (
-                self.elements is None
-                or values.cells.dtype.kind == "f"
-                or "climreg_problem" in values.attrs
-            ):
-                found[name] = values
-        if across and (times is None or not found):
-            return
-        if times is None:
-            grid = Placement.without_time(self.frame)
-        else:
-            dim = _ROW_DIMS.get(across.role, "time") if across else "time"
-            grid = Placement.of(times, self.stations, self.elements, self.dates, dim)
-        for name, values in found.items():
-            is_main = not across and (len(found) == 1 or spelling.folded(name) in _VALUE_NAMES)
-            if name in (*self.coords, *grid.coords, *self.variables):
-                name = f"{name} (column {values.attrs['climreg_columns'][0]})"
-            self._add(name, grid, values.cells[:, 0], values, self.elements, is_main=is_main)
-        self.coords |= grid.coords
-
-    def _add(
-        self,
-        name: str,
-        grid: Placement,
-        cells: AnyArray,
-        values: Values,
-        elements: AnyArray | None,
-        *,
-        is_main: bool,
-    ) -> None:
-        """Add a variable, or one for each element. The main one is named by the element alone."""
-        self.coords |= grid.coords
-        if elements is None:
-            self.variables[name] = self.columns.variable(
-                name, grid.dims, grid.arrange(cells), values
-            )
-            return
-        for element, rows in pd.Series(elements).groupby(elements, sort=False).indices.items():
-            own_name = str(element) if is_main else f"{element} {name}"
-            own_name += " (value)" * (own_name in (*self.coords, *grid.dims))
-            declared = self.element_units.get(str(element), "")
-            own = replace(values, attrs=values.attrs | ({"units": declared} if declared else {}))
-            laid_out = grid.arrange(cells, np.asarray(rows))
-            self.variables[own_name] = self.columns.variable(own_name, grid.dims, laid_out, own)
-
-    def _take_units(self, cells: AnyArray) -> None:
-        """Take the elements' units from a column of them."""
-        assert self.elements is not None
-        pairs = pd.DataFrame({"element": self.elements, "units": cells}).dropna().drop_duplicates()
-        if (twice := pairs["element"].duplicated()).any():
-            raise ClimregError(
-                f"its rows of {pairs['element'][twice].iloc[0]} differ in units. Convert some"
-            )
-        for element, declared in pairs.itertuples(index=False):
-            self.element_units[element] = spelling.as_units(str(declared)) or str(declared)
-            if element in self.variables:
-                self.variables[element].attrs["units"] = self.element_units[element]
+        time_columns = search.find_columns(self.frame, self.date_reader, named=named)
+        if time_columns is not None:
+            time_columns.refuse_rivals(self.frame)
+        return None, time_columns
 
     def _is_filler(self, place: int) -> bool:
         """Tell whether a column is only there because of spare separators, or row numbers."""
         if self.frame.columns[place] != f"column{place + 1}":
             return False
         cells = self.frame.iloc[:, place]
-        counts = (
-            self.cells.named and cells.dtype.kind in "iu" and (cells.diff().iloc[1:] == 1).all()
-        )
-        return bool(counts or cells.isna().all())
+        if self.cells.named and cells.dtype.kind in "iu" and (cells.diff().iloc[1:] == 1).all():
+            return True
+        return bool(cells.isna().all())
 
     def _main_name(self) -> str:
-        declared = declared_variable(self.cells.above)
-        return declared[0] if declared else self.path.stem
+        """Name the variable of a table that has no header for it."""
+        return self.declaration.name if self.declaration else self.path.stem
 
-    def _note_skipped_rows(self) -> None:
-        """Tell of lines beside the table that hold numbers as its rows do, such as totals."""
-        layout = self.cells.layout
-        for line in self.cells.above[-1:] + self.cells.below[:3]:
-            cells = [cell for cell in split(line.text, layout.separator) if cell]
-            n_values = sum(map(spelling.is_value, cells))
-            if (
-                not line.is_comment
-                and n_values >= len(cells) / 2
-                and 2 * len(cells) > self.frame.shape[1] > 1
-            ):
-                self.notes.append(
-                    f"the line {' '.join(line.text.split())[:50]!r} is not used as data."
-                )
+    def _add_across(self, across: Across, labels: Labels) -> None:
+        """Add the variable whose times run across the rows."""
+        long = across.lengthened(self.frame, self.date_reader)
+        long_labels = labels.at_rows(long.rows)
+        placement = Placement.of(long.times, long_labels, self.date_reader.at_rows(long.rows))
+        values = self.column_reader.values(list(across.columns))
+        one_column = replace(values, cells=values.cells[long.rows, long.columns][:, np.newaxis])
+        self._add(self._main_name(), one_column, placement, long_labels.elements, is_main=True)
 
-    def _description(self, of_time: list[int], across: Across | None) -> dict[str, Any]:
-        separator, lines = self.cells.layout.separator, self.frame.index
-        form = f"text, separated by {_SEPARATOR_NAMES.get(separator, repr(separator))}"
-        parts = [f"sheet {self.sheet!r}" if self.sheet else form]
-        if self.cells.decimal == ",":
-            parts.append("with decimal commas")
-        if across:
-            parts.append(f"with a column for each {across.role}")
-        if not self.cells.named:
-            parts.append("with no header")
-        skipped = self.cells.above + self.cells.below
-        is_lent = self.path.stem in self.variables and self.path.stem not in self.frame.columns
-        return {
-            "climreg_form": ", ".join(parts),
-            "climreg_rows": f"{len(lines):,}, from {self._where(0)} to {lines[-1]:,}",
-            "climreg_time_columns": ", ".join(self.frame.columns[of_time]),
-            "climreg_skipped": "\n".join(line.text.strip() for line in skipped),
-        } | ({"climreg_lent_name": self.path.stem} if is_lent else {})
+    def _add_columns(
+        self, places: list[int], times: pd.Index | None, across: Across | None, labels: Labels
+    ) -> None:
+        """Add the columns that have one value for each row."""
+        is_lone_unnamed = not self.cells.named and len(places) == 1 and across is None
+        measurements = {}
+        for place in places:
+            name = self._main_name() if is_lone_unnamed else str(self.frame.columns[place])
+            values = self.column_reader.values([place])
+            if not self._take_as_description(name, values, labels):
+                measurements[name] = values
+
+        if across is not None:
+            if times is None or not measurements:
+                return
+            dim = _ROW_DIMS.get(across.role, "time")
+            placement = Placement.of(times, labels, self.date_reader, dim)
+        elif times is not None:
+            placement = Placement.of(times, labels, self.date_reader)
+        else:
+            placement = Placement.without_time(self.frame)
+
+        for name, values in measurements.items():
+            is_the_value = len(measurements) == 1 or spelling.folded(name) in _VALUE_NAMES
+            if name in (*self.coords, *placement.coords, *self.variables):
+                name = f"{name} (column {values.attrs['climreg_columns'][0]})"
+            is_main = is_the_value and across is None
+            self._add(name, values, placement, labels.elements, is_main=is_main)
+        self.coords |= placement.coords
+
+    def _take_as_description(self, name: str, values: Values, labels: Labels) -> bool:
+        """Use up a column that only describes the stations or the elements, and tell if it did."""
+        column = values.cells[:, 0]
+        if labels.stations is not None and not values.has_bad_cell:
+            coordinate = station_coordinate(name, column, labels.stations)
+            if coordinate is not None and name not in self.coords:
+                self.coords[name] = coordinate
+                return True
+        if labels.elements is None:
+            return False
+        if spelling.folded(name) in ("unit", "units"):
+            self._take_units(labels.elements, column)
+            return True
+        # Other words beside the elements, such as flags, are left out.
+        return column.dtype.kind != "f" and not values.has_bad_cell
+
+    def _take_units(self, elements: AnyArray, units: AnyArray) -> None:
+        """Take the elements' units from a column of them."""
+        pairs = pd.DataFrame({"element": elements, "units": units}).dropna().drop_duplicates()
+        conflicting = pairs["element"][pairs["element"].duplicated()]
+        if len(conflicting):
+            raise ClimregError(f"its rows of {conflicting.iloc[0]} differ in units. Convert some")
+        for element, spelled in pairs.itertuples(index=False):
+            self.element_units[element] = spelling.as_units(str(spelled)) or str(spelled)
+            if element in self.variables:
+                self.variables[element].attrs["units"] = self.element_units[element]
+
+    def _add(
+        self,
+        name: str,
+        values: Values,
+        placement: Placement,
+        elements: AnyArray | None,
+        *,
+        is_main: bool,
+    ) -> None:
+        """Add one column as a variable, or as one for each element.
+
+        Those of the main column are named by the element alone.
+        """
+        self.coords |= placement.coords
+        column = values.cells[:, 0]
+        if elements is None:
+            laid_out = placement.arrange(column)
+            self.variables[name] = self.column_reader.variable(
+                name, placement.dims, laid_out, values
+            )
+            return
+        rows_by_element = pd.Series(elements).groupby(elements, sort=False).indices
+        for element, rows in rows_by_element.items():
+            full_name = str(element) if is_main else f"{element} {name}"
+            if full_name in (*self.coords, *placement.dims):
+                full_name += " (value)"
+            attrs = dict(values.attrs)
+            if units := self.element_units.get(str(element)):
+                attrs["units"] = units
+            laid_out = placement.arrange(column, np.asarray(rows))
+            self.variables[full_name] = self.column_reader.variable(
+                full_name, placement.dims, laid_out, replace(values, attrs=attrs)
+            )
+
+    def _attach_notes(self) -> None:
+        """Give each variable the table's notes and its own, as lines that name the file."""
+        table_notes = dict.fromkeys(self.notes + description.notes_on_skipped_rows(self.cells))
+        for variable in self.variables.values():
+            notes = [*table_notes, *variable.attrs.pop("climreg_notes", [])]
+            if notes:
+                lines = (f"{self.path.name}: {note}" for note in notes)
+                variable.attrs["climreg_notes"] = "\n".join(lines)

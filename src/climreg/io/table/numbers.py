@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from climreg.core.arrays import Floats
 from climreg.io.table import spelling
 
 # Spellings that only one decimal mark explains. "1,234" and "1.234" could be either.
-_PROVES = {
+_PROOF_OF_MARK = {
     ",": re.compile(
         r"[-+]?(?:\d*,(?:\d\d?|\d{4,})|0?,\d+|\d{4,},\d+|[\d.' ]+[.' ]\d{3},\d+)(?!\d|[.,])"
     ),
@@ -19,18 +20,43 @@ _PROVES = {
         r"[-+]?(?:\d*\.(?:\d\d?|\d{4,})|0?\.\d+|\d{4,}\.\d+|[\d,' ]+[,' ]\d{3}\.\d+)(?!\d|[.,])"
     ),
 }
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-_SUFFIX = re.compile(r"(.*?[\d.])\s?(%|°\s?[CF]?|mm|hPa)")
-_AMOUNT = re.compile(r"rain|prec|prcp|snow|ppt|pcp|\bmm\b", re.IGNORECASE)
-_FLAGGED = re.compile(rf"(.*?[\d.]){spelling.FLAG}")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_UNITS = re.compile(rf"(?P<number>.*?[\d.])\s?(?P<units>{spelling.UNIT_SUFFIX})")
+_WITH_FLAG = re.compile(rf"(?P<number>.*?[\d.]){spelling.FLAG}")
+_AMOUNT_NAME = re.compile(r"rain|prec|prcp|snow|ppt|pcp|\bmm\b", re.IGNORECASE)
+# A column with more words than this for each number is no measurement with a few bad cells.
+_MOST_WORDS_PER_NUMBER = 4
+# Values from here down may be markers of missing values, which are only found later.
+_HIGHEST_MARKER = -9
+
+
+class BadCell(NamedTuple):
+    """A cell that is not a number: its row, and the words that say what is wrong."""
+
+    row: int
+    problem: str
 
 
 @dataclass
 class Parsed:
-    """A column as numbers. `wrong` is the first row that is not one, and why."""
+    """A column as numbers.
+
+    Attributes
+    ----------
+    values : (row,)
+        NaN where a value is missing.
+    bad_cell
+        The first cell that is not a number, if any is not.
+    n_flagged, n_traces
+        How many cells are like "1.5*", and like "T".
+    units
+        Those that follow the numbers in their cells, if any do.
+    markers
+        The words that stood for missing values.
+    """
 
     values: Floats
-    wrong: tuple[int, str] | None = None
+    bad_cell: BadCell | None = None
     n_flagged: int = 0
     n_traces: int = 0
     units: str = ""
@@ -38,61 +64,99 @@ class Parsed:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """Give the decimal mark that most cells prove, if any does."""
+    """Give the decimal mark that most cells prove, if any does. The point wins a tie."""
     numbers = [cell for cell in cells if spelling.is_number(cell)]
-    votes = {mark: sum(bool(proof.match(c)) for c in numbers) for mark, proof in _PROVES.items()}
-    return max(".", ",", key=votes.__getitem__) if any(votes.values()) else None
+    votes = {
+        mark: sum(bool(proof.match(number)) for number in numbers)
+        for mark, proof in _PROOF_OF_MARK.items()
+    }
+    if votes[","] > votes["."]:
+        return ","
+    return "." if votes["."] else None
 
 
 def parse_numbers(
     cells: pd.Series, decimal: str | None, missing: Sequence[str], *, is_one_of_many: bool
 ) -> Parsed | None:
-    """Read a column of text. None if it is mostly words, and so not a measurement.
+    """Read a column of text. Give None if it is mostly words, and so not a measurement.
 
-    A column that `is_one_of_many` holds one month or day, and says little of the quantity.
+    Each distinct spelling is read once. `missing` holds the user's markers. A column that
+    `is_one_of_many` holds one month or day, and says little of the quantity.
     """
     codes, distinct = pd.factorize(cells)
-    texts = [spelling.tidy(str(each)) for each in distinct]
+    texts = [spelling.tidy(str(cell)) for cell in distinct]
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
-    absent = np.array([t in missing or bool(spelling.MISSING.fullmatch(t)) for t in texts], bool)
-    numeric = np.array([spelling.is_number(text) for text in texts], bool) & ~absent
-    traces = np.array([spelling.is_trace(text) for text in texts], bool) & ~absent & numeric.any()
-    all_coded = numeric.any() and all(
-        re.search(r"\d[A-Za-z]$", t) for t in np.compress(numeric, texts)
-    )
-    if counts[numeric].sum() < counts[~numeric & ~absent & ~traces].sum() / 4 or all_coded:
+    is_gap = np.array([_marks_a_gap(text, missing) for text in texts], bool)
+    is_number = np.array([spelling.is_number(text) for text in texts], bool) & ~is_gap
+    is_trace = np.array([spelling.is_trace(text) for text in texts], bool) & ~is_gap
+    is_trace &= is_number.any()
+    is_word = ~(is_number | is_gap | is_trace)
+    number_texts = np.compress(is_number, texts).tolist()
+    is_mostly_words = counts[is_word].sum() > _MOST_WORDS_PER_NUMBER * counts[is_number].sum()
+    if is_mostly_words or _are_labels(number_texts):
         return None
-    decimal = decimal or _mark_by_habit(np.compress(numeric, texts).tolist())
-    parsed = Parsed(np.full(len(texts) + 1, np.nan))
-    parsed.markers = [text for text, blank in zip(texts, absent, strict=True) if blank and text]
-    for code in np.flatnonzero(~absent & ~traces):
+    decimal = decimal or _mark_of_column(number_texts)
+
+    # An empty cell has the code -1, which picks the spare NaN at the end.
+    value_by_code = np.full(len(texts) + 1, np.nan)
+    bad_cell = None
+    n_flagged = 0
+    units = ""
+    for code in np.flatnonzero(is_number | is_word):
         text = texts[code]
-        if suffixed := _SUFFIX.fullmatch(text):
-            text, parsed.units = suffixed[1], spelling.as_units(suffixed[2])
-        elif flagged := _FLAGGED.fullmatch(text):
-            text, parsed.n_flagged = flagged[1], parsed.n_flagged + int(counts[code])
+        if with_units := _WITH_UNITS.fullmatch(text):
+            text = with_units["number"]
+            units = spelling.as_units(with_units["units"])
+        elif with_flag := _WITH_FLAG.fullmatch(text):
+            text = with_flag["number"]
+            n_flagged += int(counts[code])
         try:
-            parsed.values[code] = _number(text, decimal)
+            value_by_code[code] = _number(text, decimal)
         except ValueError as error:
-            parsed.wrong = parsed.wrong or (int(np.argmax(codes == code)), str(error))
-    # Only an amount, which is never negative, has traces.
-    known = parsed.values[parsed.values > -9]
-    is_amount = is_one_of_many or 0 in known or _AMOUNT.search(str(cells.name))
-    if traces.any() and ((known < 0).any() or not is_amount):
-        row = int(np.argmax(np.isin(codes, np.flatnonzero(traces))))
-        parsed.wrong = parsed.wrong or (row, _not_a_number(texts[codes[row]]))
-    parsed.values[:-1][traces] = 0
-    parsed.n_traces = int(counts[traces].sum())
-    parsed.values = parsed.values[codes]
-    return parsed
+            if bad_cell is None:
+                bad_cell = BadCell(int(np.argmax(codes == code)), str(error))
+
+    trace_codes = np.flatnonzero(is_trace)
+    if bad_cell is None and len(trace_codes):
+        is_named_amount = bool(_AMOUNT_NAME.search(str(cells.name)))
+        if not _may_have_traces(value_by_code, needs_zeros=not (is_one_of_many or is_named_amount)):
+            row = int(np.argmax(np.isin(codes, trace_codes)))
+            bad_cell = BadCell(row, _not_a_number(texts[codes[row]]))
+    value_by_code[trace_codes] = 0
+    return Parsed(
+        value_by_code[codes],
+        bad_cell,
+        n_flagged=n_flagged,
+        n_traces=int(counts[is_trace].sum()),
+        units=units,
+        markers=[text for text, gap in zip(texts, is_gap, strict=True) if gap and text],
+    )
 
 
-def _mark_by_habit(numbers: list[str]) -> str | None:
-    """Decide where no cell proves the mark: one that every number has is not for thousands."""
-    marks = {match[1] if (match := _EITHER.fullmatch(text)) else "" for text in numbers}
-    if "," not in marks:
-        return decimal_mark(numbers) or "."
-    return decimal_mark(numbers)
+def _marks_a_gap(text: str, missing: Sequence[str]) -> bool:
+    return text in missing or bool(spelling.MISSING.fullmatch(text))
+
+
+def _are_labels(numbers: list[str]) -> bool:
+    """Tell whether every number ends in a letter, as "24N" does. Flags would be on only some."""
+    return bool(numbers) and all(re.search(r"\d[A-Za-z]$", number) for number in numbers)
+
+
+def _may_have_traces(values: Floats, *, needs_zeros: bool) -> bool:
+    """Tell whether values could be of an amount, which is never negative. Only that has traces."""
+    measured = values[values > _HIGHEST_MARKER]
+    if (measured < 0).any():
+        return False
+    return not needs_zeros or 0 in measured
+
+
+def _mark_of_column(numbers: list[str]) -> str | None:
+    """Give the mark that a column proves, or else the point, unless a cell is like "1,234"."""
+    if proven := decimal_mark(numbers):
+        return proven
+    if any("," in number and _AMBIGUOUS.fullmatch(number) for number in numbers):
+        return None
+    return "."
 
 
 def _not_a_number(text: str) -> str:
@@ -103,20 +167,23 @@ def _not_a_number(text: str) -> str:
 
 
 def _number(text: str, decimal: str | None) -> float:
+    """Read one number, or raise a ValueError whose words end a message to the user."""
     if not spelling.is_number(text) or text.startswith("(") or text.endswith(")"):
         if text.lstrip("+-").lower() in ("inf", "infinity"):
             return float(text)
         raise ValueError(_not_a_number(text))
-    text = f"-{text[:-1]}" if text.endswith("-") else text
+    if text.endswith("-"):
+        text = f"-{text[:-1]}"
     # A cell typed with the other mark is still plain where that cannot mean thousands.
-    mark = next((mark for mark, proof in _PROVES.items() if proof.match(text)), decimal)
-    if mark is None and _EITHER.fullmatch(text):
+    mark = next((mark for mark, proof in _PROOF_OF_MARK.items() if proof.match(text)), decimal)
+    if mark is None and _AMBIGUOUS.fullmatch(text):
         raise ValueError(
             f"holds {text!r}, which could have a decimal mark or a thousands mark. Give the "
             "decimal mark with decimal= (--decimal)"
         )
-    digits = re.sub(r"[' .]" if mark == "," else r"[' ,]", "", text).replace(",", ".")
+    thousands_marks = r"[' .]" if mark == "," else r"[' ,]"
+    digits = re.sub(thousands_marks, "", text).replace(",", ".")
     try:
-        return float(digits.lower().replace("d", "e"))
+        return float(digits.lower().replace("d", "e"))  # Fortran writes 1.5D3.
     except ValueError:
         raise ValueError(f"holds {text[:40]!r}, which is not a number. Correct it") from None

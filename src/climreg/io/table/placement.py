@@ -1,6 +1,5 @@
-"""Where a table's rows go: along time, and across stations and elements."""
+"""Where a table's rows go: along time, and across stations."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Self
@@ -11,133 +10,100 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray, Integers
 from climreg.errors import ClimregError
-from climreg.io.table import spelling, text
-from climreg.io.table.dates import DateReader
-from climreg.labelled.grid.identity import is_identifier
+from climreg.io.table.labels import Labels, sample_names
+from climreg.io.table.limits import MAX_CELLS
+from climreg.io.table.spelling import words_of
+from climreg.io.table.time.dates import DateReader
 from climreg.labelled.time.axis import TimeAxis
-
-_PLACES = re.compile(r"(lat(itude)?|lon(g|gitude)?|elev(ation)?|alt(itude)?|height)\b")
-_ELEMENT = re.compile(r"elem(ent)?|param(eter)?|variable|data ?type|(indicator|series)( name)?")
-_NAME = re.compile(r"(\w+[ _.])?name|city|country|location|place|region|basin|glacier")
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where each row goes: `slots` holds its position along each of `dims`."""
+    """Where each row goes in an array of `dims` and `shape`.
+
+    `positions` holds a (row,) array for each dimension. It is None if the rows stay as they are.
+    """
 
     dims: tuple[str, ...]
     shape: tuple[int, ...]
     coords: dict[Hashable, xr.Variable]
-    slots: tuple[Integers, ...] | None
+    positions: tuple[Integers, ...] | None
 
     @classmethod
     def without_time(cls, frame: pd.DataFrame) -> Self:
         """Leave the rows as they are. If they are of stations, their names pair them."""
-        names = [spelling.folded(str(name)) for name in frame.columns]
-        places = [k for k, name in enumerate(names) if is_identifier(name)]
-        places += [k for k, name in enumerate(names) if _NAME.fullmatch(name)]
-        first = frame.iloc[:, 0]
-        if first.is_unique and all(spelling.is_text(str(cell)) for cell in first.iloc[:50]):
-            places.append(0)
         coords: dict[Hashable, xr.Variable] = {}
-        for labels in (frame.iloc[:, place] for place in places[:1]):
-            if labels.notna().all() and labels.nunique() > 1:
-                coords["sample"] = xr.Variable("sample", np.array(words_of(labels), str))
-        return cls(("sample",), (len(frame),), coords, None)
+        names = sample_names(frame)
+        if names is not None:
+            coords["sample"] = xr.Variable("sample", names)
+        return cls(("sample",), (len(frame),), coords, positions=None)
 
     @classmethod
-    def of(
-        cls,
-        times: pd.Index,
-        stations: pd.Series | None,
-        elements: AnyArray | None,
-        reader: DateReader,
-        dim: str = "time",
-    ) -> Self:
-        """Sort the rows by time, and spread them over any stations. Elements share their times."""
+    def of(cls, times: pd.Index, labels: Labels, reader: DateReader, dim: str = "time") -> Self:
+        """Sort the rows by time, and spread them over any stations. Elements share their times.
+
+        `dim` names the dimension of time, unless the times are bare years.
+        """
         if times.dtype.kind in "if" and (times.name == "year" or _are_whole_years(times)):
             dim = "year"
-        if stations is None and elements is None:
-            if (times.values[1:] > times.values[:-1]).all():
-                return cls((dim,), (len(times),), {dim: xr.Variable(dim, times)}, None)
-            order = times.argsort(kind="stable")
-            coords: dict[Hashable, xr.Variable] = {dim: xr.Variable(dim, times[order])}
-            return cls((dim,), (len(times),), coords, (np.argsort(order),))
-        rows, distinct = pd.factorize(times, sort=True)
-        coords, slots = {dim: xr.Variable(dim, distinct)}, [rows]
+        stations = labels.stations
+        if stations is None and labels.elements is None:
+            return cls._of_one_series(times, dim)
+
+        time_positions, distinct_times = pd.factorize(times, sort=True)
+        coords: dict[Hashable, xr.Variable] = {dim: xr.Variable(dim, distinct_times)}
+        positions = [time_positions]
         if stations is not None:
-            reader.refuse(
-                stations.isna().to_numpy(), stations, "is empty. Give every row its station"
-            )
-            columns, names = pd.factorize(words_of(stations))
-            coords[str(stations.name)] = xr.Variable(str(stations.name), np.array(names, str))
-            slots.append(columns)
-        shape = tuple(len(each) for each in coords.values())
-        codes = np.zeros(1, np.int64) if elements is None else pd.factorize(elements)[0]
-        if np.prod(shape) * (codes.max() + 1) > text.MAX_CELLS:
-            raise ClimregError(
-                f"its times by its stations make over {text.MAX_CELLS:,} cells, the limit. Split it"
-            )
-        places = np.ravel_multi_index(slots, shape) + codes * np.prod(shape)
-        named = pd.Series(elements, name="element") if stations is None else stations
-        problem = "has this row's time twice. Remove or average the repeats"
-        hint = ", or name the column of the stations with by= (--by)" * (stations is None)
-        reader.refuse(pd.Index(places).duplicated(), named, problem + hint)
-        return cls(tuple(map(str, coords)), shape, coords, tuple(slots))
+            is_empty = stations.isna().to_numpy()
+            reader.refuse(is_empty, stations, "is empty. Give every row its station")
+            station_positions, names = pd.factorize(words_of(stations))
+            station_dim = str(stations.name)
+            coords[station_dim] = xr.Variable(station_dim, np.array(names, str))
+            positions.append(station_positions)
+        shape = tuple(len(coord) for coord in coords.values())
+        _check_cells(positions, shape, labels, reader)
+        return cls(tuple(map(str, coords)), shape, coords, tuple(positions))
+
+    @classmethod
+    def _of_one_series(cls, times: pd.Index, dim: str) -> Self:
+        """Sort the rows, and keep any that share a time."""
+        shape = (len(times),)
+        if (times.values[1:] > times.values[:-1]).all():
+            return cls((dim,), shape, {dim: xr.Variable(dim, times)}, positions=None)
+        order = times.argsort(kind="stable")
+        ranks = np.argsort(order)
+        return cls((dim,), shape, {dim: xr.Variable(dim, times[order])}, positions=(ranks,))
 
     def arrange(self, column: AnyArray, rows: Integers | slice = slice(None)) -> AnyArray:
-        """Lay out the values of some `rows`."""
-        if self.slots is None:
+        """Lay out some `rows` of a (row,) column in a new array, with NaN where none goes."""
+        if self.positions is None:
             return column.copy()
         values = np.full(self.shape, np.nan, column.dtype)
-        values[tuple(each[rows] for each in self.slots)] = column[rows]
+        values[tuple(along_dim[rows] for along_dim in self.positions)] = column[rows]
         return values
 
 
-def words_of(cells: pd.Series) -> AnyArray:
-    """Give a column as tidy text, with NaN where it is empty."""
-    codes, distinct = pd.factorize(cells)
-    spelled = [f"{x:.15g}" if isinstance(x, float) else spelling.tidy(str(x)) for x in distinct]
-    return np.array([*spelled, np.nan], object)[codes]
-
-
-def element_column(frame: pd.DataFrame) -> int | None:
-    """Find the column that says which quantity each row holds."""
-    for place, (name, cells) in enumerate(frame.items()):
-        named = _ELEMENT.fullmatch(spelling.folded(str(name)).replace("_", " "))
-        if named and cells.dtype.kind not in "iufM" and cells.notna().all():
-            return place
-    return None
-
-
-def station_column(
-    frame: pd.DataFrame, keys: list[AnyArray | pd.Index], *, timed: bool
-) -> int | None:
-    """Find a column of labels that tells apart the rows which share their other `keys`.
-
-    Where those include a time, as `timed` says, each station has several rows.
-    """
-    if len(frame) < 2 or (keys and pd.MultiIndex.from_arrays(keys).is_unique):
-        return None
-    for place, (name, cells) in enumerate(frame.items()):
-        is_label = cells.dtype.kind not in "iufM" or is_identifier(name)
-        shared = not timed or cells.nunique() <= len(frame) / 2
-        if is_label and shared and pd.MultiIndex.from_arrays([*keys, cells]).is_unique:
-            return place
-    return None
-
-
-def station_label(name: str, values: AnyArray, stations: pd.Series) -> xr.Variable | None:
-    """Give a column that only describes the stations, such as their latitude, as a coordinate."""
-    is_number = values.dtype.kind == "f"
-    if is_number and not _PLACES.match(spelling.folded(name)):
-        return None
-    by_station = pd.Series(values).groupby(pd.factorize(words_of(stations))[0])
-    if (by_station.nunique() > 1).any():
-        return None
-    first = by_station.first()
-    labels = first.to_numpy() if is_number else np.array(first.fillna(""), str)
-    return xr.Variable(str(stations.name), labels)
+def _check_cells(
+    positions: list[Integers], shape: tuple[int, ...], labels: Labels, reader: DateReader
+) -> None:
+    """Raise if the elements' arrays would be too large, or if two rows go to one cell."""
+    if labels.elements is None:
+        element_codes = np.zeros(1, np.int64)
+    else:
+        element_codes, _ = pd.factorize(labels.elements)
+    cells_per_element = np.prod(shape)
+    if cells_per_element * (element_codes.max() + 1) > MAX_CELLS:
+        raise ClimregError(
+            f"its times by its stations make over {MAX_CELLS:,} cells, the limit. Split it"
+        )
+    cell_numbers = np.ravel_multi_index(positions, shape) + element_codes * cells_per_element
+    problem = "has this row's time twice. Remove or average the repeats"
+    if labels.stations is None:
+        named_column = pd.Series(labels.elements, name="element")
+        problem += ", or name the column of the stations with by= (--by)"
+    else:
+        named_column = labels.stations
+    reader.refuse(pd.Index(cell_numbers).duplicated(), named_column, problem)
 
 
 def _are_whole_years(times: pd.Index) -> bool:

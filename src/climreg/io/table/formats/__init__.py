@@ -1,0 +1,1 @@
+"""Each format of file that holds a table, turned into text."""

@@ -1,0 +1,1 @@
+"""The columns of measurements: their numbers, units and codes."""
