@@ -354,6 +354,13 @@ def test_f1_an_ambiguous_file_names_the_cause_and_the_option(
     assert check(cr.read(file(content), **options))
 
 
+@pytest.mark.parametrize("marker", [np.int16(5), np.float32(5)], ids=["int16", "float32"])
+def test_a_marker_may_be_a_numpy_scalar(file, marker):
+    path = file("year,x\n1950,4\n1951,5\n1952,6\n")
+
+    assert_array_equal(cr.read(path, missing=marker), [4, NAN, 6])
+
+
 def test_options_overrule_what_is_inferred(file):
     path = file("date,start,x\n2000-01-01,1950,-999\n2000-02-01,1951,5\n2000-03-01,1952,6\n")
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+
 from climreg.errors import OptionError, check_choice
 from climreg.io.table import spelling
 
@@ -67,7 +69,7 @@ class ReadOptions:
         """The markers that were given, as text."""
         if self.missing is None:
             return []
-        if isinstance(self.missing, str | float | int):
+        if isinstance(self.missing, str | float | int | np.number):
             return [str(self.missing).strip()]
         return [str(marker).strip() for marker in self.missing]
 
