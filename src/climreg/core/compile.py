@@ -16,13 +16,15 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# The types of a kernel's arguments: in numba's notation, or as a tuple of numba's types.
+Signature = str | tuple[Any, ...]
 
 # "reassoc" lets sums use vector registers. Full fastmath would also defeat the tests for NaN.
 _FLAGS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 # Compensated sums need every rounding to fall where the source puts it.
 _EXACT_FLAGS = _FLAGS | {"fastmath": False}
 
-_uncompiled: dict[str, list[tuple[Any, tuple[str, ...]]]] = {}
+_uncompiled: dict[str, list[tuple[Any, tuple[Signature, ...]]]] = {}
 _lock = threading.Lock()
 
 
@@ -50,7 +52,7 @@ def exact_helper(function: Function) -> Function:
 
 
 def kernel(
-    *signatures: str, exact: bool = False, family: str = "regression"
+    *signatures: Signature, exact: bool = False, family: str = "regression"
 ) -> Callable[[Function], Function]:
     """Compile a serial loop that releases the GIL.
 
@@ -76,6 +78,11 @@ def kernel(
         return cast(Function, call)
 
     return decorate
+
+
+def named_tuple_type(kind: Any, **fields: Any) -> Any:
+    """Give numba's type for a NamedTuple class, from those of its fields, for a `Signature`."""
+    return numba.types.BaseTuple.from_types([fields[name] for name in kind._fields], kind)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -106,7 +113,8 @@ class _Notice(event.Listener):  # type: ignore[misc]
     """Tells the user when compiling starts. Loading from the cache raises no event."""
 
     def __init__(self, family: str) -> None:
-        self.family, self.given = family, False
+        self.family = family
+        self.given = False
 
     def on_start(self, _: object) -> None:
         if not self.given:

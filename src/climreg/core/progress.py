@@ -9,6 +9,7 @@ from climreg.core.arrays import Integers
 # The slots of `Progress.control`, which kernels read and write while they run.
 STOP = 0
 WORK_DONE = 1
+N_CONTROL_SLOTS = 2
 
 
 class AbandonedError(Exception):
@@ -17,13 +18,20 @@ class AbandonedError(Exception):
 
 @dataclass
 class Progress:
-    """Shared with the thread that watches a run.
+    """What a run shares with the thread that watches it.
 
-    A search stops, and keeps its best so far, once `control[STOP]` is set. `cells_done` counts
-    the fits of single cells, out of `due`.
+    Attributes
+    ----------
+    control : (slot,)
+        Searches count their steps in `control[WORK_DONE]`. They stop, and keep their best so far,
+        once `control[STOP]` is set.
+    cells_done, due
+        How many fits of single cells have been made, and how many are expected in all.
+    abandoned
+        Set by the watcher, to make the run raise at its next `checkpoint`.
     """
 
-    control: Integers = field(default_factory=lambda: np.zeros(2, np.int64))
+    control: Integers = field(default_factory=lambda: np.zeros(N_CONTROL_SLOTS, np.int64))
     cells_done: int = 0
     due: int = 0
     abandoned: bool = False

@@ -1,5 +1,6 @@
 """Repeating a selection on other rows: for its stability, and for honest intervals."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,30 +12,31 @@ from climreg.core.linear.regression import surveyed
 from climreg.core.progress import Progress
 from climreg.core.refit import Block, Learner, blocks, held_out
 from climreg.core.selection.options import SelectionOptions
-from climreg.core.selection.run import select_cells
+from climreg.core.selection.run import Survey, select_cells
 from climreg.core.status import UNFITTED
 
-# The shared columns (column, row), and the fields by position.
-Values = tuple[Floats, dict[int, Cells]]
+# A record of fewer years has too few whole years to be shifted by.
+_LEAST_YEARS = 4
 
 
 def draw_rows(
     n_rows: int, block: int, year: int, replicates: int, seed: int
 ) -> tuple[Integers, Integers]:
-    """Draw a circular block bootstrap (replicate, row), and the rows of its null.
+    """Draw a circular block bootstrap, and the rows of its null, each as (replicate, row).
 
-    The null takes the candidates from a distant time, a whole number of `year` rows away. Blocks
-    stay in time order, so that copies of a row tend to fall in one fold.
+    `block` and `year` are lengths in rows. The null takes the candidates from a whole number of
+    years away, between a quarter and three quarters of the record. Blocks stay in time order, so
+    that copies of a row tend to fall in one fold. See "Selection" in docs/methods.md.
     """
     rng = np.random.default_rng(seed)
-    starts = np.sort(rng.integers(n_rows, size=(replicates, -(-n_rows // block))), axis=1)
+    n_blocks = math.ceil(n_rows / block)
+    starts = np.sort(rng.integers(n_rows, size=(replicates, n_blocks)), axis=1)
     rows = (starts[..., None] + np.arange(block)).reshape(replicates, -1)[:, :n_rows] % n_rows
-    year = year if n_rows >= 4 * year else 1
-    n_years = n_rows // year
-    shifts = year * rng.integers(
-        max(1, n_years // 4), n_years - n_years // 4 + 1, size=(replicates, 1)
-    )
-    return rows, (rows + shifts) % (n_years * year)
+    period = year if n_rows >= _LEAST_YEARS * year else 1
+    n_periods = n_rows // period
+    quarter = n_periods // 4
+    shifts = period * rng.integers(max(1, quarter), n_periods - quarter + 1, size=(replicates, 1))
+    return rows, (rows + shifts) % (n_periods * period)
 
 
 def stability_cells(
@@ -45,38 +47,19 @@ def stability_cells(
     schedule: Scheduler,
     progress: Progress,
 ) -> dict[str, AnyArray]:
-    """Give the `frequency` of selection, and that by `chance`, as (candidate, cell)."""
-    n_fixed = settings.n_fixed
-    counts, fitted = np.zeros((2, settings.starts[-1], y.n_cells)), np.zeros((2, 1, y.n_cells))
-    for rows, distant in zip(*draws, strict=True):
-        sample, other = design.at_rows(rows), design.at_rows(distant)
-        fields = {k: (sample if k < n_fixed else other).fields[k] for k in design.fields}
-        null = replace(
-            sample,
-            columns=np.vstack([sample.columns[:n_fixed], other.columns[n_fixed:]]),
-            fields=fields,
-        )
-        for kind, each in enumerate((sample, null)):
-            found = select_cells(y.at_rows(rows), each, settings, schedule, progress)
-            counts[kind] += found["selected"][n_fixed:]
-            fitted[kind] += found["status"] & UNFITTED == 0
-    frequency, chance = counts / np.where(fitted > 0, fitted, np.nan)
-    return {"frequency": frequency, "chance": chance}
+    """Give the `frequency` of selection, and that by `chance`, as (candidate, cell).
 
-
-def outside_range(coef: Floats, terms: slice, old: Values, new: Values) -> Booleans:
-    """Tell, as (row, cell), where a chosen term lies outside its old values."""
-    low, high, chosen = (
-        old[0].min(axis=1, keepdims=True),
-        old[0].max(axis=1, keepdims=True),
-        np.abs(coef) > 0,
-    )
-    beyond = (new[0] < low) | (new[0] > high)
-    outside: Booleans = beyond[terms].T @ chosen[terms]
-    for column, field in new[1].items():
-        values, (_, low, high) = field.gather(slice(None)).T, old[1][column].scan(slice(None))
-        outside |= chosen[column] & ((values < low) | (values > high))
-    return outside
+    The `draws` are those of `draw_rows`.
+    """
+    frequency = _Tally(settings, y.n_cells)
+    chance = _Tally(settings, y.n_cells)
+    for rows, distant_rows in zip(*draws, strict=True):
+        resampled_y = y.at_rows(rows)
+        resampled = design.at_rows(rows)
+        unrelated = _with_candidates_of(design.at_rows(distant_rows), resampled, settings.n_fixed)
+        frequency.add(select_cells(resampled_y, resampled, settings, schedule, progress))
+        chance.add(select_cells(resampled_y, unrelated, settings, schedule, progress))
+    return {"frequency": frequency.shares(), "chance": chance.shares()}
 
 
 def selector(settings: SelectionOptions, progress: Progress) -> Learner:
@@ -84,8 +67,11 @@ def selector(settings: SelectionOptions, progress: Progress) -> Learner:
     settings = replace(settings, min_count=None)
 
     def learn(block: Block, trains: Booleans) -> dict[str, AnyArray]:
-        status, n_markers = np.zeros(block.n_cells, np.int16), np.zeros(block.n_cells, np.int64)
-        survey = (block.coverage(trains), status, n_markers)
+        survey = Survey(
+            coverage=block.coverage(trains),
+            status=np.zeros(block.n_cells, np.int16),
+            n_markers=np.zeros(block.n_cells, np.int64),
+        )
         return select_cells(block.cells, block.design, settings, in_turn, progress, survey)
 
     return learn
@@ -94,16 +80,47 @@ def selector(settings: SelectionOptions, progress: Progress) -> Learner:
 def held_out_variance(
     y: Cells, design: Design, settings: SelectionOptions, schedule: Scheduler, progress: Progress
 ) -> dict[str, AnyArray]:
-    """Give `variance`: the mean squared error of predicting each fold from the others."""
+    """Give `variance` (cell,): the mean squared error of predicting each fold from the others.
+
+    The selection is repeated in each fold, so the errors include those of choosing.
+    """
     coverage, status, _ = surveyed(y, design, schedule)
-    variance, learn = np.full(y.n_cells, np.nan), selector(settings, progress)
+    variance = np.full(y.n_cells, np.nan)
+    learn = selector(settings, progress)
+    n_folds = min(settings.folds, design.n_rows)
 
     def validate(task: tuple[Integers, Block]) -> None:
         cells, block = task
-        found = held_out(block, learn, block.present, min(settings.folds, design.n_rows))
-        squares = np.square((block.values - found) * design.root_weights[:, None])
+        predicted = held_out(block, learn, block.present, n_folds)
+        squares = np.square((block.values - predicted) * design.root_weights[:, None])
         count = np.isfinite(squares).sum(axis=0)
         variance[cells] = np.nansum(squares, axis=0) / np.where(count > 0, count, np.nan)
 
     schedule(validate, blocks(y, design, coverage, np.flatnonzero(status == 0)))
     return {"variance": variance}
+
+
+class _Tally:
+    """How often each candidate was selected, among the replicates that could be fitted."""
+
+    def __init__(self, settings: SelectionOptions, n_cells: int) -> None:
+        self.n_fixed = settings.n_fixed
+        self.n_selected = np.zeros((settings.n_candidates, n_cells))
+        self.n_fitted = np.zeros(n_cells)
+
+    def add(self, selection: dict[str, AnyArray]) -> None:
+        self.n_selected += selection["selected"][self.n_fixed :]
+        self.n_fitted += (selection["status"] & UNFITTED) == 0
+
+    def shares(self) -> Floats:
+        return self.n_selected / np.where(self.n_fitted > 0, self.n_fitted, np.nan)
+
+
+def _with_candidates_of(donor: Design, design: Design, n_fixed: int) -> Design:
+    """Keep the first `n_fixed` columns of `design`, and take the others from `donor`."""
+    fields = dict(design.fields)
+    for column, field in donor.fields.items():
+        if column >= n_fixed:
+            fields[column] = field
+    columns = np.vstack([design.columns[:n_fixed], donor.columns[n_fixed:]])
+    return replace(design, columns=columns, fields=fields)

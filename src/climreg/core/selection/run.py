@@ -1,28 +1,42 @@
 """Variable selection in every cell of a field."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
 from climreg.core.design import Design, stored_precision
 from climreg.core.least_squares import Factor, Solutions
 from climreg.core.linear.regression import cell_flags, partial_records, surveyed
 from climreg.core.progress import Progress
+from climreg.core.selection.method import Method
 from climreg.core.selection.options import PENALISED, SelectionOptions
 from climreg.core.selection.penalised import PenalisedFit
 from climreg.core.selection.reduced import Reduced, leading
 from climreg.core.selection.subsets import SubsetSearch
+from climreg.core.selection.training import MOST_NARROW
 from climreg.core.serial import sandwich
 from climreg.core.status import UNFITTED, Status
 from climreg.core.sweep import Workspace, sweep
 
-Survey = tuple[Coverage, AnyArray, Integers]
-Method = SubsetSearch | PenalisedFit
-# A search costs so much more than its data that batches are kept short, to share the cores.
-_SEARCH_ROOM = 40
+# Unless the user says otherwise, a cell needs this many values beyond its fixed terms.
+_LEAST_SPARE_ROWS = 3
+# A search costs so much more than its data that batches are kept short, to share the cores. Each
+# unit of its effort counts as this many doubles of work space.
+_DOUBLES_PER_EFFORT = 40
+# The effort of an exact search doubles with every third candidate, at most this many times.
+_MOST_DOUBLINGS = 14
+
+
+class Survey(NamedTuple):
+    """The rows that each cell has, its status before any fit, and its count of markers."""
+
+    coverage: Coverage
+    status: AnyArray
+    n_markers: Integers
 
 
 def select_cells(
@@ -39,70 +53,67 @@ def select_cells(
     `n_markers` (cell,). A candidate that is left out has a coefficient of zero. A penalised
     fit of one cell also gives what `path_cells` would, under names that start with `path_`.
     """
-    n_fixed, n_columns = settings.n_fixed, len(design.columns)
+    n_fixed = settings.n_fixed
     run = _Run(y, design, settings, schedule, progress, survey)
-    coef, selected = (
-        np.full((n_columns, y.n_cells), np.nan),
-        np.zeros((n_columns, y.n_cells), np.bool_),
-    )
-    score, penalty = np.full((2, y.n_cells), np.nan)
-    paths: dict[str, AnyArray] = {}
+    coef = np.full((len(design.columns), y.n_cells), np.nan)
+    selected = np.zeros(coef.shape, np.bool_)
+    score = np.full(y.n_cells, np.nan)
+    penalty = np.full(y.n_cells, np.nan)
+    path: dict[str, AnyArray] = {}
 
-    def choose(batch: Batch, method: Method, series: Floats) -> None:
-        cells, reduced, found = batch.cells, method.reduced, method.choose(series)
-        # The base's coefficients lose what the chosen candidates take over.
-        taken = (
-            found["coef"].reshape(len(reduced.loadings), -1, n_columns - n_fixed) @ reduced.loadings
-        )
-        taken = (taken @ reduced.base.estimator.swapaxes(1, 2)).reshape(len(cells), n_fixed)
-        coef[:n_fixed, cells], coef[n_fixed:, cells] = (
-            run.base.coef[:, cells] - taken.T,
-            found["coef"].T,
-        )
-        selected[:n_fixed, cells], selected[n_fixed:, cells] = (
-            reduced.base.estimator.any(axis=2).T,
-            found["selected"].T,
-        )
+    def choose(cells: Integers, method: Method, series: Floats) -> Booleans:
+        choice = method.choose(series)
+        taken_over = _share_of_base(method.reduced, choice.coef)
+        coef[:n_fixed, cells] = run.base_fit.coef[:, cells] - taken_over.T
+        coef[n_fixed:, cells] = choice.coef.T
+        selected[:n_fixed, cells] = method.reduced.base.estimator.any(axis=2).T
+        selected[n_fixed:, cells] = choice.selected.T
+        score[cells] = choice.score
+        penalty[cells] = choice.penalty
         if y.n_cells == 1:
-            paths.update(
-                {
-                    name: np.moveaxis(each, 0, -1)
-                    for name, each in found.items()
-                    if name.startswith("path_")
-                }
-            )
-        score[cells], penalty[cells] = found["score"], found["penalty"]
-        run.status[cells[~found["finished"]]] |= Status.NOT_PROVEN_BEST
+            for name, values in choice.path.items():
+                path[f"path_{name}"] = np.moveaxis(values, 0, -1)
+        return choice.finished
 
+    run.each_batch(choose)
     results = {"coef": coef, "selected": selected, "score": score, "penalty": penalty}
-    return run.finish(choose, results) | paths
+    return run.with_status(results) | path
 
 
 def path_cells(
     y: Cells, design: Design, settings: SelectionOptions, schedule: Scheduler, progress: Progress
 ) -> dict[str, AnyArray]:
     """Give what the method's `path` does, with cells along the last axis, and `status`."""
-    shape, n_candidates = settings.path_shape, settings.starts[-1]
-    penalised = settings.method in PENALISED
-    names = ("penalty", "score", "score_stderr") if penalised else ("score", "r2")
-    results: dict[str, AnyArray] = {name: np.full((*shape, y.n_cells), np.nan) for name in names}
-    if penalised:
-        results["coef"] = np.full((*shape, n_candidates, y.n_cells), np.nan)
+    by_step = (*settings.path_shape, y.n_cells)
+    by_candidate = (*settings.path_shape, settings.n_candidates, y.n_cells)
+    results: dict[str, AnyArray]
+    if settings.method in PENALISED:
+        results = {name: np.full(by_step, np.nan) for name in ("penalty", "score", "score_stderr")}
+        results["coef"] = np.full(by_candidate, np.nan)
     else:
-        results["selected"] = np.zeros((*shape, n_candidates, y.n_cells), np.bool_)
-    run = _Run(y, design, settings, schedule, progress)
+        results = {name: np.full(by_step, np.nan) for name in ("score", "r2")}
+        results["selected"] = np.zeros(by_candidate, np.bool_)
 
-    def trace(batch: Batch, method: Method, series: Floats) -> None:
-        found = method.path(series)
+    def trace(cells: Integers, method: Method, series: Floats) -> Booleans:
+        path, finished = method.path(series)
         for name, values in results.items():
-            values[..., batch.cells] = np.moveaxis(found[name], 0, -1)
-        run.status[batch.cells[~found["finished"]]] |= Status.NOT_PROVEN_BEST
+            values[..., cells] = np.moveaxis(path[name], 0, -1)
+        return finished
 
-    return run.finish(trace, results)
+    run = _Run(y, design, settings, schedule, progress)
+    run.each_batch(trace)
+    return run.with_status(results)
+
+
+def _share_of_base(reduced: Reduced, coef: Floats) -> Floats:
+    """Give what candidates with these `coef` take over from the base's, as (cell, base column)."""
+    n_designs, n_candidates, n_fixed = reduced.loadings.shape
+    loadings = coef.reshape(n_designs, -1, n_candidates) @ reduced.loadings
+    return (loadings @ reduced.base.estimator.swapaxes(1, 2)).reshape(len(coef), n_fixed)
 
 
 class _Run:
-    """Takes the base out of each batch, and hands the rest to a method."""
+    """Takes the base out of each batch, hands the rest to a method, and keeps the cells' status."""
 
     def __init__(
         self,
@@ -113,57 +124,60 @@ class _Run:
         progress: Progress,
         survey: Survey | None = None,
     ) -> None:
-        self.y, self.design, self.settings, self.schedule, self.progress = (
-            y,
-            design,
-            settings,
-            schedule,
-            progress,
-        )
-        self.coverage, self.status, self.n_markers = survey or surveyed(y, design, schedule)
-        self.fixed = leading(design, settings.n_fixed)
-        self.base = Solutions.blank(self.fixed, y.n_cells)
-        least = settings.min_count or settings.n_fixed - design.indicators + 3
-        self.status[(self.status == 0) & (self.coverage.count < least)] = Status.TOO_FEW_VALUES
+        self.y = y
+        self.design = design
+        self.settings = settings
+        self.schedule = schedule
+        self.progress = progress
+        if survey is None:
+            survey = Survey(*surveyed(y, design, schedule))
+        self.coverage, self.status, self.n_markers = survey
+        self.base_design = leading(design, settings.n_fixed)
+        self.base_fit = Solutions.blank(self.base_design, y.n_cells)
+        min_count = settings.min_count
+        if not min_count:
+            min_count = settings.n_fixed - design.indicators + _LEAST_SPARE_ROWS
+        self.status[(self.status == 0) & (self.coverage.count < min_count)] = Status.TOO_FEW_VALUES
 
-    def finish(
-        self, work: Callable[[Batch, Method, Floats], None], results: Mapping[str, AnyArray]
-    ) -> dict[str, AnyArray]:
-        cells = np.flatnonzero(self.status == 0)
+    def each_batch(self, work: Callable[[Integers, Method, Floats], Booleans]) -> None:
+        """Call `work` with each batch's cells, method and series. It tells which cells finished."""
+        precision = stored_precision(self.y.flat.dtype)
 
         def solve(batch: Batch, factor: Factor, method: Method) -> None:
             self.progress.checkpoint()
             series = batch.take(self.y)
-            self.base.solve(
-                self.fixed, factor, series, stored_precision(self.y.flat.dtype), batch.cells
-            )
+            # This leaves the residuals of the base in `series`.
+            self.base_fit.solve(self.base_design, factor, series, precision, batch.cells)
             self._flag(batch)
             # Where the base fits exactly, what is left is rounding, and no candidate is to fit it.
-            work(
-                batch,
-                method,
-                series[:, : batch.counts[0]] * (self.base.sums[0, batch.cells, None] > 0),
-            )
+            rss, _, _ = self.base_fit.sums[:, batch.cells]
+            residuals = np.where(rss[:, None] > 0, series[:, : batch.counts[0]], 0.0)
+            finished = work(batch.cells, method, residuals)
+            self.status[batch.cells[~finished]] |= Status.NOT_PROVEN_BEST
             self.progress.cells_done += len(batch.cells)
 
         sweep(
-            self.fixed,
+            self.base_design,
             self.coverage,
-            cells,
+            np.flatnonzero(self.status == 0),
             self._prepare,
             solve,
             workspace=self._workspace(),
             schedule=self.schedule,
         )
-        unfitted = self.status & UNFITTED != 0
+
+    def with_status(self, results: Mapping[str, AnyArray]) -> dict[str, AnyArray]:
+        """Blank the `results` of unfitted cells, and add `nobs`, `n_markers` and `status`."""
+        unfitted = (self.status & UNFITTED) != 0
         for values in results.values():
             values[..., unfitted] = np.nan if values.dtype.kind == "f" else False
         self.status |= partial_records(self.status, self.coverage, self.design)
-        counts: dict[str, AnyArray] = {
+        return {
+            **results,
             "nobs": self.coverage.count.astype(np.int32),
             "n_markers": self.n_markers,
+            "status": self.status,
         }
-        return {**results, **counts, "status": self.status}
 
     def _prepare(self, factor: Factor) -> Method:
         reduced = Reduced.of(self.design, factor)
@@ -174,19 +188,38 @@ class _Run:
         return SubsetSearch(self.design, reduced, self.settings, self.progress.control)
 
     def _workspace(self) -> Workspace:
-        settings, n_rows, n_columns = self.settings, self.design.n_rows, len(self.design.columns)
-        per_design, own = n_columns * (2 * n_rows + min(n_columns, 400)), bool(self.design.fields)
+        """Estimate the doubles that the method needs, which sets the size of a batch."""
+        settings = self.settings
+        n_columns, n_rows = self.design.columns.shape
+        # A design has two copies of its columns, and their Gram matrix.
+        per_design = n_columns * (2 * n_rows + min(n_columns, MOST_NARROW))
         if settings.method in PENALISED:
+            # Each step of a path has its coefficients, and its errors in one fold.
             per_cell = settings.path_shape[0] * (n_columns + n_rows // settings.folds)
-            return Workspace(True, per_cell, per_design * settings.folds, own)
-        noise = sandwich.workspace(self.design) if settings.serial else Workspace()
-        effort = 2 ** min(n_columns // 3, 14) if settings.method == "subset" else n_columns // 4
-        per_cell = 3 * n_rows + noise.per_cell + _SEARCH_ROOM * effort
-        return Workspace(True, per_cell, per_design + noise.per_design, own)
+            per_design *= settings.folds
+        else:
+            if settings.method == "subset":
+                effort = 2 ** min(n_columns // 3, _MOST_DOUBLINGS)
+            else:
+                effort = n_columns // 4
+            per_cell = 3 * n_rows + _DOUBLES_PER_EFFORT * effort
+            if settings.serial:
+                serial_test = sandwich.workspace(self.design)
+                per_cell += serial_test.per_cell
+                per_design += serial_test.per_design
+        return Workspace(
+            equal_counts=True,
+            per_cell=per_cell,
+            per_design=per_design,
+            unshared=bool(self.design.fields),
+        )
 
     def _flag(self, batch: Batch) -> None:
-        rank, base_rank = self.base.ranks[:, batch.cells]
+        """Set the status of a batch's cells from the fit of their base."""
+        rank, base_rank = self.base_fit.ranks[:, batch.cells]
         n_parameters = base_rank + self.settings.n_fixed - self.design.n_base
-        flags = cell_flags(batch.counts, n_parameters, rank, self.base.sums[:, batch.cells], None)
-        short = self.settings.serial and batch.counts[0] < sandwich.MIN_CALIBRATED
-        self.status[batch.cells] = flags | short * Status.SHORT_RECORD
+        sums = self.base_fit.sums[:, batch.cells]
+        flags = cell_flags(batch.counts, n_parameters, rank, sums, min_count=None)
+        if self.settings.serial and batch.counts[0] < sandwich.MIN_CALIBRATED:
+            flags |= Status.SHORT_RECORD
+        self.status[batch.cells] = flags

@@ -1,35 +1,47 @@
-"""Best subsets and stepwise selection for a batch of cells."""
+"""Best subsets and stepwise selection for a batch of cells. See "Selection" in docs/methods.md."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
-from climreg.core.selection import search as kernels
+from climreg.core.selection.method import Choice
 from climreg.core.selection.options import SelectionOptions
 from climreg.core.selection.reduced import Reduced, fold_edges
+from climreg.core.selection.search import criteria, problem
+from climreg.core.selection.search.batch import Choices, Problems, Rules, search_cells
+from climreg.core.selection.search.branch_and_bound import MOST_COLUMNS
+from climreg.core.selection.search.cholesky import LEAST_RSS
 from climreg.core.serial import sandwich
 from climreg.core.serial.cosines import cosine_transform
 from climreg.core.serial.spectrum import Spectrum
 
 CRITERIA = {
-    "bic": kernels.BIC,
-    "aic": kernels.AIC,
-    "aicc": kernels.AICC,
-    "cp": kernels.CP,
-    "adj_r2": kernels.ADJ_R2,
-    "press": kernels.VALIDATED,
-    "cv": kernels.VALIDATED,
-    "f": kernels.F_RATIO,
+    "bic": criteria.BIC,
+    "aic": criteria.AIC,
+    "aicc": criteria.AICC,
+    "cp": criteria.CP,
+    "adj_r2": criteria.ADJ_R2,
+    "press": criteria.VALIDATED,
+    "cv": criteria.VALIDATED,
+    "f": criteria.F_RATIO,
 }
-STEPPING = {"forward": kernels.FORWARD, "backward": kernels.BACKWARD, "stepwise": kernels.STEPWISE}
+STEPPING = {"forward": problem.FORWARD, "backward": problem.BACKWARD, "stepwise": problem.STEPWISE}
 # A pivot of the Gram matrix is lost in its rounding below this.
 _LEAST_PIVOT = 1e-11
+# What a column adds to others must be this many times as long as the columns' rounding error.
+_ROUNDING_MARGIN = 3
 # A search among more candidates reads too little of their Gram matrix to make it whole.
 _MOST_GRAM = 2000
+# With fewer rows a candidate, the residuals of them all would say little about the noise.
+_ROWS_PER_CANDIDATE = 3
+# For a guess at the time: what one subset takes with a Gram matrix, and how many rows a search
+# without one reads in as long again.
+_SECONDS_PER_SUBSET = 5e-8
+_ROWS_READ_PER_SUBSET = 50
 
 
 def count_subsets(starts: Sequence[int], max_size: int) -> list[float]:
@@ -43,149 +55,213 @@ def count_subsets(starts: Sequence[int], max_size: int) -> list[float]:
 
 
 def enumerates(settings: SelectionOptions, n_free_rows: int) -> bool:
-    """Tell whether to visit every subset: the tree needs all the candidates to fit at once."""
-    n_columns = settings.starts[-1]
-    if n_columns > kernels.MOST_BOUNDED or n_columns >= n_free_rows:
+    """Tell whether an exact search visits every subset, in place of branch and bound.
+
+    The tree needs all the candidates to fit at once, and its root costs the cube of their number.
+    """
+    n_candidates = settings.n_candidates
+    if n_candidates > MOST_COLUMNS or n_candidates >= n_free_rows:
         return True
-    return sum(count_subsets(settings.starts, settings.max_size)) < n_columns**3
+    return sum(count_subsets(settings.starts, settings.max_size)) < n_candidates**3
 
 
 def expected_seconds(settings: SelectionOptions, n_free_rows: int) -> float:
     """Guess how long one exact search takes. The tree's time varies much with the data."""
-    subsets = sum(count_subsets(settings.starts, settings.largest(n_free_rows)))
+    n_subsets = sum(count_subsets(settings.starts, settings.largest(n_free_rows)))
     if not enumerates(settings, n_free_rows):
-        subsets = min(subsets, 100 * 2 ** (settings.starts[-1] / 3))
-    validated = CRITERIA[settings.criterion] == kernels.VALIDATED
-    reads_rows = validated or settings.starts[-1] > _MOST_GRAM
-    return subsets * 5e-8 * (1 + reads_rows * n_free_rows / (1 if validated else 50))
+        # The work of the tree doubles with about every third candidate.
+        n_subsets = min(n_subsets, 100 * 2 ** (settings.n_candidates / 3))
+    seconds = n_subsets * _SECONDS_PER_SUBSET
+    if CRITERIA[settings.criterion] == criteria.VALIDATED:
+        return seconds * (1 + n_free_rows)
+    if settings.n_candidates > _MOST_GRAM:
+        return seconds * (1 + n_free_rows / _ROWS_READ_PER_SUBSET)
+    return seconds
 
 
 class SubsetSearch:
-    """What depends on the design alone, and the search of cells that have it."""
+    """The `Method` of best subsets, and of forward, backward and stepwise selection."""
 
     def __init__(
         self, design: Design, reduced: Reduced, settings: SelectionOptions, control: Integers
     ) -> None:
-        self.reduced, self.settings, self.control = reduced, settings, control
-        n, (n_designs, n_columns) = reduced.n_rows, reduced.lengths.shape
+        self.reduced = reduced
+        self.settings = settings
+        self.control = control
         self.base_ranks = reduced.base.kept.sum(axis=1)
-        noise = np.where(reduced.lengths > 0, reduced.rounding / reduced.lengths, 0)
-        self.tolerances = np.maximum(_LEAST_PIVOT, np.square(3 * noise.max(axis=1)))
-        self.inflates = (
+        rounding = np.where(reduced.lengths > 0, reduced.rounding / reduced.lengths, 0)
+        least_length = _ROUNDING_MARGIN * rounding.max(axis=1)
+        self.tolerances = np.maximum(_LEAST_PIVOT, np.square(least_length))
+
+        inflates = (
             settings.serial
-            and n >= sandwich.MIN_VALUES
-            and settings.criterion not in ("press", "cv")
+            and reduced.n_rows >= sandwich.MIN_VALUES
+            and CRITERIA[settings.criterion] != criteria.VALIDATED
         )
-        # With many candidates, the residuals of them all would say little about the noise.
-        self.full: Floats | None = None
-        if settings.criterion == "cp" or (self.inflates and 3 * n_columns <= n):
-            self.full = Factor.of(design, reduced.base.batch).unpadded_basis
-        if self.inflates:
-            self.noise_basis = (
-                self.full
-                if self.full is not None and 3 * n_columns <= n
-                else reduced.base.unpadded_basis
-            )
-            base = reduced.base
-            seasons = design.seasons_at(base.batch.rows[:, :n])
-            spectrum = Spectrum(self.noise_basis, base.counts, seasons)
-            self.test = sandwich.SerialTest(spectrum)
-            self.shares = np.square(cosine_transform(reduced.unit))
-            self.season_shares = None
-            if seasons is not None:
-                by_season = spectrum.season_sums(reduced.unit.reshape(-1, n))
-                self.season_shares = by_season.reshape(n_designs, n_columns, -1).swapaxes(1, 2)
+        few_candidates = _ROWS_PER_CANDIDATE * settings.n_candidates <= reduced.n_rows
+        self.full_basis: Floats | None = None
+        noise_basis = reduced.base.unpadded_basis
+        if settings.criterion == "cp" or (inflates and few_candidates):
+            self.full_basis = Factor.of(design, reduced.base.batch).unpadded_basis
+            if few_candidates:
+                noise_basis = self.full_basis
+        self.inflation: _VarianceInflation | None = None
+        if inflates:
+            self.inflation = _VarianceInflation(design, reduced, noise_basis)
 
-    def choose(self, series: Floats) -> dict[str, AnyArray]:
-        """Give `coef` (cell, candidate), `score`, `penalty` and `finished`, for y less the base."""
-        found = self._search(series, slots=1, ranks=1)
+    def choose(self, series: Floats) -> Choice:
+        """Find the best subset, or the last of a stepwise search, in each cell."""
+        choices, score, _ = self._search(series, n_slots=1, n_ranks=1)
         lengths = np.where(self.reduced.lengths > 0, self.reduced.lengths, np.inf)
-        return {
-            "coef": found["coef"] * np.linalg.norm(series, axis=1, keepdims=True) / lengths,
-            "selected": found["selected"][:, 0, 0],
-            "score": found["score"][:, 0, 0],
-            "penalty": np.full(len(series), np.nan),
-            "finished": found["finished"],
-        }
-
-    def path(self, series: Floats) -> dict[str, AnyArray]:
-        """Give `selected`, `score` and `r2` for each slot (size or step) and rank."""
-        return self._search(series, *self.settings.path_shape)
-
-    def _search(self, series: Floats, slots: int, ranks: int) -> dict[str, AnyArray]:
-        settings, reduced, n = self.settings, self.reduced, self.reduced.n_rows
-        total = np.vecdot(series, series)
-        unit = series / np.sqrt(np.where(total > 0, total, 1))[:, None]
-        n_cells, n_columns = len(series), reduced.lengths.shape[1]
-        covs = (unit.reshape(len(reduced.unit), -1, n) @ reduced.unit.swapaxes(1, 2)).reshape(
-            n_cells, -1
+        return Choice(
+            coef=choices.coef * np.linalg.norm(series, axis=1, keepdims=True) / lengths,
+            selected=choices.chosen[:, 0, 0],
+            score=score[:, 0, 0],
+            penalty=np.full(len(series), np.nan),
+            finished=choices.finished,
+            path={},
         )
-        variance = self._full_variance(unit) if settings.criterion == "cp" else np.zeros(n_cells)
+
+    def path(self, series: Floats) -> tuple[dict[str, AnyArray], Booleans]:
+        """Give `selected`, `score` and `r2` by (cell, size or step, rank), and which finished."""
+        choices, score, r2 = self._search(series, *self.settings.path_shape)
+        return {"selected": choices.chosen, "score": score, "r2": r2}, choices.finished
+
+    def _search(self, series: Floats, n_slots: int, n_ranks: int) -> tuple[Choices, Floats, Floats]:
+        """Run the kernel. Give its choices, and their criterion and R2 as (cell, slot, rank)."""
+        n_cells = len(series)
+        total_squares = np.vecdot(series, series)
+        unit_series = series / np.sqrt(np.where(total_squares > 0, total_squares, 1))[:, None]
+        error_variance = np.zeros(n_cells)
+        if self.settings.criterion == "cp":
+            error_variance = self._variance_of_full_fit(unit_series)
         # Cells with equally many rows may still differ in the months that their cycle needs.
-        n_free = (n - self.base_ranks).tolist()
-        extended = np.array([[settings.extensible and settings.crowded(each)] for each in n_free])
-        weights = self._weights(unit) * (1 + extended * 2 * np.log(n_columns) / np.log(n))
-        method = STEPPING.get(settings.method, kernels.BOUND)
-        if method == kernels.BOUND and enumerates(settings, min(n_free)):
-            method = kernels.ENUMERATE
-        by_size = slots > 1 and settings.method == "subset"
-        counts = count_subsets(settings.starts, settings.max_size) if by_size else [1]
-        objectives, rss = np.full((2, n_cells, slots, ranks), np.inf)
-        chosen = np.zeros((n_cells, slots, ranks, n_columns), np.bool_)
-        coef, finished = np.zeros((n_cells, n_columns)), np.zeros(n_cells, np.bool_)
-        largest = np.array([settings.largest(each) for each in n_free], np.int64)
-        gram = reduced.gram if n_columns <= _MOST_GRAM else np.empty((len(reduced.unit), 0, 0))
-        kernels.search(
-            method, CRITERIA[settings.criterion], n, largest,
-            np.array([settings.f_enter, settings.f_leave], np.float64), np.array(settings.starts),
-            np.minimum(counts, ranks).astype(np.int64), gram, self.tolerances,
-            self.base_ranks, covs, weights, 2 * variance,
-            np.ascontiguousarray(reduced.base.unpadded_basis), reduced.unit, unit,
-            fold_edges(n, settings.folds if settings.criterion == "cv" else n), self.control,
-            objectives, chosen, rss, coef, finished,
-        )  # fmt: skip
-        reached = np.isfinite(objectives) & (total > 0)[:, None, None]
-        score = self._score(objectives, total[:, None, None], variance[:, None, None])
-        found = {
-            "score": np.where(reached, score, np.nan),
-            "r2": np.where(reached, 1 - rss, np.nan),
-        }
-        return found | {"selected": chosen, "coef": coef, "finished": finished}
+        n_free_rows = (self.reduced.n_rows - self.base_ranks).tolist()
 
-    def _residuals(self, unit: Floats, basis: Floats) -> Floats:
-        grouped = unit.reshape(len(basis), -1, unit.shape[1])
-        return (grouped - (grouped @ basis.swapaxes(1, 2)) @ basis).reshape(unit.shape)
-
-    def _full_variance(self, unit: Floats) -> Floats:
-        assert self.full is not None
-        left, free = (
-            self._residuals(unit, self.full),
-            unit.shape[1] - self.full.any(axis=-1).sum(axis=1),
-        )
-        return np.asarray(
-            np.maximum(np.vecdot(left, left), kernels.LEAST_RSS) / np.where(free > 0, free, np.nan)
+        choices = Choices.blank(n_cells, n_slots, n_ranks, self.settings.n_candidates)
+        search_cells(
+            self._rules(min(n_free_rows), n_slots, n_ranks),
+            self._problems(unit_series, n_free_rows, error_variance),
+            self.control,
+            choices,
         )
 
-    def _weights(self, unit: Floats) -> Floats:
-        """Give each candidate's variance inflation, as (cell, candidate)."""
-        if not self.inflates:
-            return np.ones((1, self.reduced.lengths.shape[1]))
-        power = self.test.spectrum.power(self._residuals(unit, self.noise_basis))
-        inflation = self.test.inflation(power, self.shares)
-        if self.season_shares is not None:
-            inflation *= self.test.spectrum.season_variances(power) @ self.season_shares
-        return np.fmax(1, inflation).reshape(len(unit), -1)
+        total_squares = total_squares[:, None, None]
+        reached = np.isfinite(choices.objectives) & (total_squares > 0)
+        score = self._criterion(choices.objectives, total_squares, error_variance[:, None, None])
+        return choices, np.where(reached, score, np.nan), np.where(reached, 1 - choices.rss, np.nan)
 
-    def _score(self, objective: Floats, total: Floats, variance: Floats) -> Floats:
+    def _rules(self, n_free_rows: int, n_slots: int, n_ranks: int) -> Rules:
+        settings = self.settings
+        n_rows = self.reduced.n_rows
+        if settings.method in STEPPING:
+            method = STEPPING[settings.method]
+        elif enumerates(settings, n_free_rows):
+            method = problem.ENUMERATION
+        else:
+            method = problem.BRANCH_AND_BOUND
+        capacity = np.ones(1)
+        if settings.method == "subset" and n_slots > 1:
+            capacity = np.minimum(count_subsets(settings.starts, settings.max_size), n_ranks)
+        n_folds = settings.folds if settings.criterion == "cv" else n_rows
+        return Rules(
+            method=method,
+            criterion=CRITERIA[settings.criterion],
+            n_rows=n_rows,
+            f_enter=float(settings.f_enter),
+            f_leave=float(settings.f_leave),
+            starts=np.array(settings.starts),
+            fold_edges=fold_edges(n_rows, n_folds),
+            capacity=capacity.astype(np.int64),
+        )
+
+    def _problems(
+        self, unit_series: Floats, n_free_rows: list[int], error_variance: Floats
+    ) -> Problems:
+        reduced = self.reduced
+        if self.settings.n_candidates <= _MOST_GRAM:
+            gram = reduced.gram
+        else:
+            gram = np.empty((len(reduced.unit), 0, 0))
+        return Problems(
+            gram=gram,
+            cov=reduced.products(unit_series),
+            weight=self._weights(unit_series, n_free_rows),
+            tolerance=self.tolerances,
+            n_base=self.base_ranks,
+            slope=2 * error_variance,
+            max_size=np.array([self.settings.largest(count) for count in n_free_rows], np.int64),
+            basis=np.ascontiguousarray(reduced.base.unpadded_basis),
+            columns=reduced.unit,
+            series=unit_series,
+        )
+
+    def _weights(self, unit_series: Floats, n_free_rows: list[int]) -> Floats:
+        """Give the number of parameters that each candidate counts as: (cell or 1, candidate)."""
+        settings = self.settings
+        if self.inflation is None:
+            weights = np.ones((1, settings.n_candidates))
+        else:
+            weights = self.inflation.of(unit_series)
+        extended = [settings.extensible and settings.crowded(count) for count in n_free_rows]
+        extension = 1 + 2 * np.log(settings.n_candidates) / np.log(self.reduced.n_rows)
+        return weights * np.where(extended, extension, 1)[:, None]
+
+    def _variance_of_full_fit(self, unit_series: Floats) -> Floats:
+        """Give the s^2 of Mallows' Cp, from the fit of all candidates, as (cell,)."""
+        assert self.full_basis is not None
+        residuals = _residuals(unit_series, self.full_basis)
+        df = self.reduced.n_rows - self.full_basis.any(axis=-1).sum(axis=1)
+        rss = np.maximum(np.vecdot(residuals, residuals), LEAST_RSS)
+        return np.asarray(rss / np.where(df > 0, df, np.nan))
+
+    def _criterion(
+        self, objective: Floats, total_squares: Floats, error_variance: Floats
+    ) -> Floats:
         """Turn the search's objective into the criterion as it is usually written."""
-        n, n_base = self.reduced.n_rows, self.base_ranks[:, None, None]
+        n_rows = self.reduced.n_rows
         match self.settings.criterion:
             case "cp":
-                return np.asarray(objective / variance - n + 2 * n_base)
+                n_base = self.base_ranks[:, None, None]
+                return np.asarray(objective / error_variance - n_rows + 2 * n_base)
             case "adj_r2":
                 return 1 - objective
             case "press" | "f":
-                return objective * total
+                return objective * total_squares
             case "cv":
-                return objective * total / n
-        return np.asarray(n * (np.log(objective * total) - math.log(n)))
+                return objective * total_squares / n_rows
+        return np.asarray(n_rows * (np.log(objective * total_squares) - math.log(n_rows)))
+
+
+class _VarianceInflation:
+    """How far serial correlation inflates the variance of each candidate's coefficient.
+
+    This is kappa under "Selection" in docs/methods.md. The noise is what is left of y once it is
+    fitted by `noise_basis` (design, term, row).
+    """
+
+    def __init__(self, design: Design, reduced: Reduced, noise_basis: Floats) -> None:
+        n_designs, n_candidates, n_rows = reduced.unit.shape
+        seasons = design.seasons_at(reduced.base.batch.rows[:, :n_rows])
+        self.noise_basis = noise_basis
+        self.spectrum = Spectrum(noise_basis, reduced.base.counts, seasons)
+        self.test = sandwich.SerialTest(self.spectrum)
+        self.frequency_shares = np.square(cosine_transform(reduced.unit))
+        self.season_shares = None
+        if seasons is not None:
+            by_season = self.spectrum.season_sums(reduced.unit.reshape(-1, n_rows))
+            self.season_shares = by_season.reshape(n_designs, n_candidates, -1).swapaxes(1, 2)
+
+    def of(self, series: Floats) -> Floats:
+        """Give the inflation (cell, candidate) in `series` (cell, row), which is at least one."""
+        power = self.spectrum.power(_residuals(series, self.noise_basis))
+        inflation = self.test.inflation(power, self.frequency_shares)
+        if self.season_shares is not None:
+            inflation *= self.spectrum.season_variances(power) @ self.season_shares
+        return np.fmax(1, inflation).reshape(len(series), -1)
+
+
+def _residuals(series: Floats, basis: Floats) -> Floats:
+    """Take an orthonormal `basis` (design, term, row) out of `series` (cell, row)."""
+    by_design = series.reshape(len(basis), -1, series.shape[1])
+    return (by_design - (by_design @ basis.swapaxes(1, 2)) @ basis).reshape(series.shape)
