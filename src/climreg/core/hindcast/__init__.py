@@ -1,5 +1,10 @@
 """Validation in which every step that learns from y is redone in each fold.
 
-`folds` says which rows are withheld, `plan` how a model is learned from the rest, `issue` what it
-then predicts, `validation` runs the folds, and `scores` and `null` judge the outcome.
+See "Hindcasts" in docs/methods.md. Arrays are (row, cell) unless they say otherwise.
+
+`validation` runs the `folds` of a `plan`, and makes one `forecast` in each. A forecast sees its
+model only through the protocol in `predictor`. `learners` says which model that is: today a
+`linear_model`, perhaps on a `shortlist`, whose errors are `student_t` after some `transforms`.
+`terciles` defines the three categories and their probabilities. `scores` judges the forecasts
+against the `baselines`, and `skill_test` gives the p-value of their skill, from `red_noise`.
 """

@@ -17,31 +17,40 @@ class Fold(NamedTuple):
 
 
 def make_folds(years: Integers, scheme: str, leave_out: int, gap: int, first: int) -> list[Fold]:
-    """Give the folds of rows that lie in these `years`, which are in order.
+    """Give the folds of rows that lie in these `years` (row,), which are in order.
 
-    Distances are in true years, so an absent year counts towards a window or a gap. Forward
-    validation starts once `first` of the years lie behind.
+    Distances are in true years, so an absent year counts towards a window or a gap.
+
+    Parameters
+    ----------
+    scheme
+        "window" predicts each year without the `leave_out` years that are centred on it. "blocks"
+        predicts `leave_out` years at a time, without `gap` more on either side. "forward" predicts
+        each year from those that lie more than `gap` before it.
+    first
+        Forward validation starts once it has this many of the years to learn from.
     """
+
+    def fold(start: int, end: int, margin: int) -> Fold:
+        trains = years < start - margin
+        if scheme != "forward":
+            trains |= years > end + margin
+        return Fold(np.flatnonzero((years >= start) & (years <= end)), trains)
+
     distinct = np.unique(years)
     if scheme == "window":
-        runs = [(year, year) for year in distinct]
-        gap = leave_out // 2
-    elif scheme == "blocks":
+        return [fold(year, year, leave_out // 2) for year in distinct]
+    if scheme == "blocks":
         starts = np.unique(years - (years - years[0]) % leave_out)
-        runs = [(start, start + leave_out - 1) for start in starts]
-    else:
-        runs = [(year, year) for year in distinct[first:] if year - gap > distinct[first - 1]]
-    return [
-        Fold(
-            np.flatnonzero((years >= start) & (years <= end)),
-            (years < start - gap) | (years > end + gap) & (scheme != "forward"),
-        )
-        for start, end in runs
-    ]
+        return [fold(start, start + leave_out - 1, gap) for start in starts]
+    return [fold(year, year, gap) for year in distinct[first:] if year - gap > distinct[first - 1]]
 
 
 def without_echoes(folds: list[Fold], steps: Integers, lags: list[int]) -> list[Fold]:
-    """Also withhold each row that has a tested value of y as its predictor, at one of `lags`."""
+    """Also withhold each row that has a tested value of y as its predictor, at one of `lags`.
+
+    `steps` (row,) holds the time of each row, in the time steps that `lags` count.
+    """
     if not lags:
         return folds
     return [

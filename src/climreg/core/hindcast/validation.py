@@ -1,29 +1,38 @@
-"""The hindcast of every cell of a field, and its forecast."""
+"""The hindcast of every cell of a field, and its forecast. See "Hindcasts" in docs/methods.md."""
 
 import threading
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.design import Design
-from climreg.core.hindcast import null, scores
+from climreg.core.hindcast import skill_test
+from climreg.core.hindcast.baselines import climatology_design, trend_design
 from climreg.core.hindcast.folds import Fold
-from climreg.core.hindcast.issue import Target, issue, on_model_scale
-from climreg.core.hindcast.plan import Plan, climatology, with_trend
+from climreg.core.hindcast.forecast import make_forecast
+from climreg.core.hindcast.learners import learner_for
+from climreg.core.hindcast.plan import Plan
+from climreg.core.hindcast.predictor import FitSummary, Learner, Target, Training
+from climreg.core.hindcast.scores import (
+    POINT_SCORES,
+    PROBABILITY_SCORES,
+    point_scores,
+    probability_scores,
+)
+from climreg.core.hindcast.terciles import N_CATEGORIES, N_TERCILES, category_probabilities
+from climreg.core.hindcast.transforms import on_model_scale
 from climreg.core.linear.regression import partial_records, surveyed
 from climreg.core.progress import Progress
 from climreg.core.refit import Block, blocks, least_squares, predicted_at
-from climreg.core.selection.resampling import outside_range
+from climreg.core.selection.extrapolation import outside_range
 from climreg.core.serial import sandwich
 from climreg.core.status import UNFITTED, Status
 
-POINT_SCORES = ("r", "r_climatology", "r_detrended", "rmse", "msss", "msss_trend")
-PROBABILITY_SCORES = (
-    "rps", "rpss", "roc_area", "roc_area_below", "roc_area_above", "reliability", "coverage",
-)  # fmt: skip
+# A cell needs this many rows with both a forecast and an observation.
 LEAST_VERIFIED = 5
+_UNTESTED = UNFITTED | Status.CONSTANT | Status.TOO_SHORT_TO_TEST
 
 
 def hindcast_cells(
@@ -32,33 +41,44 @@ def hindcast_cells(
     """Predict every fold, score the predictions, and test their skill.
 
     Also gives, for the first `n_reported` columns, the `coef` of a fit on all rows and the
-    `frequency` with which the folds chose them; and that fit's `penalty`.
+    `frequency` with which the folds chose them; and that fit's `penalty`. Cells lie along the last
+    axis of every array.
     """
     run = _Run(y, design, plan, schedule)
+    learn = learner_for(plan, progress)
     progress.due = len(run.cells) * (1 + len(plan.folds) * (1 + plan.inner_folds))
-    shapes = _issued_shapes(plan, design.n_rows) | {"observed": (design.n_rows,)}
-    shapes |= dict.fromkeys(("coef", "frequency"), (n_reported,))
-    names = [*POINT_SCORES, *PROBABILITY_SCORES * bool(plan.inner_folds), "penalty"]
-    results = run.blank(shapes | dict.fromkeys(names, ()))
-    tested = np.full((1 + plan.has_trend, y.n_cells), np.nan)
-    traits = np.zeros((null.N_TRAITS, y.n_cells), np.int64)
+    one_per_cell = [*POINT_SCORES]
+    if plan.inner_folds:
+        one_per_cell += PROBABILITY_SCORES
+    one_per_cell.append("penalty")
+    results = run.blank_forecast(design.n_rows)
+    results["observed"] = run.blank(design.n_rows)
+    results["coef"] = run.blank(n_reported)
+    results["frequency"] = run.blank(n_reported)
+    results |= {name: run.blank() for name in one_per_cell}
     nobs = np.zeros(y.n_cells, np.int32)
+    pvalue_names = skill_test.pvalue_names(plan)
+    statistics = run.blank(len(pvalue_names))
+    traits = np.zeros((skill_test.N_TRAITS, y.n_cells), np.int64)
+
     with np.errstate(all="ignore"):
-        for cells, block, scaled in run.blocks():
-            found = _validate(block, scaled, plan, schedule, progress, n_reported)
-            _store(results, found, cells)
-            nobs[cells], run.status[cells] = found["nobs"], found["status"]
+        for cells, all_rows in run.blocks():
+            hindcast = _validate(all_rows, plan, learn, schedule, n_reported)
+            _store(results, hindcast, cells)
+            nobs[cells] = hindcast["nobs"]
+            run.status[cells] = hindcast["status"]
             if plan.replicates:
-                tested[:, cells] = null.statistics(scaled.observed, found["linear"], design, plan)
-                traits[:, cells] = null.traits(scaled, plan)
-        tested[:, run.status & (UNFITTED | Status.CONSTANT | Status.TOO_SHORT_TO_TEST) != 0] = (
-            np.nan
-        )
-        pvalues = null.pvalues(tested, traits, design, plan, schedule, progress)
-    for name in names:
-        results[name][run.status & UNFITTED != 0] = np.nan
+                statistics[:, cells] = skill_test.skill_statistics(
+                    all_rows.transformed.observed, hindcast["linear_predictor"], design, plan
+                )
+                traits[:, cells] = skill_test.noise_traits(all_rows.transformed, plan)
+        statistics[:, (run.status & _UNTESTED) != 0] = np.nan
+        pvalues = skill_test.skill_pvalues(statistics, traits, design, plan, schedule, progress)
+
+    for name in one_per_cell:
+        results[name][(run.status & UNFITTED) != 0] = np.nan
     run.status |= partial_records(run.status, run.coverage, design)
-    results |= dict(zip(("pvalue", "pvalue_detrended"), pvalues, strict=False))
+    results |= dict(zip(pvalue_names, pvalues, strict=True))
     return results | {"nobs": nobs, "status": run.status, "n_markers": run.n_markers}
 
 
@@ -75,38 +95,42 @@ def forecast_cells(
 
     It is `extrapolated` where one of the first `n_reported` columns is in use and out of range.
     """
-    run, n_rows = _Run(y, design, plan, schedule), target.design.n_rows
+    run = _Run(y, design, plan, schedule)
+    learn = learner_for(plan, progress)
     progress.due = len(run.cells) * (1 + plan.inner_folds)
-    results = run.blank(_issued_shapes(plan, n_rows))
-    results["extrapolated"] = np.zeros((n_rows, y.n_cells), np.bool_)
+    results = run.blank_forecast(target.design.n_rows)
+    results["extrapolated"] = np.zeros((target.design.n_rows, y.n_cells), np.bool_)
 
-    def forecast(task: tuple[Integers, Block, Block]) -> None:
-        cells, block, scaled = task
-        own = target._replace(design=target.design.at_cells(cells))
+    def predict(task: tuple[Integers, Training]) -> None:
+        cells, all_rows = task
+        block_target = Target(target.design.at_cells(cells), target.seasons)
         with np.errstate(all="ignore"):
-            found = issue(block, scaled, plan, plan.learner(progress), block.present, own)
-        old, new = ((each.columns, dict(each.fields)) for each in (block.design, own.design))
-        if plan.trend_column is not None:  # every forecast lies beyond the trend's range
-            found["coef"][plan.trend_column] = 0
-        found["extrapolated"] = outside_range(
-            found["coef"], slice(design.n_base, n_reported), old, new
-        )
+            predictor = learn(all_rows)
+            forecast: dict[str, AnyArray] = make_forecast(predictor, all_rows, block_target, plan)
         if plan.inner_folds:
-            found["probability"] = scores.by_category(found["cumulative"])
-        _store(results, found, cells)
+            forecast["probability"] = category_probabilities(forecast["cumulative"])
+        coef = predictor.summary.coef
+        if coef is not None:
+            forecast["extrapolated"] = _extrapolated(
+                coef, all_rows.block.design, block_target.design, plan, n_reported
+            )
+        _store(results, forecast, cells)
 
-    schedule(forecast, run.blocks())
+    schedule(predict, run.blocks())
     return results
 
 
 def coef_cells(
     y: Cells, design: Design, plan: Plan, schedule: Scheduler, progress: Progress
 ) -> dict[str, AnyArray]:
-    """Give the `coef` of every column, from all rows."""
+    """Give the `coef` (column, cell) of a fit on all rows, or NaN if the model has none."""
     run = _Run(y, design, plan, schedule)
-    results = run.blank({"coef": (len(design.columns),)})
-    for cells, _, scaled in run.blocks():
-        _store(results, plan.learner(progress)(scaled, scaled.present), cells)
+    learn = learner_for(plan, progress)
+    results = {"coef": run.blank(len(design.columns))}
+    for cells, all_rows in run.blocks():
+        coef = learn(all_rows).summary.coef
+        if coef is not None:
+            _store(results, {"coef": coef}, cells)
     return results
 
 
@@ -114,114 +138,149 @@ class _Run:
     """The cells that can be hindcast, and the flags of the others."""
 
     def __init__(self, y: Cells, design: Design, plan: Plan, schedule: Scheduler) -> None:
-        self.y, self.design, self.plan = y, design, plan
+        self.y = y
+        self.design = design
+        self.plan = plan
         self.coverage, self.status, self.n_markers = surveyed(y, design, schedule)
-        least = max(plan.min_count or 0, LEAST_VERIFIED)
-        self.status[(self.status == 0) & (self.coverage.count < least)] = Status.TOO_FEW_VALUES
+        min_count = LEAST_VERIFIED
+        if plan.min_count is not None:
+            min_count = max(min_count, plan.min_count)
+        self.status[(self.status == 0) & (self.coverage.count < min_count)] = Status.TOO_FEW_VALUES
         self.cells = np.flatnonzero(self.status == 0)
 
-    def blank(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, AnyArray]:
-        return {name: np.full((*shape, self.y.n_cells), np.nan) for name, shape in shapes.items()}
+    def blank(self, *shape: int) -> Floats:
+        """Make an array of NaN, with a last axis of all the cells."""
+        return np.full((*shape, self.y.n_cells), np.nan)
 
-    def blocks(self) -> Iterator[tuple[Integers, Block, Block]]:
-        """Give cells, and their values on the data's scale and on the model's."""
+    def blank_forecast(self, n_rows: int) -> dict[str, AnyArray]:
+        """Make the arrays that a user gets for each predicted row."""
+        forecast = {"predicted": self.blank(n_rows), "climatology": self.blank(n_rows)}
+        if self.plan.inner_folds:
+            forecast["lower"] = self.blank(n_rows)
+            forecast["upper"] = self.blank(n_rows)
+            forecast["probability"] = self.blank(n_rows, N_CATEGORIES)
+            forecast["threshold"] = self.blank(n_rows, N_TERCILES)
+        return forecast
+
+    def blocks(self) -> Iterator[tuple[Integers, Training]]:
+        """Give some cells at a time, with all their rows to learn from.
+
+        A cell that has a value outside the domain of the transform is flagged and left out.
+        """
         for cells, block in blocks(self.y, self.design, self.coverage, self.cells):
-            scaled = on_model_scale(block, self.plan.transform)
-            if scaled is not block and not (sound := np.isfinite(scaled.values).all(axis=0)).all():
-                self.status[cells[~sound]], cells = Status.NOT_FINITE, cells[sound]
+            transformed = on_model_scale(block, self.plan.transform)
+            if transformed is not block and not np.isfinite(transformed.values).all():
+                finite = np.isfinite(transformed.values).all(axis=0)
+                self.status[cells[~finite]] = Status.NOT_FINITE
+                cells = cells[finite]
                 if not len(cells):
                     continue
-                block = Block.of(block.observed[:, sound], self.design.at_cells(cells))
-                scaled = on_model_scale(block, self.plan.transform)
-            yield cells, block, scaled
+                block = Block.of(block.observed[:, finite], self.design.at_cells(cells))
+                transformed = on_model_scale(block, self.plan.transform)
+            yield cells, Training(block, transformed, block.present, self.plan.seasons)
 
 
-def _issued_shapes(plan: Plan, n_rows: int) -> dict[str, tuple[int, ...]]:
-    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("predicted", "climatology"), (n_rows,))
-    if plan.inner_folds:
-        shapes |= dict.fromkeys(("lower", "upper"), (n_rows,))
-        shapes |= {"probability": (n_rows, 3), "threshold": (n_rows, 2)}
-    return shapes
+def _store(
+    results: Mapping[str, AnyArray], of_block: Mapping[str, AnyArray], cells: Integers
+) -> None:
+    """Copy those arrays of a block that the `results` have a place for."""
+    places: slice | Integers = cells
+    if (np.diff(cells) == 1).all():  # a slice is much faster to write to
+        places = slice(cells[0], cells[-1] + 1)
+    for name in results.keys() & of_block.keys():
+        results[name][..., places] = of_block[name]
 
 
-def _store(results: Mapping[str, AnyArray], found: Mapping[str, AnyArray], cells: Integers) -> None:
-    together = cells[-1] - cells[0] + 1 == len(cells) and (np.diff(cells) == 1).all()
-    for name in results.keys() & found.keys():
-        results[name][..., slice(cells[0], cells[-1] + 1) if together else cells] = found[name]
+def _extrapolated(coef: Floats, old: Design, new: Design, plan: Plan, n_reported: int) -> Booleans:
+    """Tell, as (row, cell), where a term in use has a `new` value outside its `old` range."""
+    if plan.trend_column is not None:  # every forecast lies beyond the trend's range
+        coef = coef.copy()
+        coef[plan.trend_column] = 0
+    terms = slice(old.n_base, n_reported)
+    return outside_range(
+        coef, terms, (old.columns, dict(old.fields)), (new.columns, dict(new.fields))
+    )
 
 
 def _validate(
-    block: Block,
-    scaled: Block,
-    plan: Plan,
-    schedule: Scheduler,
-    progress: Progress,
-    n_reported: int,
+    all_rows: Training, plan: Plan, learn: Learner, schedule: Scheduler, n_reported: int
 ) -> dict[str, AnyArray]:
-    design, learn, lock = block.design, plan.learner(progress), threading.Lock()
-    line, found = block.against(with_trend(design)), dict[str, AnyArray]()
-    chosen, fitted = np.zeros((n_reported, block.n_cells)), np.zeros(block.n_cells)
+    """Give one block's forecasts of every fold, their scores, and its `nobs` and `status`."""
+    block = all_rows.block
+    observed = block.observed
+    hindcast = _predict_folds(all_rows, plan, learn, schedule, n_reported)
+    hindcast["observed"] = observed
+    summary = learn(all_rows).summary
+    if summary.coef is not None:
+        hindcast["coef"] = summary.coef[:n_reported]
+    if summary.penalty is not None:
+        hindcast["penalty"] = summary.penalty
+
+    nobs = (~np.isnan(observed + hindcast["predicted"])).sum(axis=0)
+    status = _status(block, plan, summary, nobs)
+    scores = point_scores(observed, hindcast, block.design)
+    if plan.inner_folds:
+        hindcast["probability"] = category_probabilities(hindcast["cumulative"])
+        scores |= probability_scores(observed, hindcast)
+        coincide = (hindcast["terciles_coincide"] == 1).any(axis=0)
+        status[coincide & ((status & (UNFITTED | Status.CONSTANT)) == 0)] |= Status.MOSTLY_TIED
+    constant = (status & Status.CONSTANT) != 0
+    for name in scores.keys() - {"rmse"}:
+        scores[name][constant] = np.nan
+    return hindcast | scores | {"nobs": nobs, "status": status}
+
+
+def _predict_folds(
+    all_rows: Training, plan: Plan, learn: Learner, schedule: Scheduler, n_reported: int
+) -> dict[str, AnyArray]:
+    """Give what `make_forecast` does, at each row from the fold that withholds it.
+
+    Also gives the forecast of a `trend` alone, and the `frequency` (column, cell) with which the
+    folds used each of the first `n_reported` columns.
+    """
+    block = all_rows.block
+    design = block.design
+    trend_block = block.against(trend_design(design))
+    hindcast: dict[str, AnyArray] = {}
+    n_chosen = np.zeros((n_reported, block.n_cells))
+    n_fitted = np.zeros(block.n_cells)
+    lock = threading.Lock()
 
     def predict(fold: Fold) -> None:
-        trains = block.present & fold.trains[:, None]
+        rows = block.present & fold.trains[:, None]
+        training = Training(block, all_rows.transformed, rows, plan.seasons)
         target = Target(design.at_rows(fold.tests), plan.seasons[fold.tests])
         with np.errstate(all="ignore"):
-            issued = issue(block, scaled, plan, learn, trains, target)
-        slope = least_squares(line, trains)["coef"]
-        issued["trend"] = predicted_at(slope, line.design.at_rows(fold.tests))
-        coef = issued.pop("coef")[:n_reported]
+            predictor = learn(training)
+            forecast = make_forecast(predictor, training, target, plan)
+        trend_coef = least_squares(trend_block, rows)["coef"]
+        forecast["trend"] = predicted_at(trend_coef, trend_block.design.at_rows(fold.tests))
+        coef = predictor.summary.coef
         with lock:
-            chosen[:] += np.abs(coef) > 0
-            fitted[:] += ~np.isnan(coef[0])
-            for name, values in issued.items():
-                if name not in found:
-                    found[name] = np.full((design.n_rows, *values.shape[1:]), np.nan)
-                found[name][fold.tests] = values
+            if coef is not None:
+                n_chosen[:] += np.abs(coef[:n_reported]) > 0
+                n_fitted[:] += ~np.isnan(coef[0])
+            for name, values in forecast.items():
+                if name not in hindcast:
+                    hindcast[name] = np.full((design.n_rows, *values.shape[1:]), np.nan)
+                hindcast[name][fold.tests] = values
 
     schedule(predict, plan.folds)
-    observed, whole = block.observed, learn(scaled, scaled.present)
-    found |= {
-        "observed": observed,
-        "coef": whole["coef"][:n_reported],
-        "frequency": chosen / fitted,
-    }
-    found |= {"penalty": whole["penalty"]} if "penalty" in whole else {}
-    found |= _scores(observed, found, design)
-    found["nobs"] = (~np.isnan(observed + found["predicted"])).sum(axis=0)
-    found["status"] = _flags(block, plan, whole, found["nobs"])
-    constant = found["status"] & Status.CONSTANT != 0
-    if plan.inner_folds:
-        tied = (found["tied"] == 1).any(axis=0)
-        found["status"] |= (
-            tied & ~constant & (found["status"] & UNFITTED == 0)
-        ) * Status.MOSTLY_TIED
-    for name in found.keys() & {*POINT_SCORES, *PROBABILITY_SCORES} - {"rmse"}:
-        found[name][constant] = np.nan
-    return found
+    return hindcast | {"frequency": n_chosen / n_fitted}
 
 
-def _scores(observed: Floats, found: dict[str, AnyArray], design: Design) -> dict[str, AnyArray]:
-    predicted = found["predicted"]
-    scored = scores.point_scores(observed, predicted, found["climatology"], found["trend"])
-    scored["r"] = scores.correlation(observed, predicted, climatology(design))
-    scored["r_climatology"] = scores.correlation(
-        observed, found["climatology"], climatology(design)
-    )
-    scored["r_detrended"] = scores.correlation(observed, predicted, with_trend(design))
-    if "cumulative" in found:
-        scored["probability"] = scores.by_category(found["cumulative"])
-        scored |= scores.probability_scores(observed, found | scored)
-    return scored
-
-
-def _flags(block: Block, plan: Plan, whole: Mapping[str, AnyArray], nobs: Integers) -> Integers:
+def _status(block: Block, plan: Plan, summary: FitSummary, nobs: Integers) -> Integers:
+    """Flag each cell, from its values, its fit on all rows and its number of verified rows."""
     design = block.design
-    flags = (np.fmax.reduce(block.observed) == np.fmin.reduce(block.observed)) * Status.CONSTANT
-    if "rank" in whole and not plan.shortlist:
-        base_rank = least_squares(block.against(climatology(design)), block.present)["rank"]
-        lacking = whole["rank"] - base_rank < len(design.columns) - design.n_base
-        flags |= lacking * Status.RANK_DEFICIENT
+    constant = np.fmax.reduce(block.observed) == np.fmin.reduce(block.observed)
+    status = np.where(constant, Status.CONSTANT, 0)
+    if summary.rank is not None:
+        climatology = least_squares(block.against(climatology_design(design)), block.present)
+        deficient = summary.rank - climatology["rank"] < len(design.columns) - design.n_base
+        status |= np.where(deficient, Status.RANK_DEFICIENT, 0)
     if plan.replicates:
-        flags |= (nobs < sandwich.MIN_VALUES) * Status.TOO_SHORT_TO_TEST
-        flags |= (plan.serial & (nobs < sandwich.MIN_CALIBRATED)) * Status.SHORT_RECORD
-    return np.where(nobs < LEAST_VERIFIED, Status.TOO_FEW_VALUES, flags)
+        status[nobs < sandwich.MIN_VALUES] |= Status.TOO_SHORT_TO_TEST
+        if plan.serial:
+            status[nobs < sandwich.MIN_CALIBRATED] |= Status.SHORT_RECORD
+    status[nobs < LEAST_VERIFIED] = Status.TOO_FEW_VALUES
+    return status

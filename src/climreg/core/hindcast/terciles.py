@@ -1,0 +1,161 @@
+"""The tercile categories: below, near and above normal. See "Hindcasts" in docs/methods.md.
+
+The whole rule is here:
+
+- `sample_terciles` sets the two thresholds, and finds where values tie at one;
+- `season_terciles` says which values they are taken from, and when there are no categories;
+- `at_or_below` says on which side of a threshold a value falls, and `categories_of` in which
+  category;
+- `cumulative_probabilities` and `category_probabilities` give a forecast's chance of each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.hindcast.baselines import climatology_design
+from climreg.core.hindcast.predictor import Predictive, Target, Training
+from climreg.core.refit import predicted_at
+
+# The places along an axis of categories, and along one of terciles.
+BELOW, NORMAL, ABOVE = range(3)
+LOWER, UPPER = range(2)
+N_CATEGORIES = 3
+N_TERCILES = 2
+# The share of a sample that lies at or below each tercile, unless values tie there.
+THIRDS = np.array([1 / 3, 2 / 3])
+# Where every value is at or below a tercile, this share stands in, since its quantile is finite.
+_GREATEST_SHARE = 1 - 1e-12
+# Probabilities are rounded, so that those which differ by rounding alone tie in a ROC curve.
+_DECIMALS = 10
+
+
+class Terciles(NamedTuple):
+    """The terciles of one season.
+
+    Attributes
+    ----------
+    thresholds : (row, tercile, cell)
+        In y's units, at each of the season's rows in a target.
+    shares : (tercile, cell)
+        The share of the training values at or below each, which is climatology's forecast.
+    coincide : (cell,)
+        Whether the two are equal. Such a cell gets no probabilities: where two years in three are
+        dry, "below normal" would be all of them, and "normal" none.
+    """
+
+    thresholds: Floats
+    shares: Floats
+    coincide: Booleans
+
+
+def at_or_below(values: Floats, thresholds: Floats) -> Booleans:
+    """Tell which values are on the lower side of a threshold. One that equals it is."""
+    return values <= thresholds
+
+
+def categories_of(observed: Floats, thresholds: Floats) -> Booleans:
+    """Mark the category of each `observed` (row, ...), as (row, category, ...).
+
+    `thresholds` is (row, tercile, ...). A value that is NaN, or has no thresholds, is marked as
+    normal, so callers must leave it out.
+    """
+    upper = thresholds[:, UPPER]
+    below = at_or_below(observed, thresholds[:, LOWER])
+    above = ~(at_or_below(observed, upper) | np.isnan(observed) | np.isnan(upper))
+    return np.stack([below, ~below & ~above, above], axis=1)
+
+
+def sample_terciles(sample: Floats) -> tuple[Floats, Floats]:
+    """Give the terciles of `sample` (row, cell), and the share of its values at or below each.
+
+    Both are (tercile, cell). Terciles are linear quantiles of the values that are not NaN. The
+    shares are THIRDS, unless values tie at a tercile, as dry seasons do at zero.
+    """
+    ordered, count = _sorted_by_cell(sample)
+    n_cells, length = ordered.shape
+    cell_starts = np.arange(n_cells) * length
+
+    def value_at(ranks: Integers) -> Floats:
+        return np.asarray(ordered.take(cell_starts + np.clip(ranks, 0, count - 1)))
+
+    # A tercile lies at the rank (count - 1) / 3, or twice that. Integers keep this exact.
+    rank, thirds_beyond = np.divmod((count - 1) * np.array([[1], [2]]), 3)
+    low = value_at(rank)
+    high = value_at(rank + 1)
+    thresholds = low + (high - low) * (thirds_beyond / 3)
+
+    on_a_value = thirds_beyond == 0
+    tied = (low == high) | (on_a_value & (value_at(rank - 1) == low))
+    shares = np.repeat(THIRDS[:, None], n_cells, axis=1)
+    cells = np.flatnonzero(tied.any(axis=0))
+    if len(cells):
+        n_below = at_or_below(ordered[cells], thresholds[:, cells, None]).sum(axis=-1)
+        shares[:, cells] = np.where(tied[:, cells], n_below / count[cells], shares[:, cells])
+    return thresholds, shares
+
+
+def season_terciles(training: Training, target: Target) -> dict[int, Terciles]:
+    """Give the terciles of each season of a target, from the training rows of that season."""
+    block = training.block
+    # Under a smooth annual cycle the days of one month differ in their mean, which terciles follow.
+    follows_cycle = block.design.n_cycle > 0 and not block.design.indicators
+    values = block.values
+    target_cycle = np.zeros((target.design.n_rows, 1))
+    if follows_cycle:
+        coef = training.climatology_coef
+        values = block.values - predicted_at(coef, climatology_design(block.design))
+        target_cycle = predicted_at(coef, climatology_design(target.design))
+
+    terciles = {}
+    for season in np.unique(target.seasons).tolist():
+        thresholds, shares = sample_terciles(training.sample(values, season))
+        lower, upper = thresholds
+        if follows_cycle:  # taking the cycle out has parted the values that tied
+            (lower, upper), _ = sample_terciles(training.sample(block.values, season))
+        terciles[season] = Terciles(
+            thresholds=thresholds + target_cycle[target.seasons == season, None],
+            shares=shares,
+            coincide=(lower == upper) & (training.in_season(season).sum(axis=0) > 1),
+        )
+    return terciles
+
+
+def cumulative_probabilities(predictive: Predictive, terciles: Terciles) -> Floats:
+    """Give the probability (row, tercile, cell) of a value at or below each tercile.
+
+    A sample's terciles are not those of the distribution fitted to it, and the gap between them
+    moves with the years withheld. That alone would score as skill. So each threshold gives way to
+    the quantile of climatology's distribution, as far as the model explains nothing: with no
+    signal, the probabilities are just climatology's shares.
+    """
+    scale, model, climatology = predictive
+    fitted = climatology.quantile(THIRDS)
+    tied = terciles.shares != THIRDS[:, None]
+    if tied.any():
+        tied_shares = np.where(tied, np.minimum(terciles.shares, _GREATEST_SHARE), np.nan)
+        fitted = np.where(tied, climatology.quantile(tied_shares), fitted)
+    explained = np.maximum(1 - (model.spread / climatology.spread) ** 2, 0)
+    thresholds = fitted + explained * (scale.from_data(terciles.thresholds) - fitted)
+    return np.where(terciles.coincide, np.nan, model.cdf(thresholds).round(_DECIMALS))
+
+
+def category_probabilities(cumulative: Floats) -> Floats:
+    """Turn `cumulative_probabilities` into those of the categories: (row, category, cell)."""
+    lower, upper = cumulative[:, LOWER], cumulative[:, UPPER]
+    return np.stack([lower, upper - lower, 1 - upper], axis=1)
+
+
+def _sorted_by_cell(sample: Floats) -> tuple[Floats, Integers]:
+    """Give the sorted values (cell, rank), with NaN last, and their counts or else 1."""
+    n_rows, n_cells = sample.shape
+    if not n_rows:
+        return np.full((n_cells, 1), np.nan), np.ones(n_cells, np.int64)
+    ordered = np.array(sample.T, order="C")
+    ordered.sort(axis=1)
+    count = np.full(n_cells, n_rows)
+    with_gaps = np.flatnonzero(np.isnan(ordered[:, -1]))
+    if len(with_gaps):
+        count[with_gaps] = np.maximum((~np.isnan(ordered[with_gaps])).sum(axis=1), 1)
+    return ordered, count
