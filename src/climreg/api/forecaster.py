@@ -16,8 +16,8 @@ from climreg.blocks.source import Source
 from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.design import Design
-from climreg.core.hindcast.issue import Target
 from climreg.core.hindcast.plan import Plan
+from climreg.core.hindcast.predictor import Target
 from climreg.core.hindcast.validation import coef_cells, forecast_cells, hindcast_cells
 from climreg.core.progress import Progress
 from climreg.core.selection.options import SelectionOptions

@@ -9,8 +9,8 @@ from climreg.api.candidates import Posed
 from climreg.api.select_options import Method, check_count
 from climreg.core.arrays import Integers
 from climreg.core.hindcast.folds import SCHEMES, Fold, make_folds, without_echoes
-from climreg.core.hindcast.issue import TRANSFORMS
 from climreg.core.hindcast.plan import Plan
+from climreg.core.hindcast.transforms import TRANSFORMS
 from climreg.core.hindcast.validation import LEAST_VERIFIED
 from climreg.core.selection.options import SelectionOptions
 from climreg.design.spec import TREND, DesignSpec

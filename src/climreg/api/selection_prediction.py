@@ -16,7 +16,7 @@ from climreg.blocks.split import over_cells
 from climreg.core.arrays import AnyArray, Booleans, Floats, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.refit import predicted
-from climreg.core.selection.resampling import outside_range
+from climreg.core.selection.extrapolation import outside_range
 from climreg.core.significance import t_critical
 from climreg.design.matrix import evaluate
 from climreg.design.new_rows import columns_at

@@ -8,7 +8,7 @@ import xarray as xr
 
 from climreg.api.result import cell_weights, on_the_map
 from climreg.core.arrays import AnyArray, Floats, spans
-from climreg.core.hindcast.scores import outcomes
+from climreg.core.hindcast.terciles import categories_of
 from climreg.core.significance import discoveries
 from climreg.labelled.metadata import described
 
@@ -105,7 +105,7 @@ def _binned(
     weights = cell_weights(dataset["status"])[0]
 
     def of_rows(span: slice) -> Floats:
-        happened, sums = outcomes(observed[span], threshold[span]), []
+        happened, sums = categories_of(observed[span], threshold[span]), []
         known = ~np.isnan(observed[span] + probability[span, 0] + rpss)
         weight = np.broadcast_to(weights, known.shape)[known]
         for category in range(probability.shape[1]):

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.arrays import Floats
-from climreg.core.hindcast.scores import outcomes
+from climreg.core.hindcast.terciles import categories_of
 from climreg.core.status import Status
 from climreg.show import fit_text, selection_text, text
 from climreg.show.dataset_text import tabulate
@@ -233,7 +233,9 @@ def _ties(table: xr.Dataset) -> list[str]:
     at_tercile = (observed[:, None] == threshold).any(axis=1)
     if not known.any() or at_tercile[known].mean() < _MANY_TIES:
         return []
-    below, normal, above = np.moveaxis(outcomes(observed, threshold), 1, 0)[:, known].mean(axis=1)
+    below, normal, above = np.moveaxis(categories_of(observed, threshold), 1, 0)[:, known].mean(
+        axis=1
+    )
     said = (
         f"{at_tercile[known].mean():.0%} of the values equal a tercile, as dry seasons do at zero, "
         f"so the categories are not thirds: {below:.0%} of the values are below normal or at its "

@@ -8,7 +8,7 @@ import xarray as xr
 from climreg.api.figures.request import Asked, period, place, refuse_blank, time_axis, y_label
 from climreg.api.figures.selection import chosen_pool, pool_layer
 from climreg.api.hindcast_result import Hindcast
-from climreg.core.hindcast.scores import outcomes
+from climreg.core.hindcast.terciles import categories_of
 from climreg.show import text
 from climreg.show.charts import series, skill
 from climreg.show.charts.maps import Layer
@@ -165,7 +165,9 @@ def _terciles(dataset: xr.Dataset, asked: Asked) -> None:
     happened = None
     if "observed" in own:
         observed = own["observed"].to_numpy()
-        happened = outcomes(observed, own["threshold"].to_numpy()) & (observed == observed)[:, None]
+        happened = (
+            categories_of(observed, own["threshold"].to_numpy()) & (observed == observed)[:, None]
+        )
     x = time_axis(own.indexes.get(dim), own.sizes[dim])
     title = (
         f"Tercile {'hindcasts' if 'observed' in own else 'forecast'} of "
