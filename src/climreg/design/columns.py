@@ -264,7 +264,9 @@ def _transformed(values: AnyArray, part: Part) -> AnyArray:
 
 
 def _level_name(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float | np.floating) else str(value)
+    if isinstance(value, float | np.floating):
+        return f"{value:.15g}"
+    return str(value)
 
 
 def _numbers_or_levels(x: Samples) -> AnyArray:

@@ -59,8 +59,8 @@ class Noise:
         steps = noise_axis.steps - noise_axis.steps.min()
         member_dim = member_dimension(noise, y)
         record_span = np.ptp(matrix.steps)
-        least_span = record_span * _LEAST_LENGTH if member_dim is None else record_span
-        if steps.max() < least_span:
+        least_length = _LEAST_LENGTH if member_dim is None else 1
+        if steps.max() < least_length * record_span:
             raise ClimregError(
                 f"noise= has {steps.max() + 1:,} time steps and the record spans "
                 f"{record_span + 1:,}. Give a run that is several times as long as the record, or "

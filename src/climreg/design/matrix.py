@@ -140,9 +140,14 @@ def build_matrix(
     rows = np.flatnonzero(used)
     axis = None
     clock = None
+    steps = rows
+    seasons = None
     if timeline.axis is not None:
         axis = timeline.axis.at(rows)
         clock = clock_of(axis, per)
+        steps = axis.steps
+        if axis.unit != "year":
+            seasons = seasons_of(axis)
     annual_cycle, notes = Cycle.choose(axis, cycle, intercept=not terms[0].parts, n_terms=n_forced)
     columns.notes += notes + _time_notes(columns.y.name, axis)
 
@@ -163,8 +168,8 @@ def build_matrix(
         fields=fields,
         precision=np.array(precision),
         weights=row_weights[used],
-        steps=rows if axis is None else axis.steps,
-        seasons=None if axis is None or axis.unit == "year" else seasons_of(axis),
+        steps=steps,
+        seasons=seasons,
     )
 
 
@@ -223,7 +228,9 @@ def _usable_rows(
     rows_with = {"a weight above zero": row_weights > 0, **also}
     parts = [part for term in terms for part in term.parts if part.variable is not None]
     for part in parts:
-        name = f"{part.variable} at lag {part.lag}" if part.lag else str(part.variable)
+        name = str(part.variable)
+        if part.lag:
+            name += f" at lag {part.lag}"
         if name not in rows_with:
             rows_with[name] = columns.available(part)
     used = np.logical_and.reduce(list(rows_with.values()))

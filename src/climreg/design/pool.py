@@ -258,4 +258,6 @@ class Pool:
 
 def _cell_label(dim: Hashable, value: object) -> str:
     # Seven digits hide the rounding of a coordinate in single precision.
-    return f"{dim}={value:.7g}" if isinstance(value, float) else f"{dim}={value}"
+    if isinstance(value, float):
+        return f"{dim}={value:.7g}"
+    return f"{dim}={value}"

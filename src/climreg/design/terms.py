@@ -99,7 +99,9 @@ def expand_categories(
 def _at_levels(term: Term, parts: tuple[Part, ...]) -> Term:
     """Give the column of a term for one level of each of its categories, as in "enso[warm]"."""
     levels = [part.level for part in parts if part.level is not None]
-    name = f"{term.name}[{', '.join(levels)}]" if levels else term.name
+    name = term.name
+    if levels:
+        name += f"[{', '.join(levels)}]"
     return replace(term, name=name, parts=parts)
 
 

@@ -70,8 +70,11 @@ class Timeline:
         axis = rows.axis or TimeAxis(pd.RangeIndex(rows.size), Step("step"))
         if time is not False:
             axis.refuse_repeats(y.name, allow_visits=True)
-            # Visits that share a period are put in the order of their own times.
-            order = np.lexsort([axis.times, axis.keys] if len(axis.repeats) else [axis.keys])
+            if len(axis.repeats):
+                # Visits that share a period are put in the order of their own times.
+                order = np.lexsort([axis.times, axis.keys])
+            else:
+                order = np.argsort(axis.keys, kind="stable")
         if period is not None:
             order = order[axis.within(period)[order]]
             if not len(order):
@@ -84,7 +87,9 @@ class Timeline:
     @cached_property
     def axis(self) -> TimeAxis | None:
         """The times of the rows in `order`."""
-        return None if self.whole_axis is None else self.whole_axis.at(self.order)
+        if self.whole_axis is None:
+            return None
+        return self.whole_axis.at(self.order)
 
     @cached_property
     def keeps_every_row(self) -> bool:
@@ -302,8 +307,9 @@ def _remedy_for_frequencies(y_axis: TimeAxis, x_axis: TimeAxis) -> str:
             "the same years; if it holds single years, select those of the other"
         )
     if coarser.unit == "year":
-        month = coarser.dates.month[0] if coarser.is_dated and coarser.step.regular else 1
-        example = "DJF" if month == 1 else MONTH_NAMES[month - 1]
+        example = "DJF"
+        if coarser.is_dated and coarser.step.regular and coarser.dates.month[0] != 1:
+            example = MONTH_NAMES[coarser.dates.month[0] - 1]
         return (
             "Make the finer one yearly with climreg.seasons, as in seasons(data, 'annual') or "
             f"seasons(data, {example!r}); on the command line, use --season"

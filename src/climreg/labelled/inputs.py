@@ -96,7 +96,9 @@ def numeric(array: xr.DataArray, name: str) -> xr.DataArray:
     if array.dtype.kind in "iufb":
         refuse_directions(array, name)
         is_long_double = array.dtype.itemsize > 8
-        return array.astype(np.float64) if is_long_double else array
+        if is_long_double:
+            return array.astype(np.float64)
+        return array
     if problem := array.attrs.get("climreg_problem"):
         raise ClimregError(problem)
     if array.dtype.kind not in "OUST":
@@ -173,7 +175,9 @@ def samples_of_series(series: pd.Series, rows: Rows, name: str) -> Samples:
     if isinstance(series.dtype, pd.CategoricalDtype):
         attrs["categories"] = [str(level) for level in series.cat.categories]
     array = xr.DataArray(xr.Variable(rows.dim, _values(series), attrs))
-    return Samples(name if series.name is None else str(series.name), array, rows)
+    if series.name is not None:
+        name = str(series.name)
+    return Samples(name, array, rows)
 
 
 def _samples_of_table(table: pd.DataFrame, dim: Hashable | None, name: str) -> Samples:

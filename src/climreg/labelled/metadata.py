@@ -87,14 +87,17 @@ def _refuse_taken_names(dims: Iterable[Hashable], names: list[str]) -> None:
 def _storable(value: object) -> object:
     """Write as text what NetCDF cannot hold in an attribute, such as True, None or a dict."""
     plain = isinstance(value, str | float | int | np.number | np.ndarray | list | tuple)
-    return value if plain and not isinstance(value, bool) else str(value)
+    if plain and not isinstance(value, bool):
+        return value
+    return str(value)
 
 
 def _for_result(coordinate: xr.DataArray) -> xr.Variable:
     """Copy a coordinate of y, with only the metadata that are true of a result too."""
     attrs = {key: _storable(value) for key, value in coordinate.attrs.items() if key not in _STALE}
     if axis := axis_of(coordinate):
-        radians = in_radians(coordinate.name, coordinate.variable)
-        attrs = {"standard_name": axis} | attrs | {"units": "radian" if radians else DEGREES[axis]}
+        attrs = {"standard_name": axis} | attrs | {"units": DEGREES[axis]}
+        if in_radians(coordinate.name, coordinate.variable):
+            attrs["units"] = "radian"
     encoding = {key: value for key, value in coordinate.encoding.items() if key == bounds.KEY}
     return xr.Variable(coordinate.dims, coordinate.data, attrs, encoding)

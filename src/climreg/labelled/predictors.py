@@ -100,12 +100,16 @@ def _as_predictor(x: Any, dim: Hashable | None, name: str) -> Samples:
         # A predictor that all cells share is needed at once, and its notes come in the same pass.
         x = computed(x)
     dims = x.dims if isinstance(x, xr.DataArray | xr.Dataset) else getattr(x, "columns", ())
-    return as_samples(x, dim if dim in dims else None, name)
+    if dim not in dims:
+        dim = None
+    return as_samples(x, dim, name)
 
 
 def _table_columns(table: pd.DataFrame, dim: Hashable | None, *, keep_time: bool) -> list[Samples]:
     """Take a table's columns as predictors, apart from those that only tell the time."""
-    rows, time_columns = rows_of_table(table, dim if dim in table.columns else None)
+    if dim not in table.columns:
+        dim = None
+    rows, time_columns = rows_of_table(table, dim)
     if len(time_columns) == 1:
         is_only_column = table.shape[1] == 1
         if is_only_column or (keep_time and table[time_columns[0]].dtype.kind in "iuf"):

@@ -30,7 +30,9 @@ def power(units: str, exponent: int) -> str:
     if units in ("", "1") or exponent == 1:
         return units
     is_one_word = re.fullmatch(r"[^\W\d]+", units)
-    return f"{units}{exponent}" if is_one_word else f"({units}){exponent}"
+    if is_one_word:
+        return f"{units}{exponent}"
+    return f"({units}){exponent}"
 
 
 def product(*factors: str) -> str:

@@ -49,7 +49,9 @@ def cell_areas(data: xr.DataArray) -> xr.DataArray | None:
         return _projected_areas(data)
     if longitude is not None and set(longitude.dims) == set(latitude.dims):
         values = _areas_of_points(latitude, longitude.transpose(*latitude.dims))
-        return None if values is None else xr.DataArray(values, dims=latitude.dims)
+        if values is None:
+            return None
+        return xr.DataArray(values, dims=latitude.dims)
     if latitude.ndim > 1:
         return None
     areas = xr.DataArray(_bands(latitude), dims=latitude.dims)

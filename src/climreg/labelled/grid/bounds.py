@@ -81,7 +81,9 @@ def bounds_of(coordinate: xr.DataArray) -> Floats | None:
         return None
     stored = coordinate.coords[coordinate.name].variable
     edges = edges.astype(np.float64)
-    return np.degrees(edges) if in_radians(coordinate.name, stored) else edges
+    if in_radians(coordinate.name, stored):
+        return np.degrees(edges)
+    return edges
 
 
 def with_bounds_variables(dataset: xr.Dataset) -> xr.Dataset:

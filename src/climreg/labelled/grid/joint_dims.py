@@ -38,7 +38,9 @@ def family_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:
 
 
 def _named_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:
-    named = list(over) if isinstance(over, Iterable) and not isinstance(over, str) else [over]
+    if isinstance(over, str) or not isinstance(over, Iterable):
+        over = [over]
+    named = list(over)
     for dim in named:
         if dim not in pvalue.dims:
             raise OptionError(

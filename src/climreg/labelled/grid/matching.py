@@ -200,13 +200,14 @@ def _match_coordinates(field: xr.DataArray, target: xr.DataArray, name: str) -> 
 
 def _spacing(values: AnyArray) -> float:
     distinct = np.unique(values)
-    return float(np.median(np.diff(distinct))) if len(distinct) > 1 else np.inf
+    if len(distinct) > 1:
+        return float(np.median(np.diff(distinct)))
+    return np.inf
 
 
 def _nearest(available: Floats, wanted: Floats, axis: Axis | None) -> Integers:
     """Give the position of the value that equals each wanted one to within rounding, or -1."""
-    # Degrees are often printed to two decimals. Other coordinates may have been single precision.
-    tolerance = min(_ROUNDING, 0.1 * _spacing(wanted)) if axis else 1e-6 * np.abs(wanted)
+    tolerance = _tolerance(wanted, axis)
     if axis == "longitude":
         # The shift keeps a value just short of 360 beside one at 0.
         available = (available + tolerance) % 360
@@ -217,3 +218,11 @@ def _nearest(available: Floats, wanted: Floats, axis: Axis | None) -> Integers:
     nearer_side = np.abs(available[neighbours] - wanted).argmin(axis=0)
     nearest = neighbours[nearer_side, np.arange(len(wanted))]
     return np.where(np.abs(available[nearest] - wanted) <= tolerance, nearest, -1)
+
+
+def _tolerance(values: Floats, axis: Axis | None) -> Floats | float:
+    if axis is None:
+        # The coordinate may have been stored in single precision.
+        return 1e-6 * np.abs(values)
+    # Degrees are often printed to two decimals.
+    return min(_ROUNDING, 0.1 * _spacing(values))

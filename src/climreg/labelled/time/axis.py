@@ -253,9 +253,11 @@ class TimeAxis:
         sampled = self.step.is_sampling or self.frequency == "irregular"
         if allow_visits and sampled and self.labels.duplicated().mean() <= _MOST_REPEATS:
             return
-        more = f" (and {len(repeats) - 1} more)" if len(repeats) > 1 else ""
+        periods = self.label(int(repeats[0]))
+        if len(repeats) > 1:
+            periods += f" (and {len(repeats) - 1} more)"
         raise ClimregError(
-            f"{name} has more than one row for {self.label(int(repeats[0]))}{more}. Remove or "
+            f"{name} has more than one row for {periods}. Remove or "
             "average the repeats. If they are different stations, read the table with by= (--by). "
             "If the rows are independent samples, pass time=False (--no-time), with cycle=True "
             "(--cycle) to keep the annual cycle."
@@ -280,7 +282,9 @@ class TimeAxis:
     @property
     def _step_seconds(self) -> float:
         """The length of a step whose unit is "day" or "second"."""
-        return self.stride * DAY if self.unit == "day" else self.stride
+        if self.unit == "day":
+            return self.stride * DAY
+        return self.stride
 
     @property
     def _keys_in_step(self) -> float:

@@ -84,7 +84,9 @@ class SeasonRows:
 
     def total(self, values: Floats) -> Floats:
         """Add values (..., row) up by season."""
-        return np.add.reduceat(values, self.starts, axis=-1) if len(self.starts) else values
+        if len(self.starts):
+            return np.add.reduceat(values, self.starts, axis=-1)
+        return values
 
     def covering(self, least: float) -> Self:
         """Keep the seasons of which the rows cover at least this share."""

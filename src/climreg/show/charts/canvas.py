@@ -88,7 +88,9 @@ class Canvas:
 
     def at_most(self, count: int) -> int:
         """Cut a number of panels down to the number of axes that the caller gave, if any."""
-        return count if self._given is None else min(count, len(self._given))
+        if self._given is None:
+            return count
+        return min(count, len(self._given))
 
     def panels(
         self, count: int, height: float, *, columns: int = 1, width: float = WIDTH, **sharing: Any

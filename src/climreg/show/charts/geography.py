@@ -185,13 +185,17 @@ def _longitude_name(degrees: float, _position: object) -> str:
     degrees = (degrees + 180) % 360 - 180
     if degrees in (0, -180):
         return f"{abs(degrees):g}°"
-    return f"{degrees:g}°E" if degrees > 0 else f"{-degrees:g}°W"
+    if degrees > 0:
+        return f"{degrees:g}°E"
+    return f"{-degrees:g}°W"
 
 
 def _latitude_name(degrees: float, _position: object) -> str:
-    if degrees == 0:
-        return "0°"
-    return f"{degrees:g}°N" if degrees > 0 else f"{-degrees:g}°S"
+    if degrees > 0:
+        return f"{degrees:g}°N"
+    if degrees < 0:
+        return f"{-degrees:g}°S"
+    return "0°"
 
 
 @functools.cache
@@ -221,8 +225,11 @@ def _eastward(lon: AnyArray) -> Floats:
     circle = np.unique(lon[~np.isnan(lon)] % 360)
     gaps = np.diff(circle, append=circle[0] + 360)
     regional = len(circle) < 3 or gaps.max() > max(2.5 * np.median(gaps), 10)
-    after_widest_gap = circle[(gaps.argmax() + 1) % len(circle)]
-    start = wrapped(after_widest_gap) if regional else np.nanmin(lon)
+    if regional:
+        after_widest_gap = circle[(gaps.argmax() + 1) % len(circle)]
+        start = wrapped(after_widest_gap)
+    else:
+        start = np.nanmin(lon)
     # The slack keeps rounding from sending the first longitude a whole turn on.
     return np.asarray(start + (lon - start + 1e-6) % 360 - 1e-6)
 

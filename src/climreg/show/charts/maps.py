@@ -86,12 +86,13 @@ def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) ->
         inches = map_width
         if canvas.room:
             inches = min(ax.bbox.width, ax.bbox.height / aspect) / canvas.figure.dpi
-        values = layer.values.to_numpy() if where is None else where.arranged(layer.values)
-        scale = _scale_for(layer, values)
         canvas.label(ax, layer.title)
         if where is None:
+            scale = _scale_for(layer, layer.values.to_numpy())
             drawn = _section(canvas, ax, layer, scale, inches)
         else:
+            values = where.arranged(layer.values)
+            scale = _scale_for(layer, values)
             marked = None if layer.marks is None else where.arranged(layer.marks)
             drawn = _map(ax, where, values, scale, marked, inches)
             if coastlines:

@@ -164,7 +164,9 @@ def _levels_about(centre: float, sample: AnyArray, reach: float | None) -> Float
         offsets = offsets * (reach / offsets[-1])
     else:
         distances = np.abs(sample - centre)
-        farthest = np.percentile(distances[distances > 0], 98) if distances.any() else 1
+        farthest = 1.0
+        if distances.any():
+            farthest = np.percentile(distances[distances > 0], 98)
         offsets = np.asarray(locator.tick_values(0, farthest))
     return np.asarray(centre + np.concatenate([-offsets[:0:-1], offsets]))
 

@@ -162,8 +162,9 @@ def residuals(
     """
     along_x, along_other, normality, serial = canvas.panels(4, 2.7, columns=2)
     label = "studentised residual"
-    many = len(values) > _MANY
-    dots: dict[str, Any] = {"color": BLUE, "markersize": 1.5 if many else 3, "rasterized": many}
+    dots: dict[str, Any] = {"color": BLUE, "markersize": 3}
+    if len(values) > _MANY:
+        dots.update(markersize=1.5, rasterized=True)
 
     def scatter(ax: Axes, along: Axis, title: str) -> None:
         ax.plot(along.values, values, "o", **dots)
