@@ -87,6 +87,11 @@ def read_hypothesis(spec: DesignSpec, constraints: Constraints, value: ArrayLike
             "constraints."
         ) from None
     hypothesis = replace(hypothesis, values=hypothesis.values + added)
+    if not np.isfinite(hypothesis.values).all():
+        raise OptionError(
+            f"The constraints are set equal to {listing(hypothesis.values)}. Give finite numbers, "
+            "in value= and in the equations."
+        )
     if not _is_testable(hypothesis):
         raise OptionError("The constraints contradict each other, or say nothing. Check them.")
     return hypothesis
@@ -116,8 +121,13 @@ def _one_place(spec: DesignSpec, name: str) -> int:
 
 def _from_weights(spec: DesignSpec, weights: Mapping[str, float]) -> Hypothesis:
     places = [_one_place(spec, name) for name in weights]
-    row = np.array(list(weights.values())) @ np.eye(len(spec.terms))[places]
-    return _from_matrix(spec, row)
+    try:
+        numbers = np.array(list(weights.values()), np.float64)
+    except (ValueError, TypeError):
+        raise OptionError(
+            f"The weights {dict(weights)!r} are not all numbers. Give one for each term named."
+        ) from None
+    return _from_matrix(spec, numbers @ np.eye(len(spec.terms))[places])
 
 
 def _from_matrix(spec: DesignSpec, given: object) -> Hypothesis:

@@ -332,8 +332,16 @@ def test_a_predictor_prepared_otherwise_is_refused(rng):
         ("a = 1, a = 2", "contradict"),
         ("a = a", "say nothing"),
         ([1, 2], "a column for each term"),
+        ("a = 1e999", "finite numbers"),
+        ({"a": "one"}, "not all numbers"),
     ],
 )
 def test_a_bad_hypothesis_is_refused(table, constraints, message):
     with pytest.raises(cr.ClimregError, match=message):
         cr.regress("y ~ a + b + c", table).test(constraints)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_hypothesis_about_a_value_that_is_not_finite_is_refused(table, value):
+    with pytest.raises(cr.ClimregError, match="finite numbers"):
+        cr.regress("y ~ a + b + c", table).test("a", value=value)
