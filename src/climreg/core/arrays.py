@@ -1,4 +1,4 @@
-"""Names for the array types that the core passes around."""
+"""The array types that the core passes around, and how its work is cut up and handed out."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -15,6 +15,12 @@ AnyArray = NDArray[Any]
 
 Task = TypeVar("Task")
 
+# Stands in for a divisor of zero, and changes no other.
+TINY = 1e-300
+
+_CACHE_LINE_BYTES = 64
+_DOUBLE_BYTES = 8
+
 
 class Scheduler(Protocol):
     """Runs independent tasks, in any order and on any threads, and waits for them."""
@@ -30,11 +36,12 @@ def in_turn(work: Callable[[Task], object], tasks: Iterable[Task], /) -> None:
 
 
 def aligned_empty(*shape: int) -> Floats:
-    """Allocate from the start of a cache line, so that no vector load straddles two."""
+    """Allocate doubles from the start of a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
-    spare = np.empty(size + 7)
-    start = -spare.ctypes.data % 64 // 8
-    return spare[start : start + size].reshape(shape)
+    padded = np.empty(size + _CACHE_LINE_BYTES // _DOUBLE_BYTES - 1)
+    bytes_to_next_line = -padded.ctypes.data % _CACHE_LINE_BYTES
+    start = bytes_to_next_line // _DOUBLE_BYTES
+    return padded[start : start + size].reshape(shape)
 
 
 def spans(total: int, size: int) -> list[slice]:

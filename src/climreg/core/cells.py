@@ -1,5 +1,6 @@
 """Series read in place from an array of any layout."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,9 +10,16 @@ from numpy.lib.stride_tricks import as_strided
 from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, aligned_empty
 from climreg.core.compile import helper, kernel, prefetch
 
-# Eight rows at a time fill a byte of bits or a cache line of doubles, and stream from few places.
+# Rows are read in tiles of eight, which fill a byte of bits or a cache line of doubles, and stream
+# from few places in memory.
 _TILE = 8
-_STORED = ("float32", "float64")
+# Where each series lies together in memory, only this many are scanned at once, to stay in cache.
+_SERIES_AT_ONCE = 32
+# Kernels are compiled ahead for these types, and for integers when they first meet them.
+_FLOAT_TYPES = ("float32", "float64")
+# Steps through a record that reach all seasons early on. They are primes, so each visits every row
+# of a record whose length it does not divide.
+_PRIME_STRIDES = (37, 41)
 
 
 @dataclass(frozen=True)
@@ -33,19 +41,11 @@ class Cells:
         """View `array[np.ix_(*picks)]`, whose first axis is time, as rows by cells."""
         if not _is_addressable(array):
             array = array.astype(np.result_type(array.dtype.type, np.float32))
-        steps = [stride // array.itemsize for stride in array.strides]
-        # Reversed axes are turned round, so that every offset counts up from the lowest address.
-        forward = array[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
-        extent = 1 + sum(abs(s) * (size - 1) for s, size in zip(steps, array.shape, strict=True))
-        flat = as_strided(forward, (extent * bool(array.size),), (array.itemsize,), writeable=False)
-        rows, *others = [
-            (size - 1 - pick) * -step if step < 0 else pick * step
-            for pick, step, size in zip(picks, steps, array.shape, strict=True)
-        ]
-        cells = np.zeros(1, np.int64)
-        for offsets in others:
-            cells = np.add.outer(cells, offsets).ravel()
-        return cls(flat, rows.astype(np.int64, copy=False), cells, screen)
+        flat, (row_offsets, *grid_offsets) = _flatten(array, picks)
+        cell_offsets = np.zeros(1, np.int64)
+        for axis_offsets in grid_offsets:
+            cell_offsets = np.add.outer(cell_offsets, axis_offsets).ravel()
+        return cls(flat, row_offsets.astype(np.int64, copy=False), cell_offsets, screen)
 
     @property
     def n_rows(self) -> int:
@@ -73,7 +73,7 @@ class Cells:
         return series
 
     def scan(self, cells: slice) -> tuple[Bytes, Floats, Floats]:
-        """Read some series once.
+        """Find the gaps and the extremes of some series, in one reading.
 
         Returns
         -------
@@ -83,47 +83,103 @@ class Cells:
             The extremes of each series.
         """
         offsets = self.cell_offsets[cells]
-        present = np.empty((-(-self.n_rows // _TILE), len(offsets)), np.uint8)
-        extremes = np.empty((2, len(offsets)), np.result_type(self.flat.dtype, np.float32))
-        extremes[0], extremes[1] = np.inf, -np.inf
-        _scan(self.flat, self.row_offsets, offsets, present, extremes[0], extremes[1])
-        present[-1] &= 0xFF >> -self.n_rows % _TILE
-        low, high = extremes.astype(np.float64)
-        return present, low, high
+        present = np.empty((math.ceil(self.n_rows / _TILE), len(offsets)), np.uint8)
+        dtype = np.result_type(self.flat.dtype, np.float32)
+        low = np.full(len(offsets), np.inf, dtype)
+        high = np.full(len(offsets), -np.inf, dtype)
+        _scan(self.flat, self.row_offsets, offsets, present, low, high)
+        n_spare_bits = _TILE * len(present) - self.n_rows
+        present[-1] &= 0xFF >> n_spare_bits
+        return present, low.astype(np.float64), high.astype(np.float64)
 
     def inner_range(self, cells: slice, low: Floats, high: Floats, enough: Floats) -> Floats:
-        """Give the range of each series' values between its extremes; or at least `enough`."""
-        found = np.empty(len(low))
-        limits = np.stack([low, high, enough])
-        _inner_range(self.flat, self.row_offsets, self.cell_offsets[cells], limits, found)
-        return found
+        """Give the range of each series' values that lie strictly between `low` and `high`.
+
+        A series is read only until that range reaches `enough`. All the arrays are (cell,).
+        """
+        stride = next((prime for prime in _PRIME_STRIDES if self.n_rows % prime), 1)
+        offsets = self.cell_offsets[cells]
+        ranges = np.empty(len(low))
+        _inner_range(self.flat, self.row_offsets, offsets, stride, low, high, enough, ranges)
+        return ranges
 
 
 def _is_addressable(array: AnyArray) -> bool:
-    known = array.dtype.kind in "iu" or array.dtype.name in _STORED
+    """Tell whether the kernels can read an array where it lies."""
+    known_type = array.dtype.kind in "iu" or array.dtype.name in _FLOAT_TYPES
     whole_steps = all(stride % array.itemsize == 0 for stride in array.strides)
-    return known and whole_steps and array.dtype.isnative and array.flags.aligned
+    return known_type and whole_steps and array.dtype.isnative and array.flags.aligned
+
+
+def _flatten(array: AnyArray, picks: list[Integers]) -> tuple[AnyArray, list[Integers]]:
+    """View an array's memory as one axis, and give the offsets there of each axis' picks."""
+    forward = array
+    extent = 1
+    offsets = []
+    for axis, (pick, size) in enumerate(zip(picks, array.shape, strict=True)):
+        step = array.strides[axis] // array.itemsize
+        extent += abs(step) * (size - 1)
+        if step < 0:
+            # A reversed axis is turned round, so that its offsets count up from the lowest address.
+            forward = np.flip(forward, axis)
+            offsets.append((size - 1 - pick) * -step)
+        else:
+            offsets.append(pick * step)
+    if not array.size:
+        extent = 0
+    return as_strided(forward, (extent,), (array.itemsize,), writeable=False), offsets
+
+
+def _signatures(other_arguments: str) -> list[str]:
+    """Give a kernel's signature for each float type, which `{dtype}` stands for.
+
+    The kernel's first arguments are `flat`, `row_offsets` and `cell_offsets`.
+    """
+    template = "(Array({dtype}, 1, 'C', readonly=True), i8[::1], i8[::1], " + other_arguments + ")"
+    return [template.format(dtype=dtype) for dtype in _FLOAT_TYPES]
 
 
 @helper
 def _rows_lie_together(row_offsets: Integers, cell_offsets: Integers) -> bool:
+    """Tell whether a cell's next row is nearer in memory than the next cell is."""
     if len(row_offsets) < 2 or len(cell_offsets) < 2:
         return True
     return bool(abs(row_offsets[1] - row_offsets[0]) < abs(cell_offsets[1] - cell_offsets[0]))
 
 
-@kernel(*(f"(Array({t}, 1, 'C', readonly=True), i8[::1], i8[::1], f8[:, ::1])" for t in _STORED))
+@helper
+def _tile_offsets(row_offsets: Integers, tile: int) -> tuple[int, ...]:
+    """Give the offsets of a tile's rows. The last row is repeated to fill the last tile."""
+    first = _TILE * tile
+    last = len(row_offsets) - 1
+    return (
+        row_offsets[first],
+        row_offsets[min(first + 1, last)],
+        row_offsets[min(first + 2, last)],
+        row_offsets[min(first + 3, last)],
+        row_offsets[min(first + 4, last)],
+        row_offsets[min(first + 5, last)],
+        row_offsets[min(first + 6, last)],
+        row_offsets[min(first + 7, last)],
+    )
+
+
+@kernel(*_signatures("f8[:, ::1]"))
 def _gather(flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, series: Floats) -> None:
+    """Fill `series` (cell, row): by tiles where the rows lie far apart, and else cell by cell."""
     n_rows = len(row_offsets)
-    n_tiled = 0 if _rows_lie_together(row_offsets, cell_offsets) else n_rows - n_rows % _TILE
+    n_tiled = 0
+    if not _rows_lie_together(row_offsets, cell_offsets):
+        n_tiled = n_rows - n_rows % _TILE
     for tile in range(n_tiled // _TILE):
-        rows, ahead = _tile_rows(row_offsets, tile), min(_TILE * (tile + 1), n_tiled - _TILE)
+        tile_offsets = _tile_offsets(row_offsets, tile)
+        next_tile_row = min(_TILE * (tile + 1), n_tiled - _TILE)
         for cell in range(len(cell_offsets)):
             offset = cell_offsets[cell]
             # Each row's run is too short for the processor to learn to fetch ahead by itself.
-            prefetch(flat, row_offsets[np.uint64(ahead + cell % _TILE)] + offset)
+            prefetch(flat, row_offsets[np.uint64(next_tile_row + cell % _TILE)] + offset)
             for step in range(_TILE):
-                series[cell, _TILE * tile + step] = flat[np.uint64(rows[step] + offset)]
+                series[cell, _TILE * tile + step] = flat[np.uint64(tile_offsets[step] + offset)]
     for cell in range(len(cell_offsets)):
         offset = cell_offsets[cell]
         for row in range(np.uint64(n_tiled), np.uint64(n_rows)):
@@ -132,38 +188,20 @@ def _gather(flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, serie
 
 @helper
 def _scan_tile(
-    flat: AnyArray, rows: tuple[int, ...], offset: int, low: float, high: float
+    flat: AnyArray, tile_offsets: tuple[int, ...], cell_offset: int, low: float, high: float
 ) -> tuple[int, float, float]:
+    """Give one tile's byte of bits for one cell, and that cell's extremes so far."""
     bits = 0
     for step in range(_TILE):
-        value = flat[np.uint64(rows[step] + offset)]
+        value = flat[np.uint64(tile_offsets[step] + cell_offset)]
+        # NaN fails all three comparisons.
         bits |= (value == value) << step
         low = value if value < low else low
         high = value if value > high else high
     return bits, low, high
 
 
-@helper
-def _tile_rows(offsets: Integers, tile: int) -> tuple[int, ...]:
-    first, last = _TILE * tile, len(offsets) - 1
-    return (
-        offsets[first],
-        offsets[min(first + 1, last)],
-        offsets[min(first + 2, last)],
-        offsets[min(first + 3, last)],
-        offsets[min(first + 4, last)],
-        offsets[min(first + 5, last)],
-        offsets[min(first + 6, last)],
-        offsets[min(first + 7, last)],
-    )
-
-
-@kernel(
-    *(
-        f"(Array({t}, 1, 'C', readonly=True), i8[::1], i8[::1], u1[:, ::1], {t}[::1], {t}[::1])"
-        for t in _STORED
-    )
-)
+@kernel(*_signatures("u1[:, ::1], {dtype}[::1], {dtype}[::1]"))
 def _scan(
     flat: AnyArray,
     row_offsets: Integers,
@@ -172,58 +210,59 @@ def _scan(
     low: AnyArray,
     high: AnyArray,
 ) -> None:
+    """Do the work of `Cells.scan`."""
     n_cells = len(cell_offsets)
-    adjacent = True
+    cells_adjoin = True
     for cell in range(1, n_cells):
-        adjacent &= cell_offsets[cell] == cell_offsets[0] + cell
-    width = 32 if _rows_lie_together(row_offsets, cell_offsets) else n_cells
+        cells_adjoin &= cell_offsets[cell] == cell_offsets[0] + cell
+    width = n_cells
+    if _rows_lie_together(row_offsets, cell_offsets):
+        width = _SERIES_AT_ONCE
     for start in range(0, n_cells, width):
         for tile in range(len(present)):
-            rows = _tile_rows(row_offsets, tile)
-            # The same loop twice: a compiler that sees that cells adjoin takes many at once.
-            if adjacent and width == n_cells:
+            tile_offsets = _tile_offsets(row_offsets, tile)
+            # The loop is here twice, since a compiler that sees cells adjoin takes many at once.
+            if cells_adjoin and width == n_cells:
                 first = cell_offsets[0]
                 for cell in range(n_cells):
                     present[tile, cell], low[cell], high[cell] = _scan_tile(
-                        flat, rows, first + cell, low[cell], high[cell]
+                        flat, tile_offsets, first + cell, low[cell], high[cell]
                     )
             else:
                 for cell in range(np.uint64(start), np.uint64(min(start + width, n_cells))):
                     present[tile, cell], low[cell], high[cell] = _scan_tile(
-                        flat, rows, cell_offsets[cell], low[cell], high[cell]
+                        flat, tile_offsets, cell_offsets[cell], low[cell], high[cell]
                     )
 
 
-@kernel(
-    *(
-        f"(Array({t}, 1, 'C', readonly=True), i8[::1], i8[::1], f8[:, ::1], f8[::1])"
-        for t in _STORED
-    )
-)
+@kernel(*_signatures("i8, f8[::1], f8[::1], f8[::1], f8[::1]"))
 def _inner_range(
-    flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, limits: Floats, found: Floats
+    flat: AnyArray,
+    row_offsets: Integers,
+    cell_offsets: Integers,
+    stride: int,
+    lows: Floats,
+    highs: Floats,
+    enough: Floats,
+    ranges: Floats,
 ) -> None:
+    """Do the work of `Cells.inner_range`, going round the record in steps of `stride` rows."""
     n_rows = len(row_offsets)
-    # A stride that shares no factor with the length visits every row, and all seasons early on.
-    stride = 37 if n_rows % 37 else 41 if n_rows % 41 else 1
     stride %= n_rows
     for cell in range(len(cell_offsets)):
-        low, high, enough = limits[0, cell], limits[1, cell], limits[2, cell]
-        least, most, row = high, low, 0
-        for _ in range(n_rows if low < high else 0):
-            value = flat[np.uint64(row_offsets[row] + cell_offsets[cell])]
-            if low < value < high:
-                least = min(least, value)
-                most = max(most, value)
-                if most - least >= enough:
-                    break
-            row = row + stride - n_rows if row + stride >= n_rows else row + stride
-        found[cell] = max(most - least, 0.0)
-
-
-@kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
-def scatter(values: Floats, cells: Integers, results: Floats) -> None:
-    """Put a batch's values (cell, statistic) in their places (statistic, cell)."""
-    for statistic in range(values.shape[1]):
-        for place in range(len(cells)):
-            results[statistic, np.uint64(cells[place])] = values[place, statistic]
+        low, high = lows[cell], highs[cell]
+        least = high
+        most = low
+        if low < high:
+            row = 0
+            for _ in range(n_rows):
+                value = flat[np.uint64(row_offsets[row] + cell_offsets[cell])]
+                if low < value < high:
+                    least = min(least, value)
+                    most = max(most, value)
+                    if most - least >= enough[cell]:
+                        break
+                row += stride
+                if row >= n_rows:
+                    row -= n_rows
+        ranges[cell] = max(most - least, 0.0)

@@ -1,14 +1,18 @@
 """Least squares by Gram-Schmidt, for one design that cells share or for one design each.
 
-Every array holds its series along the last axis. A series is orthogonalised a second time where
-the first pass cancels most of it, which keeps the basis orthonormal to rounding ("twice is
-enough").
+The weighted design is written as X = U R, where U is orthonormal and R is triangular. The
+*loadings* of a series y are its coordinates U'y. Its coefficients are R^-1 U'y, and its residuals
+are y - U U'y. A series is orthogonalised a second time where the first pass cancels most of it,
+which keeps the basis orthonormal to rounding ("twice is enough").
+
+Every array holds its series along the last axis. See "Least squares" in docs/methods.md.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from numba import b1, f8, i4, i8, types, void
 
 from climreg.core.arrays import (
     AnyArray,
@@ -24,34 +28,50 @@ from climreg.core.coverage import Batch
 from climreg.core.design import Design
 from climreg.core.ranks import ranks
 
-# Rows taken at a time, so that a long series stays in cache while the basis streams past it.
-_STRETCH = 2048
-# A design of more values than this outgrows the cache, and its columns are taken in panels.
-_CACHED_VALUES, _PANEL = 1_000_000, 5
-# The share of a series' length below which a second pass follows. A basis vector must be
-# orthogonal to rounding; an error in a residual enters its sum of squares only squared.
+# The slots of `Solutions.sums`.
+RSS = 0
+EXPLAINED = 1
+VARIATION = 2
+# The slots of `Solutions.ranks`.
+RANK = 0
+BASE_RANK = 1
+
+# Rows are taken this many at a time, so that a long series stays in cache while the basis streams
+# past it.
+_STRETCH_ROWS = 2048
+# A design of more values than this is "tall": it outgrows the cache, so its columns are taken in
+# panels, which share each reading of the earlier ones.
+_CACHED_VALUES = 1_000_000
+_PANEL_COLUMNS = 5
+# A second pass follows where the first leaves less than this share of a series' length. A basis
+# vector must be orthogonal to rounding; an error in a residual enters its sum of squares only
+# squared.
 _REPEAT_FOR_BASIS = 0.2
 _REPEAT_FOR_RESIDUAL = 1e-4
+# The place of the intercept in a design that has none.
+_NO_INTERCEPT = -1
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(NamedTuple):
     """A design made orthonormal on the rows of a batch.
 
     Attributes
     ----------
     basis : (design, column, row)
-        U of X = U R, for the weighted X. The row of an aliased column is zero.
+        U of X = U R, for the weighted X. The vector of an aliased column is zero.
     estimator : (design, column, column)
         Maps U'y to the coefficients: the inverse of R, in the data's units.
     kept : (design, column)
-        False where earlier columns determine this one.
+        False where a column is aliased, which means that earlier columns determine it.
     rounding : (design, column)
         A bound on the length of each weighted column's rounding error.
     root_weights : (pattern, row)
-        Zero in the padding, and so the basis and the residuals are too.
+        The roots of the weights. They are zero in the padding, and so the basis and the residuals
+        are too.
     condition : (design,)
-        The most by which earlier columns shorten a term's column.
+        The largest factor by which earlier columns shorten a term's column.
+    batch
+        The batch whose rows these are.
     """
 
     basis: Floats
@@ -75,10 +95,10 @@ class Factor:
     @classmethod
     def of(cls, design: Design, batch: Batch, schedule: Scheduler = in_turn) -> Self:
         """Factorise the design once, or once for each cell where their rows or columns differ."""
-        n_designs = len(batch.cells) if design.fields else len(batch.rows)
-        n_columns = len(design.columns)
+        columns = _columns_on_rows(design, batch, schedule)
+        n_designs, n_columns, _ = columns.shape
         factor = cls(
-            basis=aligned_empty(n_designs, n_columns, batch.rows.shape[1]),
+            basis=columns,
             estimator=np.zeros((n_designs, n_columns, n_columns)),
             kept=np.empty((n_designs, n_columns), np.bool_),
             rounding=np.empty((n_designs, n_columns)),
@@ -86,48 +106,54 @@ class Factor:
             condition=np.zeros(n_designs),
             batch=batch,
         )
-        is_field = np.zeros(n_columns, np.bool_)
-        for column, field in design.fields.items():
-            factor.basis[:, column], is_field[column] = batch.take(field), True
-        for column in design.ranked:
-            given = (
-                factor.basis[:, column] if is_field[column] else design.columns[column][batch.rows]
-            )
-            factor.basis[:, column], is_field[column] = ranked(design, batch, given), True
-        shared = np.flatnonzero(~is_field)
-        # Much of a tall design's time goes into first touching its memory, which threads can share.
-        parts = list(shared[:, None]) if factor.basis[0].size > _CACHED_VALUES else [shared]
-        schedule(lambda part: _load(design.columns, part, batch.rows, factor.basis), parts)
-        _factorise(
-            design.precision, design.root_weights,
-            batch.rows, batch.counts, factor.root_weights, design.n_cycle * design.indicators,
-            design.n_cycle if design.intercept else -1,
-            factor.basis, factor.estimator, factor.kept, factor.rounding, factor.condition,
-        )  # fmt: skip
+        intercept = design.n_cycle if design.intercept else _NO_INTERCEPT
+        _factorise(factor, design.root_weights, design.precision, design.n_levels, intercept)
         return factor
 
 
+def _columns_on_rows(design: Design, batch: Batch, schedule: Scheduler) -> Floats:
+    """Copy X on a batch's rows to a new array of (design, column, row)."""
+    n_designs = len(batch.cells) if design.fields else len(batch.rows)
+    columns = aligned_empty(n_designs, len(design.columns), batch.rows.shape[1])
+    filled = np.zeros(len(design.columns), np.bool_)
+    for column, field in design.fields.items():
+        columns[:, column] = batch.take(field)
+        filled[column] = True
+    for column in design.ranked:
+        values = columns[:, column] if filled[column] else design.columns[column][batch.rows]
+        columns[:, column] = ranked(design, batch, values)
+        filled[column] = True
+
+    shared = np.flatnonzero(~filled)
+    tasks = [shared]
+    if columns[0].size > _CACHED_VALUES:
+        # Much of a tall design's time goes into first touching its memory, which threads can share.
+        tasks = list(shared[:, None])
+    schedule(lambda wanted: _copy_columns(design.columns, wanted, batch.rows, columns), tasks)
+    return columns
+
+
 def ranked(design: Design, batch: Batch, series: Floats) -> Floats:
-    """Rank series (series, row), once the annual cycle is taken out of them."""
-    if design.n_cycle:
-        size = design.n_base
-        base = Factor.of(
-            replace(design, columns=design.columns[:size], fields={}, ranked=()), batch
-        )
-        grouped = series.reshape(len(base.basis), -1, series.shape[1])
-        loadings = (grouped * base.root_weights[:, None]) @ base.basis.swapaxes(1, 2)
-        coef = loadings @ base.estimator.swapaxes(1, 2)
-        # Column by column, so that rows of one month lose the very same number and ties survive.
-        for column in range(design.n_cycle):
-            grouped = (
-                grouped - coef[..., column, None] * design.columns[column][batch.rows][:, None]
-            )
-        series = grouped.reshape(series.shape)
-    return ranks(series, batch.counts)
+    """Rank series (series, row), once the annual cycle is taken out of them.
+
+    These are the ranks of Spearman's r. See "Correlation" in docs/methods.md.
+    """
+    if not design.n_cycle:
+        return ranks(series, batch.counts)
+    base_design = replace(design, columns=design.columns[: design.n_base], fields={}, ranked=())
+    base = Factor.of(base_design, batch)
+    anomalies = series.reshape(len(base.basis), -1, series.shape[1])
+    loadings = (anomalies * base.root_weights[:, None]) @ base.basis.swapaxes(1, 2)
+    coef = loadings @ base.estimator.swapaxes(1, 2)
+    # The cycle goes column by column, so that the rows of one month lose the very same number and
+    # ties survive.
+    for column in range(design.n_cycle):
+        values = design.columns[column][batch.rows]
+        anomalies = anomalies - coef[..., column, None] * values[:, None]
+    return ranks(anomalies.reshape(series.shape), batch.counts)
 
 
-@dataclass(frozen=True)
-class Solutions:
+class Solutions(NamedTuple):
     """What least squares gives for each cell, before any model of the errors.
 
     Attributes
@@ -136,10 +162,9 @@ class Solutions:
     unit_stderr : (term, cell)
         Standard errors per unit of error standard deviation, for the columns after the cycle.
     sums : (3, cell)
-        Sums of squares: of the residuals, explained beyond the base, and of y about its first
-        value. The first two are zero where they are only rounding.
+        Holds `rss`, `explained` and `variation`.
     ranks : (2, cell)
-        Of the whole design, and of its base.
+        Holds `rank` and `base_rank`.
     """
 
     coef: Floats
@@ -149,7 +174,7 @@ class Solutions:
 
     @classmethod
     def blank(cls, design: Design, n_cells: int) -> Self:
-        """Allocate room for the results."""
+        """Allocate the results, as zeros."""
         n_columns = len(design.columns)
         return cls(
             coef=np.zeros((n_columns, n_cells)),
@@ -158,21 +183,71 @@ class Solutions:
             ranks=np.zeros((2, n_cells), np.int32),
         )
 
+    @property
+    def rss(self) -> Floats:
+        """The residual sum of squares, which is zero where it is only rounding."""
+        return self.sums[RSS, :]
+
+    @property
+    def explained(self) -> Floats:
+        """The sum of squares explained beyond the base. It is zero where it is only rounding."""
+        return self.sums[EXPLAINED, :]
+
+    @property
+    def variation(self) -> Floats:
+        """The sum of squares of y about its first value, or about zero without an intercept."""
+        return self.sums[VARIATION, :]
+
+    @property
+    def rank(self) -> AnyArray:
+        """The number of columns that are not aliased."""
+        return self.ranks[RANK, :]
+
+    @property
+    def base_rank(self) -> AnyArray:
+        """The number of those that belong to the base, which is the cycle and the intercept."""
+        return self.ranks[BASE_RANK, :]
+
     def solve(
         self, design: Design, factor: Factor, series: Floats, precision: float, cells: Integers
     ) -> None:
-        """Fit `series` (cell, row), leave the weighted residuals there, and record the rest."""
-        _solve(
-            series, precision, factor.basis, factor.estimator, factor.kept, factor.rounding,
-            factor.root_weights, design.n_cycle, design.intercept, cells,
-            self.coef, self.unit_stderr, self.sums, self.ranks,
-        )  # fmt: skip
+        """Fit `series` (cell, row), and record the results at `cells`.
+
+        `series` is overwritten with the weighted residuals. `precision` is its relative rounding
+        error, which decides whether a fit is exact.
+        """
+        _solve(self, factor, series, cells, precision, design.n_cycle, design.intercept)
+
+
+# The same tuples as numba types, field for field, for the kernels' signatures.
+_BATCH = types.NamedTuple([i8[::1], i8[:, ::1], i8[::1]], Batch)
+_FACTOR = types.NamedTuple(
+    [f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1], _BATCH], Factor
+)
+_SOLUTIONS = types.NamedTuple([f8[:, ::1], f8[:, ::1], f8[:, ::1], i4[:, ::1]], Solutions)
+
+
+@kernel("(f8[:, ::1], i8[::1], i8[:, ::1], f8[:, :, ::1])")
+def _copy_columns(columns: Floats, wanted: Integers, rows: Integers, copies: Floats) -> None:
+    """Copy the `wanted` columns, at `rows` (pattern, row), to `copies` (design, column, row)."""
+    for design in range(len(copies)):
+        pattern = min(design, len(rows) - 1)
+        for column in wanted:
+            for place in range(copies.shape[2]):
+                copies[design, column, place] = columns[column, np.uint64(rows[pattern, place])]
+
+
+# One step of Gram-Schmidt, which serves both the design's columns and y.
 
 
 @helper
 def _shift_and_weigh(series: Floats, root_weights: Floats, origin: float) -> tuple[float, float]:
-    """Return the squared length of the weighted series before and after the shift."""
-    before, after = 0.0, 0.0
+    """Subtract `origin` from a series (row,) and weigh it, in place.
+
+    Returns the weighted sum of squares before the shift, and after it.
+    """
+    before = 0.0
+    after = 0.0
     for row in range(len(series)):
         weighted = series[row] * root_weights[row]
         shifted = (series[row] - origin) * root_weights[row]
@@ -186,222 +261,311 @@ def _shift_and_weigh(series: Floats, root_weights: Floats, origin: float) -> tup
 def _add_loadings(
     basis: Floats, vectors: range, series: Floats, start: int, loadings: Floats
 ) -> None:
-    """Add the products of a stretch of a series with some vectors, which are taken in pairs."""
-    stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, len(series))))
+    """Add to `loadings` the products of some basis vectors with the stretch of rows from `start`.
+
+    The vectors are taken in pairs, which halves the readings of the series. An odd one out is
+    paired with itself.
+    """
+    stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH_ROWS, len(series))))
     for first in range(vectors.start, vectors.stop, 2):
-        second, along_first, along_second = min(first + 1, vectors.stop - 1), 0.0, 0.0
+        second = min(first + 1, vectors.stop - 1)
+        along_first = 0.0
+        along_second = 0.0
         for row in stretch:
             along_first += basis[first, row] * series[row]
             along_second += basis[second, row] * series[row]
         loadings[first] += along_first
-        loadings[first + 1] += along_second if second > first else 0.0
+        if second > first:
+            loadings[second] += along_second
 
 
 @helper
-def _take_away(
+def _subtract_vectors(
     basis: Floats, vectors: range, series: Floats, start: int, loadings: Floats
 ) -> float:
-    """Subtract those vectors from the stretch, and give the sum of its squares."""
-    stretch, left = range(np.uint64(start), np.uint64(min(start + _STRETCH, len(series)))), 0.0
+    """Subtract those vectors times their loadings from the stretch, and give its sum of squares."""
+    stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH_ROWS, len(series))))
+    sum_of_squares = 0.0
     for first in range(vectors.start, vectors.stop, 2):
-        second, left = min(first + 1, vectors.stop - 1), 0.0
-        along_first, along_second = loadings[first], loadings[first + 1] if second > first else 0.0
+        second = min(first + 1, vectors.stop - 1)
+        along_first = loadings[first]
+        along_second = loadings[second] if second > first else 0.0
+        sum_of_squares = 0.0
         for row in stretch:
             value = series[row] - along_first * basis[first, row]
             value -= along_second * basis[second, row]
             series[row] = value
-            left += value * value
-    return left
+            sum_of_squares += value * value
+    return sum_of_squares
 
 
 @helper
 def _project_out(
-    basis: Floats, vectors: range, series: Floats, square: float, repeat: float, loadings: Floats
+    basis: Floats,
+    vectors: range,
+    series: Floats,
+    sum_of_squares: float,
+    repeat_below: float,
+    loadings: Floats,
+    scratch: Floats,
 ) -> float:
-    """Remove the span of some basis vectors from a series, and return its squared length.
+    """Remove the span of some basis vectors from a series, and return its new sum of squares.
 
-    Those before them are already out. `loadings[0]` receives the coordinates of what was removed;
-    `loadings[1]` is work space, one longer than the basis.
+    Parameters
+    ----------
+    basis : (column, row)
+    vectors
+        The vectors to remove. Any before them are already out, and have their `loadings`.
+    series : (row,)
+        Is changed in place.
+    sum_of_squares
+        That of the series before any vector was removed.
+    repeat_below
+        A second pass, over all the vectors, follows if less than this share of the length is left.
+    loadings : (column,)
+        Receives the coordinates of what was removed.
+    scratch : (column,)
+        Is overwritten.
     """
-    n_basis = vectors.stop
+    n_vectors = vectors.stop
+    if n_vectors == 0:
+        return sum_of_squares
     for column in vectors:
-        loadings[0, column] = 0.0
-    for _ in range(2 if n_basis else 0):
-        for column in range(n_basis + 1):
-            loadings[1, column] = 0.0
-        for start in range(0, len(series), _STRETCH):
-            _add_loadings(basis, vectors, series, start, loadings[1])
-        before, square = square, 0.0
-        for start in range(0, len(series), _STRETCH):
-            square += _take_away(basis, vectors, series, start, loadings[1])
-        for column in range(n_basis):
-            loadings[0, column] += loadings[1, column]
-        if square >= repeat * repeat * before:
+        loadings[column] = 0.0
+    for _ in range(2):
+        for column in range(n_vectors):
+            scratch[column] = 0.0
+        for start in range(0, len(series), _STRETCH_ROWS):
+            _add_loadings(basis, vectors, series, start, scratch)
+        before = sum_of_squares
+        sum_of_squares = 0.0
+        for start in range(0, len(series), _STRETCH_ROWS):
+            sum_of_squares += _subtract_vectors(basis, vectors, series, start, scratch)
+        for column in range(n_vectors):
+            loadings[column] += scratch[column]
+        if sum_of_squares >= repeat_below * repeat_below * before:
             break
-        vectors = range(n_basis)
-    return square
+        vectors = range(n_vectors)
+    return sum_of_squares
 
 
 @helper
-def _project_panel(basis: Floats, n_done: int, panel: range, loadings: Floats) -> None:
-    """Remove the first vectors from several columns, for two passes over those vectors."""
-    for start in range(0, basis.shape[1], _STRETCH):
+def _count_kept(kept: Booleans, n_columns: int) -> int:
+    """Give the rank of a design's first `n_columns`."""
+    rank = 0
+    for column in range(n_columns):
+        rank += kept[column]
+    return rank
+
+
+# Factorising the design.
+
+
+@helper
+def _take_root_weights(
+    all_root_weights: Floats, rows: Integers, counts: Integers, root_weights: Floats
+) -> None:
+    """Fill `root_weights` (pattern, row) with those of each pattern's rows, padded with zeros."""
+    for pattern in range(len(rows)):
+        for place in range(rows.shape[1]):
+            root_weight = all_root_weights[np.uint64(rows[pattern, place])]
+            root_weights[pattern, place] = root_weight if place < counts[pattern] else 0.0
+
+
+@helper
+def _project_panel(basis: Floats, n_vectors: int, panel: range, loadings: Floats) -> None:
+    """Remove the first `n_vectors` from the columns in `panel`, reading those vectors only twice.
+
+    `loadings` (column, vector) receives the coordinates of what was removed.
+    """
+    loadings[:] = 0.0
+    for start in range(0, basis.shape[1], _STRETCH_ROWS):
         for column in panel:
-            _add_loadings(basis, range(n_done), basis[column], start, loadings[column])
-    for start in range(0, basis.shape[1], _STRETCH):
+            _add_loadings(basis, range(n_vectors), basis[column], start, loadings[column])
+    for start in range(0, basis.shape[1], _STRETCH_ROWS):
         for column in panel:
-            _take_away(basis, range(n_done), basis[column], start, loadings[column])
+            _subtract_vectors(basis, range(n_vectors), basis[column], start, loadings[column])
+
+
+@helper
+def _extend_estimator(
+    estimator: Floats, column: int, n_earlier: int, loadings: Floats, rounding: Floats
+) -> float:
+    """Write what is left of a column as a sum of X's columns, with the weights in `estimator`.
+
+    Returns the most that rounding in those columns can add to the length of that sum.
+    """
+    estimator[column, column] = 1.0
+    tolerance: float = rounding[column]
+    for earlier in range(n_earlier):
+        for between in range(earlier, column):
+            estimator[earlier, column] -= estimator[earlier, between] * loadings[between]
+        tolerance += abs(estimator[earlier, column]) * rounding[earlier]
+    return tolerance
 
 
 @helper
 def _restore_intercept(
     estimator: Floats, kept: Booleans, origins: Floats, n_levels: int, intercept: int
 ) -> None:
-    """Turn an estimator for shifted columns and levels into one for the columns as given."""
-    n_present = 0
-    for level in range(n_levels):
-        n_present += kept[level]
-    for place in range(len(estimator)):
-        mean = 0.0
+    """Turn an estimator for shifted columns and levels into one for the columns as given.
+
+    The intercept takes the mean of the levels, and makes up for each later column's shift.
+    """
+    n_present = _count_kept(kept, n_levels)
+    for vector in range(len(estimator)):
+        mean_level = 0.0
         for level in range(n_levels):
-            mean += estimator[level, place] / n_present
+            mean_level += estimator[level, vector] / n_present
         for level in range(n_levels):
-            estimator[level, place] -= mean * kept[level]
+            if kept[level]:
+                estimator[level, vector] -= mean_level
+        correction = mean_level
         for column in range(intercept + 1, len(estimator)):
-            mean -= origins[column] * estimator[column, place]
-        estimator[intercept, place] += mean
+            correction -= origins[column] * estimator[column, vector]
+        estimator[intercept, vector] += correction
 
 
-@kernel("(f8[:, ::1], i8[::1], i8[:, ::1], f8[:, :, ::1])")
-def _load(columns: Floats, wanted: Integers, rows: Integers, bases: Floats) -> None:
-    for design in range(len(bases)):
-        pattern = min(design, len(rows) - 1)
-        for column in wanted:
-            for place in range(bases.shape[2]):
-                bases[design, column, place] = columns[column, np.uint64(rows[pattern, place])]
-
-
-@kernel(
-    "(f8[::1], f8[::1], i8[:, ::1], i8[::1], f8[:, ::1], i8, i8,"
-    " f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[::1])"
-)
+@kernel(void(_FACTOR, f8[::1], f8[::1], i8, i8))
 def _factorise(
-    precision: Floats,
-    all_root_weights: Floats,
-    rows: Integers,
-    counts: Integers,
-    root_weights: Floats,
-    n_levels: int,
-    intercept: int,
-    bases: Floats,
-    estimators: Floats,
-    kept: Booleans,
-    rounding: Floats,
-    condition: Floats,
+    factor: Factor, all_root_weights: Floats, precision: Floats, n_levels: int, intercept: int
 ) -> None:
+    """Turn the columns of X in `factor.basis` into U, and fill in the rest of `factor`.
+
+    `all_root_weights` (row,), `precision` (column,) and `n_levels` are the design's. `intercept`
+    is the place of that column, or `_NO_INTERCEPT`.
+    """
+    bases, estimators, kept, rounding, root_weights, condition, batch = factor
     n_columns = bases.shape[1]
-    loadings, (origins, squares) = np.empty((2, n_columns + 1)), np.empty((2, n_columns))
-    tall = bases[0].size > _CACHED_VALUES
-    early = np.zeros((n_columns * tall, n_columns + 1))
-    for pattern in range(len(rows)):
-        for place in range(rows.shape[1]):
-            weight = all_root_weights[np.uint64(rows[pattern, place])]
-            root_weights[pattern, place] = weight if place < counts[pattern] else 0.0
+    origins = np.empty(n_columns)
+    squares = np.empty(n_columns)
+    loadings = np.empty(n_columns)
+    scratch = np.empty(n_columns)
+    is_tall = bases[0].size > _CACHED_VALUES
+    panel_loadings = np.empty((n_columns if is_tall else 0, n_columns))
+    _take_root_weights(all_root_weights, batch.rows, batch.counts, root_weights)
+
     for design in range(len(bases)):
-        pattern = min(design, len(rows) - 1)
-        basis, estimator = bases[design], estimators[design]
+        pattern = min(design, len(root_weights) - 1)
+        basis = bases[design]
+        estimator = estimators[design]
+        for column in range(n_columns):
+            origins[column] = 0.0
+            if intercept != _NO_INTERCEPT and column > intercept:
+                # A shift by one of its own values is exact for a constant, unlike one by the mean.
+                origins[column] = basis[column, 0]
+            unshifted_square, squares[column] = _shift_and_weigh(
+                basis[column], root_weights[pattern], origins[column]
+            )
+            rounding[design, column] = precision[column] * np.sqrt(unshifted_square)
+
+        n_removed = 0  # the vectors that are already out of the current panel
         for column in range(n_columns):
             series = basis[column]
-            # A shift by one of its own values is exact for a constant, unlike one by the mean.
-            origins[column] = series[0] if 0 <= intercept < column else 0.0
-            raw, squares[column] = _shift_and_weigh(series, root_weights[pattern], origins[column])
-            rounding[design, column] = precision[column] * np.sqrt(raw)
-        n_done = 0
-        for column in range(n_columns):
-            series, square = basis[column], squares[column]
-            if tall and column > n_levels + 1 and column % _PANEL == 1:
-                n_done, early[:] = column - 1, 0.0
-                _project_panel(basis, n_done, range(column, min(column + _PANEL, n_columns)), early)
-            for earlier in range(n_done):
-                loadings[0, earlier] = early[column, earlier]
+            if is_tall and column > n_levels + 1 and column % _PANEL_COLUMNS == 1:
+                n_removed = column - 1
+                panel = range(column, min(column + _PANEL_COLUMNS, n_columns))
+                _project_panel(basis, n_removed, panel, panel_loadings)
+            for earlier in range(n_removed):
+                loadings[earlier] = panel_loadings[column, earlier]
+
             # Levels are orthogonal to each other already, and together they span the intercept.
-            n_earlier, shifted = column if column > n_levels else 0, square
-            square = _project_out(
-                basis, range(n_done, n_earlier), series, square, _REPEAT_FOR_BASIS, loadings
+            n_earlier = column if column > n_levels else 0
+            spanned_by_levels = n_levels > 0 and column == n_levels
+            vectors = range(n_removed, n_earlier)
+            square_left = _project_out(
+                basis, vectors, series, squares[column], _REPEAT_FOR_BASIS, loadings, scratch
             )
+            length = np.sqrt(square_left)
+
             # The column is aliased if rounding in those that combine to it explains what is left.
-            estimator[column, column] = 1.0
-            tolerance = rounding[design, column]
-            for earlier in range(n_earlier):
-                for between in range(earlier, column):
-                    estimator[earlier, column] -= estimator[earlier, between] * loadings[0, between]
-                tolerance += abs(estimator[earlier, column]) * rounding[design, earlier]
-            length = np.sqrt(square)
-            kept[design, column] = length > tolerance and not 0 < n_levels == column
+            tolerance = _extend_estimator(estimator, column, n_earlier, loadings, rounding[design])
+            kept[design, column] = length > tolerance and not spanned_by_levels
             scale = 1 / length if kept[design, column] else 0.0
             if column > intercept:
-                condition[design] = max(condition[design], np.sqrt(shifted) * scale)
-            for place in range(len(series)):
-                series[place] *= scale
+                condition[design] = max(condition[design], np.sqrt(squares[column]) * scale)
+            for row in range(len(series)):
+                series[row] *= scale
             for earlier in range(column + 1):
                 estimator[earlier, column] *= scale
-        if intercept >= 0:
+
+        if intercept != _NO_INTERCEPT:
             _restore_intercept(estimator, kept[design], origins, n_levels, intercept)
 
 
-@kernel(
-    "(f8[:, ::1], f8, f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[:, ::1],"
-    " i8, b1, i8[::1], f8[:, ::1], f8[:, ::1], f8[:, ::1], i4[:, ::1])"
-)
+# Solving for y.
+
+
+@helper
+def _unit_stderr(estimator: Floats, column: int) -> float:
+    """Give a coefficient's standard error under unit white noise: its row's length in R^-1."""
+    square = 0.0
+    for vector in range(len(estimator)):
+        square += estimator[column, vector] ** 2
+    return float(np.sqrt(square))
+
+
+@kernel(void(_SOLUTIONS, _FACTOR, f8[:, ::1], i8[::1], f8, i8, b1))
 def _solve(
+    solutions: Solutions,
+    factor: Factor,
     series: Floats,
+    cells: Integers,
     precision: float,
-    bases: Floats,
-    estimators: Floats,
-    kept: Booleans,
-    rounding: Floats,
-    root_weights: Floats,
     n_cycle: int,
     has_intercept: bool,
-    cells: Integers,
-    coef: Floats,
-    unit_stderr: Floats,
-    sums: Floats,
-    rank_of: AnyArray,
 ) -> None:
-    n_columns, n_base = len(coef), n_cycle + has_intercept
-    loadings, lengths = np.empty((2, n_columns + 1)), np.empty(n_columns)
+    """Do the work of `Solutions.solve`."""
+    coef, unit_stderr, sums, cell_ranks = solutions
+    bases, estimators, kept, rounding, root_weights, _, _ = factor
+    n_columns = len(coef)
+    n_terms = n_columns - n_cycle
+    n_base = n_cycle + has_intercept
+    loadings = np.empty(n_columns)
+    scratch = np.empty(n_columns)
+    design_stderr = np.empty(n_terms)
+    rank = base_rank = 0
+
     for place in range(len(cells)):
-        cell, design, pattern = (
-            cells[place],
-            min(place, len(bases) - 1),
-            min(place, len(root_weights) - 1),
-        )
-        residual = series[place]
-        origin = residual[0] if has_intercept else 0.0
-        raw, varied = _shift_and_weigh(residual, root_weights[pattern], origin)
+        cell = cells[place]
+        design = min(place, len(bases) - 1)
+        pattern = min(place, len(root_weights) - 1)
+
+        # What depends on the design alone is found once, at the first cell that has it.
+        if place == design:
+            rank = _count_kept(kept[design], n_columns)
+            base_rank = _count_kept(kept[design], n_base)
+            for term in range(n_terms):
+                design_stderr[term] = _unit_stderr(estimators[design], n_cycle + term)
+        cell_ranks[RANK, cell] = rank
+        cell_ranks[BASE_RANK, cell] = base_rank
+        for term in range(n_terms):
+            unit_stderr[term, cell] = design_stderr[term]
+
+        values = series[place]
+        origin = values[0] if has_intercept else 0.0
+        unshifted_square, variation = _shift_and_weigh(values, root_weights[pattern], origin)
+        vectors = range(n_columns)
         rss = _project_out(
-            bases[design], range(n_columns), residual, varied, _REPEAT_FOR_RESIDUAL, loadings
+            bases[design], vectors, values, variation, _REPEAT_FOR_RESIDUAL, loadings, scratch
         )
-        explained, tolerance, rank, base_rank = 0.0, precision * np.sqrt(raw), 0, 0
+
+        # The fit is exact if rounding in y and in X b explains the residuals.
+        tolerance = precision * np.sqrt(unshifted_square)
+        explained = 0.0
         for column in range(n_columns):
-            value, square = origin if column == n_cycle else 0.0, 0.0
-            for other in range(n_columns):
-                value += estimators[design, column, other] * loadings[0, other]
-                square += estimators[design, column, other] ** 2 if place == design else 0.0
-            coef[column, cell] = value
-            tolerance += abs(value) * rounding[design, column]
-            rank += kept[design, column]
-            if column < n_base:
-                base_rank = rank
-            else:
-                explained += loadings[0, column] ** 2
-            if column >= n_cycle:
-                if place == design:
-                    lengths[column] = np.sqrt(square)
-                unit_stderr[column - n_cycle, cell] = lengths[column]
-        exact = np.sqrt(rss) <= tolerance < np.inf
-        sums[0, cell] = 0.0 if exact else rss
-        sums[1, cell] = 0.0 if exact and np.sqrt(explained) <= tolerance else explained
-        sums[2, cell] = varied
-        rank_of[0, cell], rank_of[1, cell] = rank, base_rank
+            # The intercept, which follows the cycle, takes back the shift.
+            estimate = origin if column == n_cycle else 0.0
+            for vector in range(n_columns):
+                estimate += estimators[design, column, vector] * loadings[vector]
+            coef[column, cell] = estimate
+            tolerance += abs(estimate) * rounding[design, column]
+            if column >= n_base:
+                explained += loadings[column] ** 2
+        if np.sqrt(rss) <= tolerance < np.inf:
+            rss = 0.0
+            if np.sqrt(explained) <= tolerance:
+                explained = 0.0
+        sums[RSS, cell] = rss
+        sums[EXPLAINED, cell] = explained
+        sums[VARIATION, cell] = variation

@@ -9,13 +9,16 @@ import numpy as np
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, in_turn, spans
 from climreg.core.cells import Cells
-from climreg.core.coverage import Batch, Coverage, Group
+from climreg.core.coverage import Batch, Coverage, unpack_rows
 from climreg.core.design import Design
+from climreg.core.grouping import Group
 from climreg.core.least_squares import Factor, Solutions
 from climreg.core.sweep import Workspace, sweep
 
-# Doubles in a block's y and coefficients: enough cells to repay each fit's work on the design.
+# A block's y and coefficients hold this many doubles, and it has at least this many cells. That is
+# enough to repay each fit's work on the design.
 _BLOCK_VALUES = 800_000
+_LEAST_BLOCK_CELLS = 32
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,8 @@ class Block:
     ----------
     values : (row, cell)
         Zero in the gaps, so that a zero weight removes them.
-    present : (row, cell)
-        With one column for all, where the cells have the same gaps.
+    present : (row, cell or 1)
+        False in the gaps. One column serves all the cells where they have the same gaps.
     """
 
     values: Floats
@@ -36,11 +39,13 @@ class Block:
 
     @classmethod
     def of(cls, values: Floats, design: Design) -> Self:
-        """Take values that are NaN in the gaps."""
+        """Make a block of values (row, cell) that are NaN in the gaps."""
         present = ~np.isnan(values)
-        alike = (present == present[:, :1]).all()
-        filled = values if alike and present[:, 0].all() else np.where(present, values, 0)
-        return cls(np.ascontiguousarray(filled), present[:, :1] if alike else present, design)
+        if (present == present[:, :1]).all():
+            present = present[:, :1]
+        if not present.all():
+            values = np.where(present, values, 0)
+        return cls(np.ascontiguousarray(values), present, design)
 
     @property
     def n_cells(self) -> int:
@@ -49,13 +54,16 @@ class Block:
 
     @cached_property
     def cells(self) -> Cells:
-        """The values, as the engine reads them."""
-        return Cells.view(self.values, list(map(np.arange, self.values.shape)), screen=False)
+        """The values, as `sweep` and its batches read them."""
+        picks = [np.arange(size) for size in self.values.shape]
+        return Cells.view(self.values, picks, screen=False)
 
     @cached_property
     def observed(self) -> Floats:
         """The values, with NaN in the gaps."""
-        return self.values if self.present.all() else np.where(self.present, self.values, np.nan)
+        if self.present.all():
+            return self.values
+        return np.where(self.present, self.values, np.nan)
 
     @cached_property
     def negative(self) -> Booleans:
@@ -66,9 +74,9 @@ class Block:
         """Describe cells that have these rows (row, cell or 1) and no others."""
         bits = np.packbits(rows, axis=0, bitorder="little")
         return Coverage(
-            len(rows),
-            np.broadcast_to(rows.sum(axis=0), self.n_cells).copy(),
-            np.broadcast_to(bits, (len(bits), self.n_cells)),
+            n_rows=len(rows),
+            count=np.broadcast_to(rows.sum(axis=0), self.n_cells).copy(),
+            present=np.broadcast_to(bits, (len(bits), self.n_cells)),
         )
 
     def against(self, design: Design) -> Self:
@@ -76,67 +84,98 @@ class Block:
         return replace(self, design=design)
 
 
-# From a block and the rows (row, cell or 1) to learn from, to `coef` (column, cell) and more.
+# A learner takes a block and the rows (row, cell or 1) to train on. It gives `coef` (column, cell),
+# and may give more.
 Learner = Callable[[Block, Booleans], Mapping[str, AnyArray]]
 
 
 def block_size(design: Design) -> int:
     """Give the number of cells to copy at a time."""
-    return max(32, _BLOCK_VALUES // (design.n_rows + len(design.columns)))
+    return max(_LEAST_BLOCK_CELLS, _BLOCK_VALUES // (design.n_rows + len(design.columns)))
 
 
 def blocks(
     y: Cells, design: Design, coverage: Coverage, cells: Integers
 ) -> Iterator[tuple[Integers, Block]]:
-    """Copy `cells` out a block at a time. Those with equally many rows come together."""
-    complete = coverage.count[cells] == coverage.n_rows
-    ragged = cells[~complete][np.argsort(coverage.count[cells[~complete]], kind="stable")]
-    for group in (cells[complete], ragged):
-        for span in spans(len(group), block_size(design)):
-            part = group[span]
-            values = y.gather(part).T
-            if group is ragged:
-                bits = coverage.bits[:, part]
-                values[np.unpackbits(bits, 0, design.n_rows, bitorder="little") == 0] = np.nan
-            yield part, Block.of(values, design.at_cells(part))
+    """Copy `cells` out a block at a time, and give each block with the numbers of its cells.
+
+    Cells without gaps come first. Of the others, those with equally many rows come together.
+    """
+    is_complete = coverage.count[cells] == coverage.n_rows
+    complete = cells[is_complete]
+    for span in spans(len(complete), block_size(design)):
+        part = complete[span]
+        yield part, Block.of(y.gather(part).T, design.at_cells(part))
+
+    gappy = cells[~is_complete]
+    gappy = gappy[np.argsort(coverage.count[gappy], kind="stable")]
+    for span in spans(len(gappy), block_size(design)):
+        part = gappy[span]
+        values = y.gather(part).T
+        # The coverage also knows of markers, and of gaps in the predictors.
+        values[~unpack_rows(coverage.bits[:, part], design.n_rows)] = np.nan
+        yield part, Block.of(values, design.at_cells(part))
 
 
 def operators(design: Design, trains: Booleans, n_designs: int) -> tuple[Floats, Integers]:
-    """Give the matrices (design, column, row) that take y to its coefficients, and their ranks."""
+    """Give the matrices that take y to its least-squares coefficients on the rows `trains` (row,).
+
+    Returns
+    -------
+    matrices : (design, column, row)
+        Zero in the other rows.
+    rank : (design,)
+    """
     cells = np.arange(n_designs)
     bits = np.packbits(trains[:, None], axis=0, bitorder="little")
     coverage = Coverage(design.n_rows, trains.sum(keepdims=True), bits)
-    factor = Factor.of(design, Group(cells, alike=True).batch(coverage, cells))
-    weights = np.zeros((n_designs, *design.columns.shape))
-    weights[..., trains] = factor.estimator @ (factor.unpadded_basis * design.root_weights[trains])
-    return weights, factor.kept.sum(axis=1)
+    factor = Factor.of(design, Group(cells, same_rows=True).batch(coverage, cells))
+    matrices = np.zeros((n_designs, *design.columns.shape))
+    matrices[..., trains] = factor.estimator @ (factor.unpadded_basis * design.root_weights[trains])
+    return matrices, factor.kept.sum(axis=1)
 
 
 def least_squares(block: Block, trains: Booleans) -> dict[str, AnyArray]:
-    """Give `coef`, which is NaN where no row is left over, and the `rank` of each design."""
-    design = block.design
-    if trains.shape[1] == 1 and not design.fields and trains.any():
-        weights, rank = operators(design, trains[:, 0], 1)
-        coef = weights[0] @ block.values
+    """Fit a block on the rows `trains` (row, cell or 1). This is the plainest `Learner`.
+
+    Gives `coef` (column, cell), which is NaN where no residual degree of freedom is left, and the
+    `rank` of each design.
+    """
+    shares_design = trains.shape[1] == 1 and not block.design.fields
+    if shares_design and trains.any():
+        matrices, rank = operators(block.design, trains[:, 0], n_designs=1)
+        coef = matrices[0] @ block.values
     else:
-        found, coverage = Solutions.blank(design, block.n_cells), block.coverage(trains)
-
-        def solve(batch: Batch, factor: Factor, _: None) -> None:
-            found.solve(design, factor, batch.take(block.cells), 0.0, batch.cells)
-
-        cells = np.flatnonzero(coverage.count)
-        sweep(
-            design, coverage, cells, lambda _: None, solve, workspace=Workspace(), schedule=in_turn
-        )
-        coef, rank = found.coef, found.ranks[0]
-    if (short := trains.sum(axis=0) <= rank).any():
-        coef = np.where(short, np.nan, coef)
+        solutions = _solve_each_cell(block, trains)
+        coef = solutions.coef
+        rank = solutions.rank
+    too_few_rows = trains.sum(axis=0) <= rank
+    if too_few_rows.any():
+        coef = np.where(too_few_rows, np.nan, coef)
     return {"coef": coef, "rank": rank}
 
 
+def _solve_each_cell(block: Block, trains: Booleans) -> Solutions:
+    """Fit cells that differ in their rows `trains` (row, cell or 1), or in their predictors."""
+    design = block.design
+    solutions = Solutions.blank(design, block.n_cells)
+    coverage = block.coverage(trains)
+
+    def solve(batch: Batch, factor: Factor, _: None) -> None:
+        solutions.solve(design, factor, batch.take(block.cells), precision=0.0, cells=batch.cells)
+
+    cells = np.flatnonzero(coverage.count)
+    sweep(design, coverage, cells, lambda _: None, solve, workspace=Workspace(), schedule=in_turn)
+    return solutions
+
+
 def predicted(coef: Floats, columns: Floats, fields: Mapping[int, Cells]) -> Floats:
-    """Give X b as (row, cell). A gap in a predictor matters only where that was chosen."""
-    if (gaps := np.isnan(columns)).any():
+    """Give X b as (row, cell), for `coef` (column, cell), and `columns` (column, row) and `fields`.
+
+    A gap in a predictor matters only in the cells where its coefficient is not zero.
+    """
+    gaps = np.isnan(columns)
+    if gaps.any():
         total = np.where(gaps, 0, columns).T @ coef
         total[gaps.T @ (coef != 0)] = np.nan
     else:
@@ -147,22 +186,28 @@ def predicted(coef: Floats, columns: Floats, fields: Mapping[int, Cells]) -> Flo
 
 
 def predicted_at(coef: Floats, design: Design) -> Floats:
-    """Give X b at a design's rows."""
+    """Give X b at a design's rows, as (row, cell)."""
     return predicted(coef, design.columns, design.fields)
 
 
 def held_out(block: Block, learn: Learner, trains: Booleans, n_folds: int) -> Floats:
-    """Cut the rows `trains` into runs, and predict each from the others. NaN elsewhere.
+    """Cut the rows `trains` (row, cell or 1) into runs, and predict each run from the others.
 
-    Each cell's own rows are cut, so a short record has as many folds as a long one.
+    The predictions are (row, cell), and NaN in the other rows. Each cell's own rows are cut, so a
+    short record has as many folds as a long one.
     """
     place = np.cumsum(trains, axis=0, dtype=np.int32) - 1
-    folds = np.where(trains, place * n_folds // np.maximum(place[-1] + 1, 1), -1)
-    found = np.full(block.values.shape, np.nan)
+    n_trained = np.maximum(place[-1] + 1, 1)
+    fold_of_row = np.where(trains, place * n_folds // n_trained, -1)
+    predictions = np.full(block.values.shape, np.nan)
     for fold in range(n_folds):
-        held = folds == fold
-        if len(rows := np.flatnonzero(held.any(axis=1))):
-            coef = learn(block, trains & ~held)["coef"]
-            values = predicted_at(coef, block.design.at_rows(rows))
-            found[rows] = values if held[rows].all() else np.where(held[rows], values, found[rows])
-    return found
+        held = fold_of_row == fold
+        rows = np.flatnonzero(held.any(axis=1))
+        if not len(rows):
+            continue
+        coef = learn(block, trains & ~held)["coef"]
+        values = predicted_at(coef, block.design.at_rows(rows))
+        if not held[rows].all():
+            values = np.where(held[rows], values, predictions[rows])
+        predictions[rows] = values
+    return predictions

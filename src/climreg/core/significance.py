@@ -10,46 +10,62 @@ from scipy import special
 from climreg.core.arrays import Booleans, Floats
 from climreg.core.student import t_pvalue
 
-_MANY, _LEAST_DF = 1000, 3
-# To reject zero is to say no more than that r has its sign.
-_JUST_SHORT = 1e-3
+# The exact critical value is slow, but its logarithm is a smooth function of 1 / df. So it is
+# interpolated, by a polynomial of this degree, where there are this many and df is at least this.
+_INTERPOLATION_DEGREE = 20
+_MANY_VALUES = 1000
+_LEAST_INTERPOLATED_DF = 3
+# A bound that must exclude zero stops at this share of z, since to reject zero is to say no more
+# than that r has its sign.
+_JUST_SHORT_OF_ZERO = 1e-3
+# A bound that must include zero may move at least this many times z.
+_LEAST_MOVE_ALLOWED = 1.5
 
 
 def t_critical(df: Floats, level: float) -> Floats:
-    """Give the number of standard errors on either side of an interval."""
+    """Give the number of standard errors on either side of an interval, in the shape of `df`."""
     df = np.asarray(df, np.float64)
-    if df.size < _MANY or (df == df.flat[0]).all():
-        exact = -special.stdtrit(df if df.size < _MANY else df.flat[:1], (1 - level) / 2)
-        return np.array(np.broadcast_to(exact, df.shape))
-    # The inverse is slow, and its logarithm is a smooth function of 1 / df.
-    few = df < _LEAST_DF
-    critical: Floats = np.exp(_log_critical(level)(1 / np.where(few, _LEAST_DF, df)))
-    critical[few] = -special.stdtrit(df[few], (1 - level) / 2)
+    if df.size < _MANY_VALUES:
+        return _exact_critical(df, level)
+    if (df == df.flat[0]).all():
+        return np.full(df.shape, _exact_critical(df.flat[:1], level))
+    too_few = df < _LEAST_INTERPOLATED_DF
+    inverse_df = 1 / np.where(too_few, _LEAST_INTERPOLATED_DF, df)
+    critical: Floats = np.exp(_log_critical(level)(inverse_df))
+    critical[too_few] = _exact_critical(df[too_few], level)
     return critical
+
+
+def _exact_critical(df: Floats, level: float) -> Floats:
+    return np.asarray(-special.stdtrit(df, (1 - level) / 2))
 
 
 @functools.lru_cache
 def _log_critical(level: float) -> Chebyshev:
+    """Give the logarithm of the critical value as a polynomial in 1 / df."""
     return Chebyshev.interpolate(
-        lambda inverse: np.log(-special.stdtrit(1 / inverse, (1 - level) / 2)),
-        20,
-        (0, 1 / _LEAST_DF),
+        lambda inverse_df: np.log(_exact_critical(1 / inverse_df, level)),
+        _INTERPOLATION_DEGREE,
+        domain=(0, 1 / _LEAST_INTERPOLATED_DF),
     )
 
 
 def discoveries(pvalues: Floats, alpha: float, axes: Sequence[int] | None = None) -> Booleans:
-    """Reject with the false discovery rate held to `alpha` (Benjamini and Hochberg, 1995).
+    """Tell which tests reject, with the false discovery rate held to `alpha`.
 
-    Each family spans `axes`, by default all. A NaN is no test: it is neither counted nor rejected.
+    Each family of tests spans `axes`, by default all. A NaN is no test: it is neither counted nor
+    rejected. The rule is that of Benjamini and Hochberg (1995). See "False discovery rate" in
+    docs/methods.md.
     """
-    axes = range(pvalues.ndim) if axes is None else axes
-    by_family = np.moveaxis(pvalues, axes, range(pvalues.ndim - len(axes), pvalues.ndim))
-    leading = by_family.shape[: pvalues.ndim - len(axes)]
-    ordered = np.sort(by_family.reshape(*leading, -1), axis=-1)
+    if axes is None:
+        axes = range(pvalues.ndim)
+    n_other_axes = pvalues.ndim - len(axes)
+    by_family = np.moveaxis(pvalues, axes, range(n_other_axes, pvalues.ndim))
+    ordered = np.sort(by_family.reshape(*by_family.shape[:n_other_axes], -1), axis=-1)
     n_tests = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
     passing = ordered <= alpha * np.arange(1, ordered.shape[-1] + 1) / np.maximum(n_tests, 1)
-    largest = np.max(ordered, axis=-1, where=passing, initial=-1.0)
-    return np.asarray(pvalues <= np.expand_dims(largest, tuple(axes)))
+    largest_passing = np.max(ordered, axis=-1, where=passing, initial=-1.0)
+    return np.asarray(pvalues <= np.expand_dims(largest_passing, tuple(axes)))
 
 
 def two_sided(statistic: Floats, df: Floats) -> Floats:
@@ -59,31 +75,39 @@ def two_sided(statistic: Floats, df: Floats) -> Floats:
 
 
 def correlation_bounds(z: Floats, reach: Floats, pvalue: Floats, level: float) -> Floats:
-    """Give the bounds tanh(z + reach), made to agree with the test about zero.
+    """Give a correlation's bounds tanh(z + reach), made to agree with the test about zero.
 
-    Where the bound nearer to zero would disagree, it is the one that the test's own score gives, or
-    stops just short of zero.
+    `z` is Fisher's z, and `reach` is the signed distance from it to each bound. The arrays
+    broadcast. Where the bound nearer to zero would disagree with `pvalue`, it becomes the one that
+    the test's own score gives, or stops just short of zero. See "Correlation" in docs/methods.md.
     """
     z, reach, pvalue = np.broadcast_arrays(z, reach, pvalue)
     bounds = np.array(z + reach)
-    disagrees = np.where(pvalue <= 1 - level, z * bounds <= 0, z * bounds > 0)
-    differs = (z * reach < 0) & ~np.isnan(pvalue) & disagrees
+    faces_zero = z * reach < 0
+    rejects_zero = pvalue <= 1 - level
+    disagrees = np.where(rejects_zero, z * bounds <= 0, z * bounds > 0)
+    moved = faces_zero & ~np.isnan(pvalue) & disagrees
+
+    level_score = -special.ndtri((1 - level) / 2)
+    test_score = np.abs(special.ndtri(pvalue[moved] / 2))
     with np.errstate(divide="ignore"):
-        shrunk = 1 - special.ndtri((1 - level) / 2) / -np.abs(special.ndtri(pvalue[differs] / 2))
+        share_of_z = 1 - level_score / test_score
     # A p near one would carry the bound without limit.
-    far = 2 * np.abs(reach[differs] / z[differs])
-    bounds[differs] = z[differs] * np.clip(shrunk, 1 - np.maximum(far, 1.5), _JUST_SHORT)
+    move_allowed = np.maximum(2 * np.abs(reach[moved] / z[moved]), _LEAST_MOVE_ALLOWED)
+    bounds[moved] = z[moved] * np.clip(share_of_z, 1 - move_allowed, _JUST_SHORT_OF_ZERO)
     return np.tanh(bounds)
 
 
 def scheffe_critical(df: Floats, size: int, level: float) -> Floats:
     """Give the standard errors that cover every combination of `size` coefficients at once."""
-    distinct, places = np.unique(df, return_inverse=True)
-    critical: Floats = np.sqrt(size * special.fdtri(size, distinct, level))
+    distinct_df, places = np.unique(df, return_inverse=True)
+    critical: Floats = np.sqrt(size * special.fdtri(size, distinct_df, level))
     return critical[places.ravel()].reshape(np.shape(df))
 
 
 def median(values: Floats) -> float:
     """Give the median of the values that are known, or NaN, without a warning."""
     known = values[~np.isnan(values)]
-    return float(np.median(known)) if known.size else np.nan
+    if not known.size:
+        return np.nan
+    return float(np.median(known))

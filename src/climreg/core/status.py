@@ -2,6 +2,10 @@
 
 import enum
 
+import numpy as np
+
+from climreg.core.arrays import AnyArray, Booleans, Integers
+
 
 class Status(enum.IntFlag):
     """The bits of a result's `status`. Zero is a cell with nothing to report."""
@@ -19,6 +23,7 @@ class Status(enum.IntFlag):
     MOSTLY_TIED = 1024
 
 
+# A cell with any of these has no estimates at all.
 UNFITTED = Status.EMPTY | Status.TOO_FEW_VALUES | Status.NOT_FINITE
 
 MEANINGS = {
@@ -34,3 +39,18 @@ MEANINGS = {
     Status.PARTIAL_RECORD: "too little of the period to stand for it",
     Status.MOSTLY_TIED: "mostly one value, such as zero, so no median slope or terciles",
 }
+
+
+def has_flag(status: AnyArray, flags: Status) -> Booleans:
+    """Tell which cells have any of `flags`."""
+    return np.asarray(status & flags.value != 0)
+
+
+def is_fitted(status: AnyArray) -> Booleans:
+    """Tell which cells have estimates."""
+    return np.asarray(status & UNFITTED.value == 0)
+
+
+def flag_where(condition: Booleans, flag: Status) -> Integers:
+    """Give a status that has `flag` where `condition` holds, and is zero elsewhere."""
+    return np.where(condition, flag.value, 0)

@@ -108,8 +108,10 @@ def test_counted_slopes_are_those_of_the_sorted_list(rng, shape, n_groups):
 
     counted = slopes.Slopes(times[None] * 1.0, values[None], groups[None])
 
-    assert counted.count[0] == len(listed) > slopes.MOST_LISTED
-    np.testing.assert_allclose(counted.ordered(places[None])[0], listed[places], rtol=1e-12)
+    assert counted.n_pairs[0] == len(listed) > slopes.MOST_LISTED
+    np.testing.assert_allclose(
+        counted.order_statistics(places[None])[0], listed[places], rtol=1e-12
+    )
 
 
 def test_months_that_are_always_dry_leave_no_median_slope(rng):

@@ -1,4 +1,9 @@
-"""The covariance of a fit's estimates under the noise of a control run, or of an ensemble."""
+"""The covariance of a fit's estimates under the noise of a control run, or of an ensemble.
+
+A *segment* is a stretch of a run that is as long as the record. The fit is applied to every
+segment, and the spread of the results is that of the estimates. See "Noise from a control run" in
+docs/methods.md.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +19,9 @@ from climreg.core.markers import without_markers
 
 # Overlapping segments give half as many df again as separate ones would.
 _OVERLAP_GAIN = 1.5
+# A segment needs this share of the record's times. Shares come from an FFT, and so are rounded.
 _LEAST_PRESENT = 0.9
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,7 @@ class Control:
     steps : (row,)
         The time of each row, in y's time steps, from zero.
     seasons : (row,) or None
+        The calendar month of each row.
     """
 
     runs: Sequence[Cells]
@@ -35,85 +43,122 @@ class Control:
     seasons: Bytes | None
 
     @property
+    def n_steps(self) -> int:
+        """The length of a run, with its gaps."""
+        return int(self.steps.max()) + 1
+
+    @property
     def n_values(self) -> int:
         """The size of one cell's noise."""
-        return len(self.runs) * (int(self.steps.max()) + 1)
+        return len(self.runs) * self.n_steps
 
     def covariance(self, design: Design, factor: Factor, cells: Integers) -> tuple[Floats, Floats]:
         """Give the mean of (U'z)(U'z)' over the segments z, and its df, for a batch's cells.
 
-        Both have one cell where all share a design and their noise. The df is zero where no
-        segment is as long as the record, or none varies.
+        Returns
+        -------
+        covariance : (cell, column, column)
+        df : (cell,)
+            Zero where no segment is as long as the record, or none varies. Both results have just
+            one cell where all share a design and their noise.
         """
-        filters = _on_steps(design, factor)
-        if not any(np.ptp(run.cell_offsets[cells]) for run in self.runs):
-            cells = cells[:1]
-        noise, span = self._noise(cells), filters.shape[-1]
+        filters = _filters(design, factor)
+        record_length = filters.shape[-1]
+        cells_share_noise = not any(np.ptp(run.cell_offsets[cells]) for run in self.runs)
+        noise = self._noise(cells[:1] if cells_share_noise else cells)
         present = ~np.isnan(noise)
         noise[~present] = 0
-        wanted = np.zeros((1, 1, span))
-        wanted[..., design.steps - design.steps.min()] = 1 / design.n_rows
-        share = _sliding_products(wanted, present.astype(np.float64))[:, 0]
-        in_season = self._in_season(design, share.shape[-1])
-        used = (share > _LEAST_PRESENT - 1e-9) & in_season
-        used &= present[..., span - 1 :] & present[..., : len(in_season)]
-        weights = used / np.maximum(share, _LEAST_PRESENT) / used.sum(axis=(1, 2), keepdims=True)
+
+        # These arrays are (cell, run, start of the segment).
+        share_present = _share_present(design, present)
+        in_season = self._starts_in_season(design)[: share_present.shape[-1]]
+        has_both_ends = present[..., : len(in_season)] & present[..., record_length - 1 :]
+        usable = in_season & has_both_ends & (share_present > _LEAST_PRESENT - _ROUNDING)
+        # A segment with gaps has less variance, in proportion, and its weight makes up for that.
+        weights = np.where(usable, 1 / np.maximum(share_present, _LEAST_PRESENT), 0)
+        weights /= usable.sum(axis=(1, 2), keepdims=True)
+
         loadings = _sliding_products(filters, noise) * np.sqrt(weights)[:, None]
         loadings = loadings.reshape(*loadings.shape[:2], -1)
         covariance = loadings @ loadings.swapaxes(1, 2)
-        n_segments = used.sum(axis=-1) / in_season.mean()
-        df = (np.maximum(1, _OVERLAP_GAIN * (n_segments - 1) / span) * used.any(axis=-1)).sum(-1)
-        df = df * (np.einsum("caa->c", covariance) > 0)
+
+        # These are (cell, run). The steps to spare are those by which a run outlasts the record.
+        has_segments = usable.any(axis=-1)
+        spare_steps = usable.sum(axis=-1) / in_season.mean() - 1
+        run_df = np.maximum(1, _OVERLAP_GAIN * spare_steps / record_length)
+        varies = np.trace(covariance, axis1=1, axis2=2) > 0
+        df = (run_df * has_segments).sum(axis=-1) * varies
+
         if len(self.runs) > 1:
-            return covariance, df * (1 - 1 / np.maximum(1, used.any(axis=-1).sum(axis=-1)))
+            # The members have lost their mean, and with it one member's degrees of freedom.
+            n_members = np.maximum(1, has_segments.sum(axis=-1))
+            return covariance, df * (1 - 1 / n_members)
         # The run has lost its own mean, and with it a part of its segments' means.
-        lost = (weights * _running_means(noise, span) ** 2).sum(axis=(1, 2))
-        lost *= span / np.maximum(n_segments[:, 0] - 1, span)
-        level = filters.sum(axis=-1)
-        return covariance + lost[:, None, None] * level[..., None] * level[:, None], df
+        variance_of_means = (weights * _running_means(noise, record_length) ** 2).sum(axis=(1, 2))
+        share_lost = record_length / np.maximum(spare_steps[:, 0], record_length)
+        variance_lost = (variance_of_means * share_lost)[:, None, None]
+        constant_loadings = filters.sum(axis=-1)
+        restored = variance_lost * constant_loadings[..., None] * constant_loadings[:, None]
+        return covariance + restored, df
 
     def _noise(self, cells: Integers) -> Floats:
-        """Give (cell, run, step), with NaN in the gaps."""
-        noise = np.full((len(cells), len(self.runs), int(self.steps.max()) + 1), np.nan)
+        """Give the noise as (cell, run, step), with NaN in the gaps."""
+        noise = np.full((len(cells), len(self.runs), self.n_steps), np.nan)
         for place, run in enumerate(self.runs):
             values = run.gather(cells)
-            noise[:, place, self.steps] = without_markers(values)[0] if run.screen else values
+            if run.screen:
+                values, _ = without_markers(values)
+            noise[:, place, self.steps] = values
         noise[np.isinf(noise)] = np.nan
         if len(self.runs) > 1:
-            count = np.count_nonzero(~np.isnan(noise), axis=1, keepdims=True)
-            noise -= np.nansum(noise, axis=1, keepdims=True) / count
-            noise *= np.sqrt(count / np.where(count > 1, count - 1, np.nan))
+            # The ensemble's mean is the forced part. Taking it out also shrinks the noise.
+            n_members = np.count_nonzero(~np.isnan(noise), axis=1, keepdims=True)
+            noise -= np.nansum(noise, axis=1, keepdims=True) / n_members
+            noise *= np.sqrt(n_members / np.where(n_members > 1, n_members - 1, np.nan))
         return noise
 
-    def _in_season(self, design: Design, n_segments: int) -> Booleans:
-        """Tell which segments start in the record's own first month."""
-        starts = np.ones(int(self.steps.max()) + 1, np.bool_)
-        if self.seasons is not None and design.seasons is not None:
-            starts[:] = False
-            starts[self.steps] = self.seasons == design.seasons[0]
-        return starts[:n_segments]
+    def _starts_in_season(self, design: Design) -> Booleans:
+        """Tell which steps of a run fall in the record's own first month."""
+        if self.seasons is None or design.seasons is None:
+            return np.ones(self.n_steps, np.bool_)
+        in_season = np.zeros(self.n_steps, np.bool_)
+        in_season[self.steps] = self.seasons == design.seasons[0]
+        return in_season
 
 
-def _on_steps(design: Design, factor: Factor) -> Floats:
+def _filters(design: Design, factor: Factor) -> Floats:
     """Give the weights that U'y puts on y, as (design, column, step), with zero in the gaps."""
-    count, steps = factor.counts[0], design.steps - design.steps.min()
-    weights = factor.unpadded_basis * factor.root_weights[:, None, :count]
-    places = np.broadcast_to(steps[factor.batch.rows[:, None, :count]], weights.shape)
+    n_rows = factor.counts[0]
+    steps = design.steps - design.steps.min()
+    weights = factor.unpadded_basis * factor.root_weights[:, None, :n_rows]
+    places = np.broadcast_to(steps[factor.batch.rows[:, None, :n_rows]], weights.shape)
     filters = np.zeros((*weights.shape[:2], steps.max() + 1))
     np.put_along_axis(filters, places, weights, axis=-1)
     return filters
 
 
-def _running_means(values: Floats, span: int) -> Floats:
-    sums = np.cumsum(np.pad(values, [(0, 0), (0, 0), (1, 0)]), axis=-1, dtype=np.float64)
-    return np.asarray((sums[..., span:] - sums[..., :-span]) / span)
+def _share_present(design: Design, present: Booleans) -> Floats:
+    """Give the share of the record's times at which each segment (cell, run, start) has values."""
+    steps = design.steps - design.steps.min()
+    averaging = np.zeros((1, 1, steps.max() + 1))
+    averaging[..., steps] = 1 / design.n_rows
+    return _sliding_products(averaging, present.astype(np.float64))[:, 0]
+
+
+def _running_means(noise: Floats, length: int) -> Floats:
+    """Give the mean of each segment of the noise (cell, run, step), as (cell, run, start)."""
+    sums = np.cumsum(np.pad(noise, [(0, 0), (0, 0), (1, 0)]), axis=-1, dtype=np.float64)
+    return np.asarray((sums[..., length:] - sums[..., :-length]) / length)
 
 
 def _sliding_products(filters: Floats, noise: Floats) -> Floats:
-    """Apply filters to each segment of (cell, run, step), giving (cell, column, run, start)."""
+    """Apply filters (design, column, step) to each segment of the noise (cell, run, step).
+
+    The result is (cell, column, run, start).
+    """
     size = scipy.fft.next_fast_len(noise.shape[-1], real=True)
-    products = (
+    cross_spectra = (
         scipy.fft.rfft(filters, size).conj()[:, :, None] * scipy.fft.rfft(noise, size)[:, None]
     )
     n_segments = noise.shape[-1] - filters.shape[-1] + 1
-    return np.asarray(scipy.fft.irfft(products, size)[..., :n_segments])
+    return np.asarray(scipy.fft.irfft(cross_spectra, size)[..., :n_segments])

@@ -1,11 +1,15 @@
-"""Models of the errors: each turns a least-squares solution into standard errors and df."""
+"""Models of the errors: each turns a least-squares solution into standard errors and df.
+
+A fit calls a model's `prepare` once for each design, and its `assess` for each batch of residuals.
+Then it calls `flags`, `scale` and `adjust` for each span of cells.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Floats, Integers
-from climreg.core.cells import scatter
+from climreg.core.compile import kernel
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor, Solutions
@@ -13,7 +17,7 @@ from climreg.core.linear import gls
 from climreg.core.linear.control import Control
 from climreg.core.serial import bands, sandwich
 from climreg.core.serial.spectrum import Power, Spectrum
-from climreg.core.status import Status
+from climreg.core.status import Status, flag_where
 from climreg.core.sweep import Workspace
 
 # A row with more leverage than this is fitted by a term of its own.
@@ -21,19 +25,30 @@ _FULL_LEVERAGE = 1 - 1e-10
 
 
 class Classical:
-    """Independent errors of equal variance. The others override what differs.
+    """Independent errors of equal variance. The other models override what differs.
 
-    `assess` may rescale `solutions.unit_stderr`, so that times `scale` it is the standard error.
+    Attributes
+    ----------
+    solutions
+        Those of the fit. `assess` may rescale their `unit_stderr`, so that times `scale` it is the
+        standard error.
+    df : (term, cell)
+        Filled in by the models that find degrees of freedom of their own.
+    state
+        What the fit keeps of each cell, with cells along the last axis. See `shapes`.
+    extra_parameters
+        The parameters of the noise that AIC and BIC count.
     """
 
     extra_parameters = 0
 
     def __init__(self, design: Design, solutions: Solutions, bandwidth: int | None) -> None:
-        self.design, self.solutions, self.bandwidth = design, solutions, bandwidth
+        self.design = design
+        self.solutions = solutions
+        self.bandwidth = bandwidth
         self.df = np.zeros_like(solutions.unit_stderr)
-        self.state = {
-            name: np.zeros((*shape, self.df.shape[1])) for name, shape in self.shapes().items()
-        }
+        n_cells = len(solutions.rss)
+        self.state = {name: np.zeros((*shape, n_cells)) for name, shape in self.shapes().items()}
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Give the shape of what is kept for each cell."""
@@ -44,17 +59,17 @@ class Classical:
         return Workspace()
 
     def prepare(self, factor: Factor) -> Any:
-        """Do the work that depends on the design alone."""
+        """Do the work that depends on the design alone. `assess` receives the result."""
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
-        """Do the work for a batch of cells. The residuals may be overwritten."""
+        """Do the work for a batch, whose weighted `residuals` (cell, row) may be overwritten."""
 
-    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
-        """Give the factor on `unit_stderr`, and df, for cells with `free` residual df."""
-        return np.sqrt(self.solutions.sums[0, span] / free), free.astype(np.float64)
+    def scale(self, span: slice, residual_df: Integers) -> tuple[Floats, Floats]:
+        """Give the factor (cell,) on `unit_stderr`, and df as (cell,) or (term, cell)."""
+        return np.sqrt(self.solutions.rss[span] / residual_df), residual_df.astype(np.float64)
 
-    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
-        """Give the status bits that this model adds."""
+    def flags(self, span: slice, count: Integers, residual_df: Integers) -> Integers:
+        """Give the status bits that this model adds to cells with `count` values."""
         return np.zeros_like(count)
 
     def adjust(self, span: slice, goodness: dict[str, Floats]) -> dict[str, Floats]:
@@ -63,13 +78,15 @@ class Classical:
 
 
 class Serial(Classical):
-    """The default on a time axis. See `serial`."""
+    """The default on a time axis. See "The serial test" in docs/methods.md."""
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Keep the residuals' `Power`."""
         n_bands = bands.most_bands(self.design.n_rows, smooth=self.design.is_smooth)
-        by_season = {} if self.design.seasons is None else {"season_power": (bands.N_SEASONS,)}
-        return {"band_power": (n_bands,), "lag1": ()} | by_season
+        shapes: dict[str, tuple[int, ...]] = {"band_power": (n_bands,), "lag1": ()}
+        if self.design.seasons is not None:
+            shapes["season_power"] = (bands.N_SEASONS,)
+        return shapes
 
     def workspace(self) -> Workspace:
         """Make room for each design's noise models, and for a second pass over each series."""
@@ -79,56 +96,59 @@ class Serial(Classical):
         )
 
     def prepare(self, factor: Factor) -> tuple[sandwich.SerialTest, sandwich.Contrasts] | None:
-        """Find each term's variance under each noise model."""
-        if (test := sandwich.SerialTest.of(self.design, factor)) is None:
+        """Find each term's variance under each noise model, if the record is long enough."""
+        test = sandwich.SerialTest.of(self.design, factor)
+        if test is None:
             return None
         terms = slice(self.design.n_cycle, None)
         # Unit length keeps the variances near one, whatever the predictors' units.
-        rows = factor.estimator[:, terms]
-        rows = rows / np.linalg.norm(rows, axis=-1, keepdims=True)
-        return test, test.contrasts(rows, ~self.design.in_time[terms])
+        contrasts = factor.estimator[:, terms]
+        unit_contrasts = contrasts / np.linalg.norm(contrasts, axis=-1, keepdims=True)
+        may_drift = ~self.design.in_time[terms]
+        return test, test.contrasts(unit_contrasts, may_drift)
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
-        """Weigh the noise models."""
+        """Weigh the noise models by the residuals' spectrum."""
         if prepared is None:
             return
         test, contrasts = prepared
         power = test.spectrum.power(residuals)
-        relative, df = test.t_test(power, contrasts)
+        relative_stderr, df = test.t_test(power, contrasts)
         # A NaN would hide the zero unit_stderr that marks an aliased term.
-        relative = np.where(relative > 0, relative, 1)
+        relative_stderr = np.where(relative_stderr > 0, relative_stderr, 1)
         unit_stderr = self.solutions.unit_stderr
-        scatter(relative * unit_stderr.take(batch.cells, axis=1).T, batch.cells, unit_stderr)
-        scatter(df, batch.cells, self.df)
+        rescaled = relative_stderr * unit_stderr.take(batch.cells, axis=1).T
+        _scatter(rescaled, batch.cells, unit_stderr)
+        _scatter(df, batch.cells, self.df)
         self.keep(batch, test.spectrum, power)
 
     def keep(self, batch: Batch, spectrum: Spectrum, power: Power) -> None:
         """Put a batch's power in `state`."""
-        scatter(power.bands, batch.cells, self.state["band_power"])
+        _scatter(power.bands, batch.cells, self.state["band_power"])
         self.state["lag1"][batch.cells] = power.lag1
         if power.seasons is not None:
-            scatter(power.seasons, batch.cells, self.state["season_power"])
+            _scatter(power.seasons, batch.cells, self.state["season_power"])
 
-    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
-        """Give no value where the residuals vanish."""
-        rss = self.solutions.sums[0, span]
+    def scale(self, span: slice, residual_df: Integers) -> tuple[Floats, Floats]:
+        """Scale by the root of RSS, and give no df where the residuals vanish."""
+        rss = self.solutions.rss[span]
         return np.sqrt(rss), np.where(rss > 0, self.df[:, span], np.nan)
 
-    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+    def flags(self, span: slice, count: Integers, residual_df: Integers) -> Integers:
         """Flag short records."""
-        return sandwich.flags(count, free)
+        return sandwich.flags(count, residual_df)
 
 
 class _OwnDf(Classical):
-    """A model that finds each cell's degrees of freedom, in place of n - p."""
+    """A model that finds each cell's degrees of freedom, in place of n - p. Terms share them."""
 
-    def scale(self, span: slice, free: Integers) -> tuple[Floats, Floats]:
+    def scale(self, span: slice, residual_df: Integers) -> tuple[Floats, Floats]:
         """Spread the residual sum of squares over those df."""
-        return np.sqrt(self.solutions.sums[0, span] / self.df[0, span]), self.df[:, span]
+        return np.sqrt(self.solutions.rss[span] / self.df[0, span]), self.df[:, span]
 
-    def flags(self, span: slice, count: Integers, free: Integers) -> Integers:
+    def flags(self, span: slice, count: Integers, residual_df: Integers) -> Integers:
         """Flag cells with no degrees of freedom left."""
-        return (self.df[0, span] <= 0) * Status.TOO_SHORT_TO_TEST
+        return flag_where(self.df[0, span] <= 0, Status.TOO_SHORT_TO_TEST)
 
 
 class EffectiveSize(_OwnDf):
@@ -143,52 +163,69 @@ class EffectiveSize(_OwnDf):
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         """Find the effective degrees of freedom."""
+        cells = batch.cells
         rho = np.vecdot(residuals[:, 1:], residuals[:, :-1]) / np.vecdot(residuals, residuals)
-        rank, base_rank = self.solutions.ranks[:, batch.cells]
-        of_cycle = base_rank - self.design.intercept
-        effective = (factor.counts - of_cycle) * (1 - rho) / (1 + rho)
-        self.df[:, batch.cells], self.state["rho"][batch.cells] = effective - (rank - of_cycle), rho
+        cycle_rank = self.solutions.base_rank[cells] - self.design.intercept
+        n_terms = self.solutions.rank[cells] - cycle_rank
+        effective_size = (factor.counts - cycle_rank) * (1 - rho) / (1 + rho)
+        self.df[:, cells] = effective_size - n_terms
+        self.state["rho"][cells] = rho
 
 
-class _Sandwich(Classical):
+class _FullCovariance(Classical):
     """A model that keeps each cell's covariance of U'y, per unit of residual variance."""
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Keep the covariance's lower triangle."""
         n_columns = len(self.design.columns)
         return {"covariance": (n_columns * (n_columns + 1) // 2,)}
 
     def workspace(self) -> Workspace:
+        """Make room for the products of each column with the residuals."""
         return Workspace(equal_counts=True, per_cell=2 * self.design.columns.size)
 
     def record(self, batch: Batch, factor: Factor, covariance: Floats) -> None:
-        covariance = np.where(np.isfinite(covariance), covariance, np.eye(covariance.shape[1]))
-        rows, columns = np.tril_indices(covariance.shape[1])
+        """Keep covariances (cell, column, column), and set the standard errors from them.
+
+        Where one is undefined, as in an exact fit, the classical one stands in.
+        """
+        n_columns = covariance.shape[1]
+        covariance = np.where(np.isfinite(covariance), covariance, np.eye(n_columns))
+        rows, columns = np.tril_indices(n_columns)
         self.state["covariance"][:, batch.cells] = covariance[:, rows, columns].T
-        terms = factor.estimator[:, self.design.n_cycle :]
-        self.solutions.unit_stderr[:, batch.cells] = np.sqrt(np.vecdot(terms @ covariance, terms)).T
+        contrasts = factor.estimator[:, self.design.n_cycle :]
+        variances = np.vecdot(contrasts @ covariance, contrasts)
+        self.solutions.unit_stderr[:, batch.cells] = np.sqrt(variances).T
 
     def standardised(self, batch: Batch, factor: Factor, residuals: Floats) -> Floats:
-        variance = self.solutions.sums[0, batch.cells] / (factor.counts - factor.kept.sum(axis=1))
-        scaled: Floats = residuals / np.sqrt(variance)[:, None]
-        return scaled
+        """Divide residuals (cell, row) by their classical standard deviation."""
+        residual_df = factor.counts - factor.kept.sum(axis=1)
+        variance = self.solutions.rss[batch.cells] / residual_df
+        return np.asarray(residuals / np.sqrt(variance)[:, None])
 
 
-class NeweyWest(_Sandwich):
+class NeweyWest(_FullCovariance):
     """The HAC covariance with Bartlett weights, no prewhitening and no adjustment for df."""
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
-        """Sum the scores' products as the squares of their running sums."""
-        count = int(factor.counts[0])
-        lags = int(4 * (count / 100) ** (2 / 9)) if self.bandwidth is None else self.bandwidth
+        """Sum the scores' products, as the squares of their sums over sliding windows.
+
+        Two rows that are k apart fall together in n_lags + 1 - k windows, which is in proportion to
+        Bartlett's weight.
+        """
+        n_rows = int(factor.counts[0])
+        n_lags = self.bandwidth
+        if n_lags is None:
+            n_lags = int(4 * (n_rows / 100) ** (2 / 9))  # Newey and West's rule
+        n_lags = min(n_lags, n_rows)
+        window = n_lags + 1
         scores = factor.basis * self.standardised(batch, factor, residuals)[:, None]
-        # Each pair of rows k apart falls together in lags + 1 - k windows: Bartlett's weight.
-        lags = min(lags, count)
-        running = np.cumsum(np.pad(scores[..., :count], [(0, 0), (0, 0), (0, lags)]), axis=-1)
-        running[..., lags + 1 :] -= running[..., : -lags - 1].copy()
-        self.record(batch, factor, running @ running.swapaxes(1, 2) / (lags + 1))
+        sums = np.cumsum(np.pad(scores[..., :n_rows], [(0, 0), (0, 0), (0, n_lags)]), axis=-1)
+        sums[..., window:] -= sums[..., :-window].copy()
+        self.record(batch, factor, sums @ sums.swapaxes(1, 2) / window)
 
 
-class Jackknife(_Sandwich):
+class Jackknife(_FullCovariance):
     """The HC3 covariance: independent errors, each of its own variance."""
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
@@ -199,14 +236,15 @@ class Jackknife(_Sandwich):
         self.record(batch, factor, scores @ scores.swapaxes(1, 2))
 
 
-class Autoregressive(_Sandwich):
-    """Generalised least squares. It alone changes the estimates."""
+class Autoregressive(_FullCovariance):
+    """Generalised least squares with AR(1) errors. It alone changes the estimates."""
 
     extra_parameters = 1
 
     def __init__(self, design: Design, solutions: Solutions, bandwidth: int | None) -> None:
         super().__init__(design, solutions, bandwidth)
-        self._r2, self._log_determinant = np.zeros((2, self.df.shape[1]))
+        self._r2 = np.zeros_like(solutions.rss)
+        self._log_determinant = np.zeros_like(solutions.rss)
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Keep the autocorrelation too."""
@@ -214,59 +252,64 @@ class Autoregressive(_Sandwich):
 
     def workspace(self) -> Workspace:
         """Make room for the Gram matrices."""
-        return Workspace(True, self.design.n_rows + 4 * len(self.design.columns) ** 2)
+        per_cell = self.design.n_rows + 4 * len(self.design.columns) ** 2
+        return Workspace(equal_counts=True, per_cell=per_cell)
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         """Move the estimates, unless the fit is exact."""
-        cells, count, sums = batch.cells, factor.counts[0], self.solutions.sums
-        rss, explained = sums[:2, cells]
-        steps = self.design.steps.take(batch.rows[:, :count])
-        fit = gls.fit_ar1(factor.unpadded_basis, residuals[:, :count], steps)
-        moved = (rss > 0) & np.isfinite(fit.rss)
-        shift = np.where(moved[:, None], fit.shift, 0)
+        cells = batch.cells
+        n_rows = factor.counts[0]
+        rss = self.solutions.rss[cells]
+        explained = self.solutions.explained[cells]
+        steps = self.design.steps.take(batch.rows[:, :n_rows])
+        whitened = gls.fit_ar1(factor.unpadded_basis, residuals[:, :n_rows], steps)
+        moved = (rss > 0) & np.isfinite(whitened.rss)
+        shift = np.where(moved[:, None], whitened.shift, 0)
+
         self.solutions.coef[:, cells] += (factor.estimator @ shift[..., None])[..., 0].T
+        self.solutions.rss[cells] = np.where(moved, whitened.rss, rss)
         self._r2[cells] = (explained - np.vecdot(shift, shift)) / (explained + rss)
-        self._log_determinant[cells], sums[0, cells] = (
-            fit.log_determinant,
-            np.where(moved, fit.rss, rss),
-        )
-        self.state["rho"][cells] = np.where(moved, fit.rho, np.nan)
-        self.record(batch, factor, np.where(moved[:, None, None], fit.inverse_gram, np.nan))
+        self._log_determinant[cells] = whitened.log_determinant
+        self.state["rho"][cells] = np.where(moved, whitened.rho, np.nan)
+        self.record(batch, factor, np.where(moved[:, None, None], whitened.inverse_gram, np.nan))
 
     def adjust(self, span: slice, goodness: dict[str, Floats]) -> dict[str, Floats]:
         """Measure R2 on the residuals as they are, and charge the likelihood for the whitening."""
-        r2, charge = (
-            np.where(np.isnan(goodness["r2"]), np.nan, self._r2[span]),
-            self._log_determinant[span],
-        )
-        unexplained = np.where(
-            r2 == 1, 0, (1 - goodness["r2_adj"]) / (1 - goodness["r2"]) * (1 - r2)
-        )
-        changed = {"r2": r2, "r2_adj": 1 - unexplained, "loglik": goodness["loglik"] - charge / 2}
-        return goodness | changed | {name: goodness[name] + charge for name in ("aic", "bic")}
+        r2 = np.where(np.isnan(goodness["r2"]), np.nan, self._r2[span])
+        df_ratio = (1 - goodness["r2_adj"]) / (1 - goodness["r2"])
+        log_determinant = self._log_determinant[span]
+        return goodness | {
+            "r2": r2,
+            "r2_adj": np.where(r2 == 1, 1, 1 - df_ratio * (1 - r2)),
+            "loglik": goodness["loglik"] - log_determinant / 2,
+            "aic": goodness["aic"] + log_determinant,
+            "bic": goodness["bic"] + log_determinant,
+        }
 
 
-class FromControl(_OwnDf, _Sandwich):
-    """The covariance that a control run's segments give. See `control`."""
+class FromControl(_OwnDf, _FullCovariance):
+    """The covariance among the segments of a control run. See `Control.covariance`."""
 
     def __init__(self, design: Design, solutions: Solutions, control: Control) -> None:
-        super().__init__(design, solutions, None)
+        super().__init__(design, solutions, bandwidth=None)
         self._control = control
 
     def workspace(self) -> Workspace:
         """Make room for each column's products with the noise."""
-        shared = len(self._control.runs) == 1 and not np.ptp(self._control.runs[0].cell_offsets)
+        runs = self._control.runs
         size = (len(self.design.columns) + 2) * self._control.n_values
-        return Workspace(True, 0, size) if shared else Workspace(True, size)
+        cells_share_noise = len(runs) == 1 and not np.ptp(runs[0].cell_offsets)
+        if cells_share_noise:
+            return Workspace(equal_counts=True, per_design=size)
+        return Workspace(equal_counts=True, per_cell=size)
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         """Keep the covariance in units of RSS over the control's df, as `FittedBatch` reads it."""
         covariance, df = self._control.covariance(self.design, factor, batch.cells)
         self.df[:, batch.cells] = df
-        per_unit = df / self.solutions.sums[0, batch.cells]
-        self.record(
-            batch, factor, covariance * np.where(per_unit > 0, per_unit, np.nan)[:, None, None]
-        )
+        inverse_unit = df / self.solutions.rss[batch.cells]
+        inverse_unit = np.where(inverse_unit > 0, inverse_unit, np.nan)
+        self.record(batch, factor, covariance * inverse_unit[:, None, None])
 
 
 ERROR_MODELS: dict[str, type[Classical]] = {
@@ -285,3 +328,11 @@ def unpack_covariance(packed: AnyArray, n_columns: int) -> Floats:
     covariance = np.empty((packed.shape[1], n_columns, n_columns))
     covariance[:, rows, columns] = covariance[:, columns, rows] = packed.T
     return covariance
+
+
+@kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
+def _scatter(values: Floats, cells: Integers, results: Floats) -> None:
+    """Put a batch's values (cell, statistic) in their places in `results` (statistic, cell)."""
+    for statistic in range(values.shape[1]):
+        for place in range(len(cells)):
+            results[statistic, np.uint64(cells[place])] = values[place, statistic]

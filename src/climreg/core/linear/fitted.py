@@ -1,20 +1,20 @@
 """Returning to fitted cells: their designs are factorised again, and no y is needed.
 
 Contrasts are held in the coordinates of the orthonormal basis, where the classical covariance is a
-multiple of the identity and nothing is ill-conditioned. Arrays are (design, cell, ...), as in
-`spectrum`.
+multiple of the identity and nothing is ill-conditioned. Arrays are (design, cell, ...), where the
+second axis runs over the cells that share a design. So one matrix product serves both a batch with
+one design and a batch with one for each cell.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Scheduler, spans
 from climreg.core.cells import Cells
-from climreg.core.coverage import Batch, Coverage
+from climreg.core.coverage import Batch, Coverage, is_ragged, unpack_rows
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
 from climreg.core.linalg import diagonal, inverse_on, nonzero
@@ -22,15 +22,25 @@ from climreg.core.linear.error_models import unpack_covariance
 from climreg.core.refit import predicted_at
 from climreg.core.serial import sandwich
 from climreg.core.serial.spectrum import Power
-from climreg.core.status import UNFITTED, Status
+from climreg.core.status import Status, has_flag, is_fitted
 from climreg.core.sweep import Workspace, sweep
 
-_BATCH_VALUES = 200_000
+# Fitted values are found this many at a time, which stay in cache, and for at least so many cells.
+_SPAN_VALUES = 200_000
+_LEAST_SPAN_CELLS = 16
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A fit of many cells. `kept` holds what `fit_cells` gave, with cells along the last axis."""
+    """A fit of many cells.
+
+    Attributes
+    ----------
+    errors
+        The name of the model of the errors.
+    kept
+        What `fit_cells` gave, with cells along the last axis.
+    """
 
     design: Design
     errors: str
@@ -39,11 +49,11 @@ class Fitted:
     @cached_property
     def coverage(self) -> Coverage:
         """The rows that each cell was fitted on."""
-        count, n_rows = self.kept["nobs"].astype(np.int64), self.design.n_rows
-        ragged = ((count > 0) & (count < n_rows)).any()
-        return Coverage(
-            n_rows, count, np.array(self.kept["present"], order="C") if ragged else None
-        )
+        count = self.kept["nobs"].astype(np.int64)
+        present = None
+        if is_ragged(count, self.design.n_rows):
+            present = np.array(self.kept["present"], order="C")
+        return Coverage(self.design.n_rows, count, present)
 
     def revisit(
         self,
@@ -54,66 +64,103 @@ class Fitted:
         per_cell: int = 0,
         per_design: int = 0,
     ) -> dict[str, Floats]:
-        """Collect what `work` gives, as (design, cell, ...), into arrays of (..., cell).
+        """Call `work` on batches of the fitted cells, and collect what it gives.
 
-        Cells without a fit are NaN. `per_cell` and `per_design` are its needs of work space.
+        Parameters
+        ----------
+        work
+            Gives named arrays that broadcast to (design, cell, ...).
+        shapes
+            The shape of each of those for one cell.
+        per_cell, per_design
+            The memory that `work` takes, as in `Workspace`.
+
+        Returns
+        -------
+        dict of arrays of (..., cell)
+            NaN in the cells that have no fit.
         """
         count = self.coverage.count
         results = {name: np.full((*shape, len(count)), np.nan) for name, shape in shapes.items()}
 
-        def fitted_batch(batch: Batch, factor: Factor, test: sandwich.SerialTest | None) -> None:
-            here = FittedBatch(self, batch, factor, test)
-            for name, values in work(here).items():
-                whole = np.broadcast_to(values, here.layout + shapes[name])
-                results[name][..., batch.cells] = np.moveaxis(
-                    whole.reshape(len(batch.cells), *shapes[name]), 0, -1
-                )
+        def collect(batch: Batch, factor: Factor, test: sandwich.SerialTest | None) -> None:
+            fits = FittedBatch(self, batch, factor, test)
+            for name, values in work(fits).items():
+                by_design = np.broadcast_to(values, fits.layout + shapes[name])
+                by_cell = by_design.reshape(len(batch.cells), *shapes[name])
+                results[name][..., batch.cells] = np.moveaxis(by_cell, 0, -1)
 
-        base = sandwich.workspace(self.design) if self.errors == "serial" else Workspace()
-        per_cell += base.per_cell + len(self.design.columns) ** 2
-        workspace = Workspace(True, per_cell, per_design + base.per_design)
-        cells = np.flatnonzero((self.kept["status"] & UNFITTED == 0) & (count > 0))
+        for_test = sandwich.workspace(self.design) if self.errors == "serial" else Workspace()
+        workspace = Workspace(
+            equal_counts=True,
+            per_cell=per_cell + for_test.per_cell + len(self.design.columns) ** 2,
+            per_design=per_design + for_test.per_design,
+        )
         sweep(
             self.design,
             self.coverage,
-            cells,
-            self._prepare,
-            fitted_batch,
+            np.flatnonzero(is_fitted(self.kept["status"]) & (count > 0)),
+            self._serial_test,
+            collect,
             workspace=workspace,
             schedule=schedule,
         )
         return results
 
     def along_rows(self, used: Booleans, y: Cells | None = None, *, schedule: Scheduler) -> Floats:
-        """Give X b, or `y` less that, as (row, cell). The design has the rows that are `used`."""
-        kept, design = self.kept, self.design
-        values = np.full((len(used), len(kept["status"])), np.nan)
+        """Give the fitted values X b or, with `y`, the residuals, as (row, cell).
 
-        def work(span: slice) -> None:
+        `used` (row,) marks the rows that the design has. The others are NaN, as are a cell's gaps.
+        """
+        kept = self.kept
+        n_rows = self.design.n_rows
+        n_cells = len(kept["status"])
+        results = np.full((len(used), n_cells), np.nan)
+
+        def fill_span(span: slice) -> None:
             coef = np.vstack([kept["cycle_coef"][:, span], np.nan_to_num(kept["coef"][:, span])])
             with np.errstate(invalid="ignore"):
-                total = predicted_at(coef, design.at_cells(span))
-                total = total if y is None else y.gather(span).T - total
-            has = np.unpackbits(kept["present"][:, span], 0, design.n_rows, "little").view(np.bool_)
-            values[used, span] = np.where(
-                has & (kept["status"][span] & UNFITTED == 0), total, np.nan
-            )
+                values = predicted_at(coef, self.design.at_cells(span))
+                if y is not None:
+                    values = y.gather(span).T - values
+            known = unpack_rows(kept["present"][:, span], n_rows) & is_fitted(kept["status"][span])
+            results[used, span] = np.where(known, values, np.nan)
 
-        schedule(work, spans(values.shape[1], max(16, _BATCH_VALUES // design.n_rows)))
-        return values
+        schedule(fill_span, spans(n_cells, max(_LEAST_SPAN_CELLS, _SPAN_VALUES // n_rows)))
+        return results
 
-    def _prepare(self, factor: Factor) -> sandwich.SerialTest | None:
-        return sandwich.SerialTest.of(self.design, factor) if self.errors == "serial" else None
+    def _serial_test(self, factor: Factor) -> sandwich.SerialTest | None:
+        if self.errors != "serial":
+            return None
+        return sandwich.SerialTest.of(self.design, factor)
 
 
 @dataclass(frozen=True)
 class FittedBatch:
-    """One batch of fitted cells, and their errors."""
+    """One batch of fitted cells that have equally many rows, and their errors.
+
+    `serial_test` is None under any other model of the errors, and where a record is too short.
+    """
 
     fitted: Fitted
     batch: Batch
     factor: Factor
-    test: sandwich.SerialTest | None
+    serial_test: sandwich.SerialTest | None
+
+    @property
+    def design(self) -> Design:
+        """The design, on all rows."""
+        return self.fitted.design
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows that each cell has."""
+        return int(self.factor.counts[0])
+
+    @property
+    def rows(self) -> AnyArray:
+        """Those rows, as (pattern, row)."""
+        return self.batch.rows[:, : self.n_rows]
 
     @property
     def layout(self) -> tuple[int, int]:
@@ -121,110 +168,127 @@ class FittedBatch:
         n_designs = len(self.factor.basis)
         return n_designs, len(self.batch.cells) // n_designs
 
-    def of(self, name: str) -> AnyArray:
-        """Give something kept, as (design, cell, ...)."""
-        values = np.moveaxis(self.fitted.kept[name][..., self.batch.cells], -1, 0)
-        return np.reshape(values, (*self.layout, *values.shape[1:]))
+    def by_design(self, values: AnyArray) -> AnyArray:
+        """Reshape the batch's values from (cell, ...) to (design, cell, ...)."""
+        return values.reshape(*self.layout, *values.shape[1:])
+
+    def statistic(self, name: str) -> AnyArray:
+        """Give something that the fit kept, as (design, cell, ...)."""
+        values = self.fitted.kept[name][..., self.batch.cells]
+        return self.by_design(np.moveaxis(values, -1, 0))
 
     @cached_property
     def coef(self) -> Floats:
-        """The coefficient of every column, with zero for an aliased one."""
-        coef: Floats = np.concatenate([self.of("cycle_coef"), self.of("coef")], axis=-1)
+        """The coefficients (design, cell, column), with zero for an aliased column."""
+        coef: Floats = np.concatenate([self.statistic("cycle_coef"), self.statistic("coef")], -1)
         return np.nan_to_num(coef)
 
     @cached_property
-    def free(self) -> Floats:
+    def residual_df(self) -> Floats:
         """The residual degrees of freedom, as (design, 1)."""
-        return np.asarray(
-            self.factor.counts[0] - self.factor.kept.sum(axis=1, keepdims=True), np.float64
-        )
+        rank = self.factor.kept.sum(axis=1, keepdims=True)
+        return np.asarray(self.n_rows - rank, np.float64)
 
     @cached_property
     def rss(self) -> Floats:
-        """The residual sum of squares."""
-        return np.asarray(self.of("sigma2") * self.free)
+        """The residual sum of squares, as (design, cell)."""
+        return np.asarray(self.statistic("sigma2") * self.residual_df)
 
     @cached_property
     def triangle(self) -> Floats:
-        """R of X = U R for the terms beyond the base, with a unit in place of an aliased one."""
-        n_base = self.fitted.design.n_base
+        """R of X = U R for the terms beyond the base, with a one in place of an aliased term."""
+        n_base = self.design.n_base
         aliased = diagonal(~self.factor.kept[:, n_base:])
         return np.asarray(np.linalg.inv(self.factor.estimator[:, n_base:, n_base:] + aliased))
 
-    def drifts(self, matrix: Floats) -> bool:
-        """Tell whether constraints (constraint, column) are on predictors, and not on time."""
-        design, involved = self.fitted.design, nonzero(matrix.T)
+    def allows_for_drift(self, matrix: Floats) -> bool:
+        """Tell whether the test of constraints (constraint, column) allows for a drift.
+
+        It does if they are on predictors, and on no term in time.
+        """
+        design = self.design
+        involved = nonzero(matrix.T)
+        on_predictors = involved[~design.in_time].any()
         on_time = (involved & design.in_time)[design.n_base :].any()
-        return bool(involved[~design.in_time].any() and not on_time)
+        return bool(on_predictors and not on_time)
 
-    def single(self, contrasts: Floats) -> tuple[Floats, Floats]:
-        """Give the standard error and df of predictions (design, contrast, column) from U'y."""
-        lengths = np.linalg.norm(contrasts, axis=-1)[:, None]
-        unit = contrasts / np.where(lengths > 0, lengths, 1).swapaxes(1, 2)
-        if self.test is not None:
-            drifts = np.full(unit.shape[1], not self.fitted.design.in_time.all())
-            relative, df = self.test.t_test(
-                self._power, self.test.contrasts(unit, drifts, new=True)
-            )
-            stderr = relative.reshape(*self.layout, -1) * np.sqrt(self.rss)[..., None]
-            df = df.reshape(stderr.shape)
-        else:
+    def prediction_stderr(self, contrasts: Floats) -> tuple[Floats, Floats]:
+        """Give the standard errors and df of predictions, as (design, cell, contrast).
+
+        `contrasts` (design, contrast, column) are the predictions' weights on U'y.
+        """
+        lengths = np.linalg.norm(contrasts, axis=-1)
+        unit = contrasts / np.where(lengths > 0, lengths, 1)[..., None]
+        test = self.serial_test
+        if test is None:
             covariance, df = self._covariance()
-            stderr, df = (
-                np.sqrt(np.vecdot(unit[:, None] @ covariance, unit[:, None])),
-                df[..., None],
-            )
-        return np.where(self._testable[..., None], stderr * lengths, np.nan), df
+            unit_stderr = np.sqrt(np.vecdot(unit[:, None] @ covariance, unit[:, None]))
+            df = df[..., None]
+        else:
+            may_drift = np.full(unit.shape[1], not self.design.in_time.all())
+            relative, df = test.t_test(self._power, test.contrasts(unit, may_drift, new=True))
+            unit_stderr = self.by_design(relative) * np.sqrt(self.rss)[..., None]
+            df = self.by_design(df)
+        return np.where(self._testable[..., None], unit_stderr * lengths[:, None], np.nan), df
 
-    def joint(self, rows: Floats, *, drift: bool) -> tuple[Floats, Floats]:
-        """Give the precision matrix and df of contrasts that are orthonormal, or else zero."""
-        if self.test is not None:
-            precision, df = self.test.joint_test(self._power, rows, drift=drift)
+    def joint_precision(self, contrasts: Floats, *, drift: bool) -> tuple[Floats, Floats]:
+        """Give the inverse covariance (design, cell, q, q) of contrasts, and df (design, cell).
+
+        `contrasts` (design, q, column) are weights on U'y. They are orthonormal, or else zero.
+        """
+        if self.serial_test is None:
+            covariance, df = self._covariance()
+            of_contrasts = contrasts[:, None] @ covariance @ contrasts.swapaxes(1, 2)[:, None]
+            precision = inverse_on(of_contrasts, nonzero(contrasts)[:, None])
+        else:
+            precision, df = self.serial_test.joint_test(self._power, contrasts, drift=drift)
             precision = precision / self.rss[..., None, None]
-        else:
-            covariance, df = self._covariance()
-            precision = inverse_on(
-                rows[:, None] @ covariance @ rows.swapaxes(1, 2)[:, None], nonzero(rows)[:, None]
-            )
         known = self._testable & (self.rss > 0)
         return np.where(known[..., None, None], precision, np.nan), np.where(known, df, np.nan)
 
     def variance_df(self) -> tuple[Floats, Floats]:
         """Give the expected RSS per unit of error variance, and the df of its chi-square."""
-        if self.test is not None:
-            expected, df = self.test.variance_df(self._power)
-            return expected, np.where(self._testable, df, np.nan)
-        rho = self.of("rho") if "rho" in self.fitted.kept else np.zeros(self.layout)
-        df = np.where(self._testable, self.free * (1 - rho**2) / (1 + rho**2), np.nan)
-        return self.free, df
+        if self.serial_test is not None:
+            expected_rss, df = self.serial_test.variance_df(self._power)
+        else:
+            expected_rss = df = self.residual_df
+            if "rho" in self.fitted.kept:
+                # The squares of AR(1) errors have the autocorrelation rho^2.
+                rho = self.statistic("rho")
+                df = df * (1 - rho**2) / (1 + rho**2)
+        return expected_rss, np.where(self._testable, df, np.nan)
 
-    def noise(self, seasons: Bytes | None) -> tuple[Floats, Floats]:
-        """Give the errors' variance at new rows in these months, and its df."""
-        variance, df = self.of("sigma2")[..., None], self.free[..., None]
-        if self.test is not None and self.test.spectrum.seasons is not None and seasons is not None:
-            spectrum = self.test.spectrum
-            variance = variance * spectrum.season_variances(self._power)[..., seasons]
-            df = df * spectrum.season_df()[..., seasons]
+    def noise_variance(self, seasons: Bytes | None) -> tuple[Floats, Floats]:
+        """Give the errors' variance at new rows in these months (row,), and its df.
+
+        Both broadcast to (design, cell, row).
+        """
+        variance = self.statistic("sigma2")[..., None]
+        df = self.residual_df[..., None]
+        test = self.serial_test
+        if test is not None and test.spectrum.seasons is not None and seasons is not None:
+            variance = variance * test.spectrum.season_variances(self._power)[..., seasons]
+            df = df * test.spectrum.season_df()[..., seasons]
         return variance, df
 
     @cached_property
     def _testable(self) -> Booleans:
-        return np.asarray(
-            (self.of("status") & Status.TOO_SHORT_TO_TEST == 0)
-            & ~np.isnan(self.of("df")).all(axis=-1)
-            & ~np.isnan(self.rss)
-        )
+        too_short = has_flag(self.statistic("status"), Status.TOO_SHORT_TO_TEST)
+        has_no_df = np.isnan(self.statistic("df")).all(axis=-1)
+        return np.asarray(~(too_short | has_no_df | np.isnan(self.rss)))
 
     @cached_property
     def _power(self) -> Power:
-        assert self.test is not None
-        return Power.kept(self.fitted.kept, self.batch.cells, self.test.spectrum)
+        assert self.serial_test is not None
+        return Power.kept(self.fitted.kept, self.batch.cells, self.serial_test.spectrum)
 
     def _covariance(self) -> tuple[Floats, Floats]:
         """Give the covariance of U'y and its df, under any model but the serial one."""
-        n_columns, df = self.factor.kept.shape[1], np.fmax.reduce(self.of("df"), axis=-1)
-        shape: Any = np.eye(n_columns)
+        n_columns = len(self.design.columns)
+        # The terms have one df, but an aliased one has NaN.
+        df = np.fmax.reduce(self.statistic("df"), axis=-1)
+        per_unit_variance: Floats = np.eye(n_columns)
         if "covariance" in self.fitted.kept:
             packed = self.fitted.kept["covariance"][:, self.batch.cells]
-            shape = unpack_covariance(packed, n_columns).reshape(*self.layout, n_columns, n_columns)
-        return (self.rss / df)[..., None, None] * shape, df
+            per_unit_variance = self.by_design(unpack_covariance(packed, n_columns))
+        return (self.rss / df)[..., None, None] * per_unit_variance, df

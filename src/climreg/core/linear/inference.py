@@ -1,4 +1,9 @@
-"""Joint tests, predictions and shares of variance for fitted cells."""
+"""Joint tests, predictions and shares of variance for fitted cells.
+
+A row of L in L b, or a new row of X, weighs the coefficients. Times the estimator R^-1 it becomes
+a *contrast*, which weighs U'y. Under serial errors, the formulas are those of "The serial test" in
+docs/methods.md.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,16 +13,25 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from climreg.core.arrays import AnyArray, Bytes, Floats, Scheduler, spans
+from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Scheduler, spans
 from climreg.core.cells import Cells
-from climreg.core.linalg import inverse_on, nonzero
+from climreg.core.design import Design
+from climreg.core.linalg import inverse_on, nonzero, quadratic_form
 from climreg.core.linear.fitted import Fitted, FittedBatch
 from climreg.core.serial.noise import N_MODELS
 
 # A direction shorter than this, among constraints of unit length, repeats the others.
 _REDUNDANT = 1e-12
+# A new row may pass the fitted ones by this share, for rounding, and be no extrapolation.
 _ROUNDING = 1e-9
+# Predictions are assessed this many at a time, since each takes memory for every noise model.
 _CONTRASTS_AT_ONCE = 1024
+
+_TEST_STATISTICS = ("fvalue", "df_num", "df", "sum_sq")
+_PREDICTION_STATISTICS = ("mean", "stderr", "df", "extrapolated", "noise", "noise_df")
+
+
+# Tests and intervals.
 
 
 @dataclass(frozen=True)
@@ -42,52 +56,128 @@ class Hypothesis:
 def joint_tests(
     fitted: Fitted, hypotheses: Sequence[Hypothesis], schedule: Scheduler
 ) -> dict[str, Floats]:
-    """Give `fvalue`, `df_num`, `df`, `pvalue` and `sum_sq` as (hypothesis, cell).
+    """Test each hypothesis by Wald's F.
 
-    Also gives each cell's `rss` and `free`, its residual degrees of freedom.
+    Gives `fvalue`, `df_num`, `df`, `pvalue` and `sum_sq` as (hypothesis, cell). Also gives each
+    cell's `rss` and `free`, its residual degrees of freedom.
     """
 
-    def work(fitted_batch: FittedBatch) -> dict[str, Floats]:
-        each = [_test(fitted_batch, hypothesis) for hypothesis in hypotheses]
-        stacked = {name: np.stack([test[name] for test in each], axis=-1) for name in each[0]}
-        return stacked | {"rss": fitted_batch.rss, "free": fitted_batch.free}
+    def work(fits: FittedBatch) -> dict[str, Floats]:
+        tests = [_wald_test(fits, hypothesis) for hypothesis in hypotheses]
+        stacked = {name: np.stack([test[name] for test in tests], -1) for name in _TEST_STATISTICS}
+        return stacked | {"rss": fits.rss, "free": fits.residual_df}
 
-    shapes = dict.fromkeys(("fvalue", "df_num", "df", "sum_sq"), (len(hypotheses),))
-    space = _joint_space(fitted, max(len(each.matrix) for each in hypotheses))
-    found = fitted.revisit(work, {**shapes, "rss": (), "free": ()}, schedule, per_design=space)
-    pvalue = special.fdtrc(found["df_num"], found["df"], found["fvalue"])
-    return found | {"pvalue": np.asarray(pvalue, np.float64)}
+    shapes = {**dict.fromkeys(_TEST_STATISTICS, (len(hypotheses),)), "rss": (), "free": ()}
+    most_constraints = max(len(hypothesis.matrix) for hypothesis in hypotheses)
+    per_design = _joint_test_memory(fitted, most_constraints)
+    results = fitted.revisit(work, shapes, schedule, per_design=per_design)
+    pvalue = special.fdtrc(results["df_num"], results["df"], results["fvalue"])
+    return results | {"pvalue": np.asarray(pvalue, np.float64)}
 
 
 def covariance_of(fitted: Fitted, matrix: Floats, schedule: Scheduler) -> dict[str, Floats]:
-    """Give the `covariance` (constraint, constraint, cell) of L b, and the `df` of its F."""
-    size = len(matrix)
+    """Give the `covariance` (constraint, constraint, cell) of L b, and the `df` of its F.
 
-    def work(fitted_batch: FittedBatch) -> dict[str, Floats]:
-        contrasts = matrix @ fitted_batch.factor.estimator
-        rows, _ = _orthonormal(contrasts, np.zeros((*fitted_batch.layout, size)))
-        precision, df = fitted_batch.joint(rows, drift=fitted_batch.drifts(matrix))
-        back = (contrasts @ rows.swapaxes(1, 2))[:, None]
-        covariance = back @ inverse_on(precision, nonzero(rows)[:, None]) @ back.swapaxes(2, 3)
-        whole = nonzero(rows).min(axis=-1, keepdims=True)
-        return {"covariance": np.where(whole[..., None, None], covariance, np.nan), "df": df}
+    `matrix` (constraint, column) is L. The covariance is NaN where a constraint is redundant.
+    """
+    n_constraints = len(matrix)
 
-    shapes = {"covariance": (size, size), "df": ()}
-    return fitted.revisit(work, shapes, schedule, per_design=_joint_space(fitted, size))
+    def work(fits: FittedBatch) -> dict[str, Floats]:
+        contrasts = matrix @ fits.factor.estimator
+        directions, _ = _orthonormalise(contrasts, np.zeros((*fits.layout, n_constraints)))
+        precision, df = fits.joint_precision(directions, drift=fits.allows_for_drift(matrix))
+        independent = nonzero(directions)[:, None]
+        coordinates = (contrasts @ directions.swapaxes(1, 2))[:, None]
+        covariance = coordinates @ inverse_on(precision, independent) @ coordinates.swapaxes(2, 3)
+        full_rank = np.asarray(independent.all(axis=-1))
+        return {"covariance": np.where(full_rank[..., None, None], covariance, np.nan), "df": df}
+
+    shapes = {"covariance": (n_constraints, n_constraints), "df": ()}
+    per_design = _joint_test_memory(fitted, n_constraints)
+    return fitted.revisit(work, shapes, schedule, per_design=per_design)
 
 
 def variance_interval(fitted: Fitted, level: float, schedule: Scheduler) -> dict[str, Floats]:
     """Give the `interval` (bound, cell) of the error variance, from a chi-square law of RSS."""
 
-    def work(fitted_batch: FittedBatch) -> dict[str, Floats]:
-        expected, df = fitted_batch.variance_df()
-        return {"estimate": fitted_batch.rss / expected, "df": df}
+    def work(fits: FittedBatch) -> dict[str, Floats]:
+        expected_rss, df = fits.variance_df()
+        return {"estimate": fits.rss / expected_rss, "df": df}
 
-    found = fitted.revisit(work, {"estimate": (), "df": ()}, schedule)
-    distinct, places = np.unique(found["df"], return_inverse=True)
-    quantiles = special.chdtri(distinct, np.array([[1 - level], [1 + level]]) / 2)[:, places]
-    with np.errstate(divide="ignore", over="ignore"):  # next to no df leave no upper bound
-        return {"interval": found["estimate"] * found["df"] / quantiles}
+    variance = fitted.revisit(work, {"estimate": (), "df": ()}, schedule)
+    distinct_df, places = np.unique(variance["df"], return_inverse=True)
+    upper_tails = np.array([[1 - level], [1 + level]]) / 2
+    quantiles = special.chdtri(distinct_df, upper_tails)[:, places]
+    # With next to no degrees of freedom, there is no upper bound.
+    with np.errstate(divide="ignore", over="ignore"):
+        return {"interval": variance["estimate"] * variance["df"] / quantiles}
+
+
+def _joint_test_memory(fitted: Fitted, n_constraints: int) -> int:
+    """Give the doubles that a joint test takes for each design."""
+    if fitted.errors != "serial":
+        return 0
+    return 3 * N_MODELS * n_constraints**2
+
+
+def _wald_test(fits: FittedBatch, hypothesis: Hypothesis) -> dict[str, Floats]:
+    """Give the `_TEST_STATISTICS` of one hypothesis, as (design, cell)."""
+    estimator = fits.factor.estimator
+    matrix = hypothesis.matrix
+    contrasts = matrix @ estimator
+    departures = fits.coef @ matrix.T - hypothesis.values
+    lengths = np.linalg.norm(contrasts, axis=-1)
+    if hypothesis.given is not None:
+        # Only what the constraints add to the given ones is tested.
+        given, given_departures = _orthonormalise(
+            hypothesis.given @ estimator, fits.coef @ hypothesis.given.T
+        )
+        overlap = contrasts @ given.swapaxes(1, 2)
+        contrasts = contrasts - overlap @ given
+        departures = departures - given_departures @ overlap.swapaxes(1, 2)
+    directions, departures = _orthonormalise(contrasts, departures, lengths)
+    precision, df = fits.joint_precision(directions, drift=fits.allows_for_drift(matrix))
+
+    n_constraints = nonzero(directions).sum(axis=-1, keepdims=True).astype(np.float64)
+    if not hypothesis.of_terms:
+        involves_aliased = (~nonzero(estimator) & nonzero(matrix.T)).any(axis=-1)
+        n_constraints[involves_aliased] = np.nan
+    return {
+        "fvalue": quadratic_form(precision, departures) / n_constraints,
+        "df_num": np.broadcast_to(n_constraints, df.shape),
+        "df": df,
+        "sum_sq": np.where(np.isnan(n_constraints), np.nan, np.vecdot(departures, departures)),
+    }
+
+
+def _orthonormalise(
+    contrasts: Floats, departures: Floats, lengths: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Restate constraints so that their contrasts are orthonormal, or zero where redundant.
+
+    Parameters
+    ----------
+    contrasts : (design, constraint, column)
+    departures : (design, cell, constraint)
+        L b - c. It is restated with the contrasts, and both are returned.
+    lengths : (design, constraint)
+        What redundancy is judged against. By default, the contrasts' own lengths.
+    """
+    if lengths is None:
+        lengths = np.linalg.norm(contrasts, axis=-1)
+    lengths = np.where(lengths > 0, lengths, 1)
+    rotation, singular_values, directions = np.linalg.svd(
+        contrasts / lengths[..., None], full_matrices=False
+    )
+    independent = singular_values > _REDUNDANT
+    rotated = (departures / lengths[:, None]) @ rotation
+    return (
+        np.where(independent[..., None], directions, 0),
+        rotated / np.where(independent, singular_values, np.inf)[:, None],
+    )
+
+
+# Predictions.
 
 
 def predictions(
@@ -103,138 +193,135 @@ def predictions(
     `extrapolated`, all as (row, cell).
     """
     n_columns, n_new = columns.shape
-    design = fitted.design
-    shared = [k for k in range(design.n_base, n_columns) if k not in fields]
-    low, high = (
-        extreme(design.columns[shared], axis=1, keepdims=True) for extreme in (np.min, np.max)
-    )
-    slack = _ROUNDING * (high - low)
-    outside = ((columns[shared] < low - slack) | (columns[shared] > high + slack)).any(axis=0)
+    out_of_range = _out_of_range(fitted.design, columns, fields)
 
-    def work(fitted_batch: FittedBatch) -> dict[str, AnyArray]:
-        factor, new = (
-            fitted_batch.factor,
-            np.repeat(columns.T[None], fitted_batch.layout[0], axis=0),
-        )
-        for column, field in fields.items():
-            new[..., column] = field.gather(fitted_batch.batch.cells)
-        # A month that a cell never had has no level to predict from.
-        unseen = (new != 0) & ~factor.kept[:, None] & design.indicators
-        new[unseen[..., : design.n_cycle].any(axis=-1)] = np.nan
-        contrasts = new @ factor.estimator
-        stderr, df = _in_runs(fitted_batch, contrasts)
-        weights = factor.root_weights[:, : factor.counts[0]] ** 2
-        seen = (np.square(factor.unpadded_basis).sum(axis=1) / weights).max(axis=1, keepdims=True)
-        remote = np.vecdot(contrasts, contrasts) > seen * (1 + _ROUNDING)
-        remote |= ~factor.kept[:, design.n_base :].all(axis=1, keepdims=True)
-        mean = fitted_batch.coef @ new.swapaxes(1, 2)
-        flagged = (remote | outside)[:, None] & ~np.isnan(mean)
-        noise, noise_df = fitted_batch.noise(seasons)
+    def work(fits: FittedBatch) -> dict[str, AnyArray]:
+        new_rows = _new_rows(fits, columns, fields)
+        mean = fits.coef @ new_rows.swapaxes(1, 2)
+        contrasts = new_rows @ fits.factor.estimator
+        stderr, df = _prediction_stderr(fits, contrasts)
+        extrapolated = out_of_range | _is_remote(fits, contrasts)
+        noise, noise_df = fits.noise_variance(seasons)
         return {
             "mean": mean,
             "stderr": stderr,
             "df": df,
-            "extrapolated": flagged,
+            "extrapolated": extrapolated[:, None] & ~np.isnan(mean),
             "noise": noise,
             "noise_df": noise_df,
         }
 
-    shapes = dict.fromkeys(("mean", "stderr", "df", "extrapolated", "noise", "noise_df"), (n_new,))
-    per_design = n_new * (n_columns**2 + N_MODELS) if fitted.errors == "serial" else 0
-    per_cell = n_new * (n_columns + 6)
+    shapes = dict.fromkeys(_PREDICTION_STATISTICS, (n_new,))
+    per_cell = n_new * (n_columns + len(_PREDICTION_STATISTICS))
+    per_design = 0
+    if fitted.errors == "serial":
+        per_design = n_new * (n_columns**2 + N_MODELS)
     return fitted.revisit(work, shapes, schedule, per_cell=per_cell, per_design=per_design)
 
 
-def _in_runs(fitted_batch: FittedBatch, contrasts: Floats) -> tuple[Floats, Floats]:
-    """Do as `visit.single` for a run of contrasts at a time: each takes room for every model."""
-    if contrasts.shape[1] <= _CONTRASTS_AT_ONCE:
-        return fitted_batch.single(contrasts)
-    stderr, df = np.empty((2, *fitted_batch.layout, contrasts.shape[1]))
-    for run in spans(contrasts.shape[1], _CONTRASTS_AT_ONCE):
-        stderr[..., run], df[..., run] = fitted_batch.single(contrasts[:, run])
+def _new_rows(fits: FittedBatch, columns: Floats, fields: Mapping[int, Cells]) -> Floats:
+    """Give X at the new rows, as (design, row, column)."""
+    n_designs, _ = fits.layout
+    new_rows = np.repeat(columns.T[None], n_designs, axis=0)
+    for column, field in fields.items():
+        new_rows[..., column] = field.gather(fits.batch.cells)
+    # A month that a cell never had has no level to predict from.
+    levels = slice(fits.design.n_levels)
+    in_unseen_month = (new_rows[..., levels] != 0) & ~fits.factor.kept[:, None, levels]
+    new_rows[in_unseen_month.any(axis=-1)] = np.nan
+    return new_rows
+
+
+def _out_of_range(design: Design, columns: Floats, fields: Mapping[int, Cells]) -> Booleans:
+    """Tell at which new rows a predictor that the cells share lies outside its fitted range."""
+    shared = [column for column in range(design.n_base, len(columns)) if column not in fields]
+    low = design.columns[shared].min(axis=1, keepdims=True)
+    high = design.columns[shared].max(axis=1, keepdims=True)
+    slack = _ROUNDING * (high - low)
+    outside = (columns[shared] < low - slack) | (columns[shared] > high + slack)
+    return np.asarray(outside.any(axis=0))
+
+
+def _is_remote(fits: FittedBatch, contrasts: Floats) -> Booleans:
+    """Tell which new rows (design, row) have more leverage than any fitted one.
+
+    All are remote where a predictor is aliased, since the fit then has nothing to judge by.
+    """
+    factor = fits.factor
+    weights = factor.root_weights[:, : fits.n_rows] ** 2
+    fitted_leverage = np.square(factor.unpadded_basis).sum(axis=1) / weights
+    most_leverage = fitted_leverage.max(axis=1, keepdims=True) * (1 + _ROUNDING)
+    has_aliased = ~factor.kept[:, fits.design.n_base :].all(axis=1, keepdims=True)
+    return np.asarray((np.vecdot(contrasts, contrasts) > most_leverage) | has_aliased)
+
+
+def _prediction_stderr(fits: FittedBatch, contrasts: Floats) -> tuple[Floats, Floats]:
+    """Call `FittedBatch.prediction_stderr` on as many contrasts at a time as memory allows."""
+    n_contrasts = contrasts.shape[1]
+    if n_contrasts <= _CONTRASTS_AT_ONCE:
+        return fits.prediction_stderr(contrasts)
+    stderr = np.empty((*fits.layout, n_contrasts))
+    df = np.empty_like(stderr)
+    for span in spans(n_contrasts, _CONTRASTS_AT_ONCE):
+        stderr[..., span], df[..., span] = fits.prediction_stderr(contrasts[:, span])
     return stderr, df
+
+
+# Shares of variance.
 
 
 def importance(
     fitted: Fitted, groups: Sequence[Sequence[int]], method: str, schedule: Scheduler
 ) -> dict[str, Floats]:
-    """Give `standardised` coefficients (term beyond the base, cell) and each group's `share` of R2.
+    """Give `standardised` coefficients (term, cell), and each group's `share` (group, cell) of R2.
 
+    The terms are those beyond the base, and each group lists places among them. The method
     "shapley" averages what a group adds over every order of entry. "product" is the sum of its
     standardised coefficients times their correlations with y, and may be negative.
     """
     n_base = fitted.design.n_base
 
-    def work(fitted_batch: FittedBatch) -> dict[str, Floats]:
-        triangle, coef = fitted_batch.triangle, fitted_batch.coef[..., n_base:]
-        explained = coef @ triangle.swapaxes(1, 2)
-        total = (fitted_batch.rss + np.vecdot(explained, explained))[..., None]
-        scaled = coef * np.linalg.norm(triangle, axis=1)[:, None] / np.sqrt(total)
+    def work(fits: FittedBatch) -> dict[str, Floats]:
+        triangle = fits.triangle
+        coef = fits.coef[..., n_base:]
+        loadings = coef @ triangle.swapaxes(1, 2)
+        total_squares = (fits.rss + np.vecdot(loadings, loadings))[..., None]
+        column_lengths = np.linalg.norm(triangle, axis=1)[:, None]
+        standardised = coef * column_lengths / np.sqrt(total_squares)
         if method == "product":
-            products = coef * (explained @ triangle)
-            shares = np.stack([products[..., group].sum(axis=-1) for group in groups], axis=-1)
+            products = coef * (loadings @ triangle)
+            explained = np.stack([products[..., group].sum(axis=-1) for group in groups], axis=-1)
         else:
-            shares = _shapley(triangle, explained, groups)
-        kept = fitted_batch.factor.kept[:, None, n_base:]
-        return {"standardised": np.where(kept, scaled, np.nan), "share": shares / total}
+            explained = _shapley(triangle, loadings, groups)
+        return {
+            "standardised": np.where(fits.factor.kept[:, None, n_base:], standardised, np.nan),
+            "share": explained / total_squares,
+        }
 
     shapes = {"standardised": (len(fitted.design.columns) - n_base,), "share": (len(groups),)}
     return fitted.revisit(work, shapes, schedule)
 
 
-def _shapley(triangle: Floats, explained: Floats, groups: Sequence[Sequence[int]]) -> Floats:
-    count = len(groups)
-    shares = np.zeros((*explained.shape[:2], count))
-    for size in range(1, count + 1):
-        # The share of the orders in which a set is the first to enter, ending on one given member
-        # or followed by one given outsider.
-        joins = 1 / (size * math.comb(count, size))
-        follows = 1 / ((count - size) * math.comb(count, size)) if size < count else 0
-        for members in combinations(range(count), size):
-            span = np.linalg.qr(triangle[..., [k for member in members for k in groups[member]]]).Q
-            weights = np.where(np.isin(range(count), members), joins, -follows)
-            shares += np.square(explained @ span).sum(axis=-1, keepdims=True) * weights
-    return shares
+def _shapley(triangle: Floats, loadings: Floats, groups: Sequence[Sequence[int]]) -> Floats:
+    """Give the sum of squares that each group adds, averaged over every order of entry.
 
-
-def _joint_space(fitted: Fitted, size: int) -> int:
-    return 3 * N_MODELS * size**2 if fitted.errors == "serial" else 0
-
-
-def _test(fitted_batch: FittedBatch, hypothesis: Hypothesis) -> dict[str, Floats]:
-    estimator, matrix = fitted_batch.factor.estimator, hypothesis.matrix
-    contrasts, excess = matrix @ estimator, fitted_batch.coef @ matrix.T - hypothesis.values
-    lengths = np.linalg.norm(contrasts, axis=-1)
-    if hypothesis.given is not None:
-        given, met = _orthonormal(
-            hypothesis.given @ estimator, fitted_batch.coef @ hypothesis.given.T
-        )
-        overlap = contrasts @ given.swapaxes(1, 2)
-        contrasts, excess = contrasts - overlap @ given, excess - met @ overlap.swapaxes(1, 2)
-    rows, excess = _orthonormal(contrasts, excess, lengths)
-    precision, df = fitted_batch.joint(rows, drift=fitted_batch.drifts(matrix))
-    n_constraints = nonzero(rows).sum(axis=-1, keepdims=True).astype(np.float64)
-    if not hypothesis.of_terms:
-        aliased = ~estimator.any(axis=-1) & matrix.any(axis=0)
-        n_constraints[aliased.any(axis=-1)] = np.nan
-    return {
-        "fvalue": np.vecdot(excess, (precision @ excess[..., None])[..., 0]) / n_constraints,
-        "df_num": np.broadcast_to(n_constraints, df.shape),
-        "df": df,
-        "sum_sq": np.vecdot(excess, excess) + 0 * n_constraints,
-    }
-
-
-def _orthonormal(
-    contrasts: Floats, excess: Floats, lengths: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Restate constraints (design, constraint, column) and their excess (design, cell, constraint).
-
-    The new ones are orthonormal, or zero where the old ones were redundant.
+    `triangle` (design, term, term) is R, and `loadings` (design, cell, term) is U'y. The result is
+    (design, cell, group).
     """
-    lengths = np.linalg.norm(contrasts, axis=-1) if lengths is None else lengths
-    lengths = np.where(lengths > 0, lengths, 1)
-    left, sizes, rows = np.linalg.svd(contrasts / lengths[..., None], full_matrices=False)
-    real = sizes > _REDUNDANT
-    excess = (excess / lengths[:, None]) @ left / np.where(real, sizes, np.inf)[:, None]
-    return rows * real[..., None], excess
+    n_groups = len(groups)
+    added = np.zeros((*loadings.shape[:2], n_groups))
+    for size in range(1, n_groups + 1):
+        # What a set of groups explains counts for a member in the orders where that member
+        # completes the set, and against an outsider in those where the outsider comes next.
+        n_sets = math.comb(n_groups, size)
+        member_weight = 1 / (size * n_sets)
+        outsider_weight = 0.0
+        if size < n_groups:
+            outsider_weight = -1 / ((n_groups - size) * n_sets)
+        for members in combinations(range(n_groups), size):
+            terms = [term for member in members for term in groups[member]]
+            basis = np.linalg.qr(triangle[..., terms]).Q
+            explained = np.square(loadings @ basis).sum(axis=-1, keepdims=True)
+            is_member = np.isin(range(n_groups), members)
+            added += explained * np.where(is_member, member_weight, outsider_weight)
+    return added

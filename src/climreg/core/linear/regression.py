@@ -1,31 +1,49 @@
-"""The linear model for every cell of a field: from series to statistics."""
+"""The linear model for every cell of a field: from series to statistics.
+
+`Regression.run` solves the cells in batches, and hands their residuals to a model of the errors.
+`Regression.finish` then turns the sums of squares into statistics. See "Least squares" in
+docs/methods.md.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, survey
-from climreg.core.design import Design, stored_precision
+from climreg.core.design import DOUBLE_PRECISION, Design, stored_precision
 from climreg.core.least_squares import Factor, Solutions, ranked
 from climreg.core.linear.control import Control
 from climreg.core.linear.error_models import ERROR_MODELS, Classical, FromControl
 from climreg.core.linear.refine import refine
-from climreg.core.status import UNFITTED, Status
+from climreg.core.status import Status, flag_where, has_flag, is_fitted
 from climreg.core.student import t_pvalue
 from climreg.core.sweep import sweep
 
 TERM_STATISTICS = ("coef", "stderr", "tvalue", "df", "pvalue")
 CELL_STATISTICS = ("r2", "r2_adj", "sigma2", "sigma2_ml", "loglik", "aic", "bic")
+# Statistics are found for this many coefficients at a time, so that temporaries stay in cache.
 _FINISH_VALUES = 40_000
 
 
 @dataclass(frozen=True)
 class FitOptions:
-    """How to fit. `min_count` of None asks for one value more than a cell has terms."""
+    """How to fit.
+
+    Attributes
+    ----------
+    errors
+        The name of a model in `ERROR_MODELS`. It is not read where there is a `control`.
+    min_count
+        The values that a cell needs. None asks for one more than the cell has terms.
+    bandwidth
+        The number of lags in the HAC covariance. None chooses it from the record's length.
+    control
+        The noise from which the estimates' variance is taken.
+    """
 
     errors: str = "classical"
     min_count: int | None = None
@@ -48,23 +66,6 @@ def fit_cells(
     return Regression(y, design, options, schedule).run().finish()
 
 
-def cell_flags(
-    count: Integers,
-    n_parameters: Integers,
-    rank: Integers,
-    sums: Iterable[Floats],
-    min_count: int | None,
-) -> Integers:
-    """Give the status of cells, from the three sums of squares of `Solutions`."""
-    rss, explained, varied = sums
-    needed = n_parameters + 1 if min_count is None else np.maximum(n_parameters, min_count)
-    unfitted = (count < needed) * Status.TOO_FEW_VALUES
-    unfitted = unfitted | ~np.isfinite(rss + explained) * Status.NOT_FINITE
-    flags = (rss == 0) * np.where(varied == 0, Status.CONSTANT, Status.EXACT_FIT)
-    flags = flags | (rank < n_parameters) * Status.RANK_DEFICIENT
-    return np.asarray(np.where(unfitted, unfitted, flags))
-
-
 def surveyed(y: Cells, design: Design, schedule: Scheduler) -> tuple[Coverage, AnyArray, Integers]:
     """Give the cells' coverage, their status before any fit, and their counts of markers."""
     coverage, infinite, n_markers = survey([y, *design.fields.values()], schedule)
@@ -74,34 +75,69 @@ def surveyed(y: Cells, design: Design, schedule: Scheduler) -> tuple[Coverage, A
     return coverage, status, n_markers
 
 
+def cell_flags(
+    count: Integers,
+    n_parameters: Integers,
+    rank: Integers,
+    sums: Iterable[Floats],
+    min_count: int | None,
+) -> Integers:
+    """Give the status of solved cells. All the arrays broadcast together.
+
+    Parameters
+    ----------
+    count
+        The number of values in each cell.
+    n_parameters, rank
+        The number of coefficients asked for, and the number that could be estimated.
+    sums
+        The three sums of squares of `Solutions.sums`.
+    min_count
+        As in `FitOptions`.
+    """
+    rss, explained, variation = sums
+    needed = n_parameters + 1 if min_count is None else np.maximum(n_parameters, min_count)
+    unfitted = flag_where(count < needed, Status.TOO_FEW_VALUES)
+    unfitted = unfitted | flag_where(~np.isfinite(rss + explained), Status.NOT_FINITE)
+    why_exact = np.where(variation == 0, Status.CONSTANT, Status.EXACT_FIT)
+    flags = np.where(rss == 0, why_exact, 0)
+    flags = flags | flag_where(rank < n_parameters, Status.RANK_DEFICIENT)
+    return np.where(unfitted != 0, unfitted, flags)
+
+
 def partial_records(status: AnyArray, coverage: Coverage, design: Design) -> AnyArray:
     """Give the flag of the fitted cells that have too little of the period to count in a map."""
-    short = coverage.falls_short(design.least_coverage, design.steps)
-    return np.asarray((short & (status & UNFITTED == 0)) * Status.PARTIAL_RECORD, np.int16)
+    partial = coverage.falls_short(design.least_coverage, design.steps) & is_fitted(status)
+    flags = np.zeros(partial.shape, np.int16)
+    flags[partial] = Status.PARTIAL_RECORD
+    return flags
 
 
 class Regression:
     """The results while they are being filled in. Batches write to separate cells."""
 
     def __init__(self, y: Cells, design: Design, options: FitOptions, schedule: Scheduler) -> None:
-        self.y, self.design, self.options, self.schedule = y, design, options, schedule
+        self.y = y
+        self.design = design
+        self.options = options
+        self.schedule = schedule
         self.coverage, self.status, self.n_markers = surveyed(y, design, schedule)
-        self.weighted = bool((design.root_weights != 1).any())
-        self.precision = stored_precision(np.dtype(np.float64) if design.ranked else y.flat.dtype)
         self.solutions = Solutions.blank(design, y.n_cells)
         self.errors = self.error_model()
-        self.log_root_weight = np.zeros(y.n_cells)
+        self._y_precision = DOUBLE_PRECISION if design.ranked else stored_precision(y.flat.dtype)
+        self._is_weighted = bool((design.root_weights != 1).any())
+        # The weights' part of each cell's log-likelihood: the sum of the logarithms of their roots.
+        self._weights_loglik = np.zeros(y.n_cells)
 
     def error_model(self) -> Classical:
         """Make the model of the errors that the options name."""
         if self.options.control is not None:
             return FromControl(self.design, self.solutions, self.options.control)
-        return ERROR_MODELS[self.options.errors](
-            self.design, self.solutions, self.options.bandwidth
-        )
+        model_class = ERROR_MODELS[self.options.errors]
+        return model_class(self.design, self.solutions, self.options.bandwidth)
 
-    def run(self) -> "Regression":
-        """Solve every cell, and set its status."""
+    def run(self) -> Self:
+        """Solve every cell that has values, all of them finite."""
         sweep(
             self.design,
             self.coverage,
@@ -114,96 +150,119 @@ class Regression:
         return self
 
     def solve(self, batch: Batch, factor: Factor, prepared: Any) -> None:
-        """Solve one batch."""
+        """Solve one batch, and pass its residuals to the model of the errors."""
         series = batch.take(self.y)
         if self.design.ranked:
             series = ranked(self.design, batch, series)
-        self.solutions.solve(self.design, factor, series, self.precision, batch.cells)
+        self.solutions.solve(self.design, factor, series, self._y_precision, batch.cells)
         if not self.design.ranked:
             refine(self.y, self.design, batch, factor, self.solutions.coef)
-        if self.weighted:
-            used = factor.root_weights > 0
-            self.log_root_weight[batch.cells] = np.log(factor.root_weights).sum(axis=1, where=used)
-        self.errors.assess(batch, factor, prepared, series)
+        if self._is_weighted:
+            unpadded = factor.root_weights > 0
+            logarithms = np.log(factor.root_weights)
+            self._weights_loglik[batch.cells] = logarithms.sum(axis=1, where=unpadded)
+        self.errors.assess(batch, factor, prepared, residuals=series)
 
     def finish(self) -> dict[str, AnyArray]:
-        """Give the statistics that `fit_cells` describes."""
-        solutions, n_cycle, n_cells = self.solutions, self.design.n_cycle, self.y.n_cells
-        # Arrays that have served are reused, to keep the peak of memory near the result's size.
-        spare = [*solutions.sums, self.log_root_weight]
-        spare += [np.empty(n_cells) for _ in range(len(CELL_STATISTICS) - len(spare))]
-        results: dict[str, AnyArray] = {
+        """Give the statistics that `fit_cells` describes. The solutions are overwritten."""
+        results = self._allocate_results()
+
+        def finish_span(span: slice) -> None:
+            with np.errstate(all="ignore"):
+                self.flag(span)
+                statistics = self.tests(span) | self._goodness_of_fit(span)
+            for name, values in statistics.items():
+                results[name][..., span] = values
+            if "rho" in results:
+                results["rho"][span][~is_fitted(self.status[span])] = np.nan
+
+        span_size = max(1, _FINISH_VALUES // len(self.design.columns))
+        self.schedule(finish_span, spans(self.y.n_cells, span_size))
+        self.status |= partial_records(self.status, self.coverage, self.design)
+        return results
+
+    def _allocate_results(self) -> dict[str, AnyArray]:
+        """Give an array for each result.
+
+        Arrays that will have served are reused, to keep the peak of memory near the result's size.
+        So all of a span's statistics must be computed before any is written.
+        """
+        solutions = self.solutions
+        n_cycle = self.design.n_cycle
+        per_cell = [*solutions.sums, self._weights_loglik]
+        while len(per_cell) < len(CELL_STATISTICS):
+            per_cell.append(np.empty(self.y.n_cells))
+        return {
             "coef": solutions.coef[n_cycle:],
             "stderr": solutions.unit_stderr,
             "tvalue": np.empty_like(solutions.unit_stderr),
             "df": self.errors.df,
             "pvalue": np.empty_like(solutions.unit_stderr),
-            **dict(zip(CELL_STATISTICS, spare, strict=True)),
+            **dict(zip(CELL_STATISTICS, per_cell, strict=True)),
             "nobs": self.coverage.count.astype(np.int32),
             "status": self.status,
             "n_markers": self.n_markers,
             "cycle_coef": solutions.coef[:n_cycle],
             "present": self.coverage.bits,
-        } | self.errors.state
-
-        def finish_span(span: slice) -> None:
-            with np.errstate(all="ignore"):
-                self.flag(span)
-                for name, values in (self.tests(span) | self._goodness(span)).items():
-                    results[name][..., span] = values
-                if "rho" in results:
-                    results["rho"][span][self.status[span] & UNFITTED != 0] = np.nan
-
-        self.schedule(finish_span, spans(n_cells, max(1, _FINISH_VALUES // len(solutions.coef))))
-        self.status |= partial_records(self.status, self.coverage, self.design)
-        return results
+            **self.errors.state,
+        }
 
     def flag(self, span: slice) -> None:
-        """Complete the status of some cells."""
-        count, (rank, base_rank) = self.coverage.count[span], self.solutions.ranks[:, span]
-        n_parameters = base_rank + len(self.design.columns) - self.design.n_base
-        sums = self.solutions.sums[:, span]
+        """Complete the status of some cells, once they are solved."""
+        solutions = self.solutions
+        count = self.coverage.count[span]
+        rank = solutions.rank[span]
+        # A month that a cell lacks takes a column from its base, and is no deficiency.
+        n_parameters = solutions.base_rank[span] + len(self.design.columns) - self.design.n_base
+        sums = solutions.sums[:, span]
         flags = cell_flags(count, n_parameters, rank, sums, self.options.min_count)
-        flags |= self.errors.flags(span, count, count - rank) * (flags & UNFITTED == 0)
-        self.status[span] |= flags * (self.status[span] == 0)
+        flags |= np.where(is_fitted(flags), self.errors.flags(span, count, count - rank), 0)
+        was_solved = self.status[span] == 0
+        self.status[span] = np.where(was_solved, flags, self.status[span])
 
     def tests(self, span: slice, terms: slice = slice(None)) -> dict[str, Floats]:
-        """Give the `TERM_STATISTICS` of some cells, once they are flagged."""
-        status, unit_stderr = self.status[span], self.solutions.unit_stderr[terms, span]
+        """Give the `TERM_STATISTICS` (term, cell) of some cells, once they are flagged."""
+        status = self.status[span]
+        unit_stderr = self.solutions.unit_stderr[terms, span]
         scale, df = self.errors.scale(span, self.free(span))
-        df = df[terms] if df.ndim > 1 else df
+        if df.ndim > 1:
+            df = df[terms]
         # An aliased term has no weight on any basis vector, and so no spread.
-        absent = (status & UNFITTED != 0) | (unit_stderr == 0)
-        undefined = absent | (status & Status.TOO_SHORT_TO_TEST != 0) | ~(df > 0)
-        coef = np.where(absent, np.nan, self.solutions.coef[self.design.n_cycle :][terms, span])
-        stderr, df = (
-            np.where(undefined, np.nan, unit_stderr * scale),
-            np.where(undefined, np.nan, df),
-        )
+        no_estimate = ~is_fitted(status) | (unit_stderr == 0)
+        no_test = no_estimate | has_flag(status, Status.TOO_SHORT_TO_TEST) | ~(df > 0)
+
+        term_coef = self.solutions.coef[self.design.n_cycle :]
+        coef = np.where(no_estimate, np.nan, term_coef[terms, span])
+        stderr = np.where(no_test, np.nan, unit_stderr * scale)
+        df = np.where(no_test, np.nan, df)
         tvalue = np.where(scale == 0, np.nan, coef / stderr)
-        return dict(
-            zip(TERM_STATISTICS, [coef, stderr, tvalue, df, t_pvalue(tvalue, df)], strict=True)
-        )
+        pvalue = t_pvalue(tvalue, df)
+        return {"coef": coef, "stderr": stderr, "tvalue": tvalue, "df": df, "pvalue": pvalue}
 
     def free(self, span: slice) -> Integers:
-        """Give the residual degrees of freedom."""
-        free: Integers = self.coverage.count[span] - self.solutions.ranks[0, span]
-        return free
+        """Give the residual degrees of freedom of some cells."""
+        residual_df: Integers = self.coverage.count[span] - self.solutions.rank[span]
+        return residual_df
 
-    def _goodness(self, span: slice) -> dict[str, Floats]:
-        count, (rank, base_rank) = self.coverage.count[span], self.solutions.ranks[:, span]
-        rss = np.where(self.status[span] & UNFITTED, np.nan, self.solutions.sums[0, span])
-        explained, n_fitted = self.solutions.sums[1, span], rank + self.errors.extra_parameters
+    def _goodness_of_fit(self, span: slice) -> dict[str, Floats]:
+        """Give the `CELL_STATISTICS` of some cells, once they are flagged."""
+        solutions = self.solutions
+        count = self.coverage.count[span]
+        rank = solutions.rank[span]
+        rss = np.where(is_fitted(self.status[span]), solutions.rss[span], np.nan)
+        explained = solutions.explained[span]
+        total = explained + rss
         sigma2 = rss / (count - rank)
-        loglik = self.log_root_weight[span] - count / 2 * (np.log(2 * np.pi * rss / count) + 1)
+        loglik = self._weights_loglik[span] - count / 2 * (np.log(2 * np.pi * rss / count) + 1)
         loglik[rss == 0] = np.nan
+        n_estimated = rank + self.errors.extra_parameters
         goodness = {
-            "r2": explained / (explained + rss),
-            "r2_adj": 1 - sigma2 * (count - base_rank) / (explained + rss),
+            "r2": explained / total,
+            "r2_adj": 1 - sigma2 * (count - solutions.base_rank[span]) / total,
             "sigma2": sigma2,
             "sigma2_ml": rss / count,
             "loglik": loglik,
-            "aic": 2 * n_fitted - 2 * loglik,
-            "bic": np.log(count) * n_fitted - 2 * loglik,
+            "aic": 2 * n_estimated - 2 * loglik,
+            "bic": np.log(count) * n_estimated - 2 * loglik,
         }
         return self.errors.adjust(span, goodness)

@@ -1,8 +1,11 @@
-"""The Theil-Sen slope and its rank test.
+"""The Theil-Sen slope and its rank test. See "The Theil-Sen trend" in docs/methods.md.
 
 With a cycle of months, only values of one calendar month are paired and ranked together (the
-seasonal Kendall test). A cycle of harmonics is fitted by least squares and subtracted first.
+seasonal Kendall test), and each month is a *group*. Otherwise all rows make one group. A cycle of
+harmonics is fitted by least squares and subtracted first.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,19 +15,31 @@ from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.linear.fitted import Fitted, FittedBatch
 from climreg.core.linear.regression import CELL_STATISTICS, FitOptions, fit_cells
-from climreg.core.ranks import ranks_within
+from climreg.core.ranks import order_within, ranks_within
 from climreg.core.sen.slopes import MOST_LISTED, Slopes
 from climreg.core.serial import sandwich
-from climreg.core.status import UNFITTED, Status
+from climreg.core.status import Status, has_flag, is_fitted
 from climreg.core.student import t_pvalue
 
 # Sen's interval at 95% is what measures the slope's standard error.
 _Z95 = float(special.ndtri(0.975))
+# A series is mostly tied only if at least this many values are.
 _LEAST_TIED = 5
+# Below this p the ranks clearly have a trend, whatever the slope says.
 _CLEAR_P = 0.05
+# Besides its list of slopes, a cell takes about this many copies of its series.
+_WORKING_SERIES = 8
+
+_TEST_STATISTICS = ("stderr", "skew", "tvalue", "df", "pvalue")
 
 
-_FOUND = ("slope", "intercept", "stderr", "skew", "tvalue", "df", "pvalue", "tied")
+class _RankTest(NamedTuple):
+    """The test of each cell's trend. `widening` is the factor on Sen's interval."""
+
+    tvalue: Floats
+    df: Floats
+    pvalue: Floats
+    widening: Floats
 
 
 def fit_sen(
@@ -32,76 +47,87 @@ def fit_sen(
 ) -> dict[str, AnyArray]:
     """Fit a trend, which is the design's last column. Gives what `fit_cells` does, and `skew`.
 
-    `skew` (term, cell) moves the centre of an interval by so much for each critical value.
+    `skew` (term, cell) moves the centre of an interval by so much for each critical value. The
+    intercept has no test, and the `CELL_STATISTICS` are NaN.
     """
+    # Least squares gives each cell's rows, its status and its cycle of harmonics.
     results = fit_cells(y, design, FitOptions("classical", options.min_count), schedule)
-    n_levels = design.n_cycle * design.indicators
-    shapes = dict.fromkeys(_FOUND, ())
-    sizes = design.columns[:n_levels].sum(axis=1) if n_levels else np.array([design.n_rows])
-    space = min(MOST_LISTED, int(sizes @ (sizes - 1)) // 2) + 8 * design.n_rows
-    found = Fitted(design, options.errors, results).revisit(
-        lambda visit: _fit_batch(visit, y),
-        {**shapes, "levels": (n_levels,)},
-        schedule,
-        per_cell=space,
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
+        ("slope", "intercept", "tied", *_TEST_STATISTICS), ()
     )
-    blank, status = np.full(y.n_cells, np.nan), results["status"]
+    shapes["levels"] = (design.n_levels,)
+    per_cell = min(MOST_LISTED, _count_pairs(design)) + _WORKING_SERIES * design.n_rows
+    sen = Fitted(design, options.errors, results).revisit(
+        lambda fits: _fit_batch(fits, y), shapes, schedule, per_cell=per_cell
+    )
+
+    status = results["status"]
     if options.errors == "serial":
-        status |= sandwich.flags(results["nobs"], results["df"][-1]) * (status & UNFITTED == 0)
-    tied = (found["tied"] == 1) & (status & Status.CONSTANT == 0)
+        residual_df = results["df"][-1]
+        status |= np.where(is_fitted(status), sandwich.flags(results["nobs"], residual_df), 0)
+    tied = (sen["tied"] == 1) & ~has_flag(status, Status.CONSTANT)
     status[tied] |= Status.MOSTLY_TIED
-    found["slope"][tied] = found["intercept"][tied] = np.nan
-    untested = tied | (status & (Status.TOO_SHORT_TO_TEST | Status.CONSTANT) != 0)
-    for name in ("stderr", "skew", "tvalue", "df", "pvalue"):
-        results[name] = np.stack([blank, np.where(untested, np.nan, found[name])])
-    results["coef"] = np.stack([found["intercept"], found["slope"]])
-    if n_levels:
-        results["cycle_coef"] = np.nan_to_num(found["levels"] - found["intercept"])
+    sen["slope"][tied] = np.nan
+    sen["intercept"][tied] = np.nan
+    untested = tied | has_flag(status, Status.TOO_SHORT_TO_TEST | Status.CONSTANT)
+
+    blank = np.full(y.n_cells, np.nan)
+    results["coef"] = np.stack([sen["intercept"], sen["slope"]])
+    for name in _TEST_STATISTICS:
+        results[name] = np.stack([blank, np.where(untested, np.nan, sen[name])])
+    if design.n_levels:
+        results["cycle_coef"] = np.nan_to_num(sen["levels"] - sen["intercept"])
     return results | dict.fromkeys(CELL_STATISTICS, blank)
 
 
-def _fit_batch(visit: FittedBatch, y: Cells) -> dict[str, Floats]:
-    design, n = visit.fitted.design, int(visit.factor.counts[0])
-    rows, values = visit.batch.rows[:, :n], visit.batch.take(y)[:, :n]
-    tied = _is_mostly_tied(values)
-    times, groups = design.columns[-1].take(rows), np.zeros(rows.shape, np.int64)
+def _count_pairs(design: Design) -> int:
+    """Count the pairs of rows that share a group, in a cell without gaps."""
+    group_sizes = np.array([design.n_rows])
+    if design.n_levels:
+        group_sizes = design.columns[: design.n_levels].sum(axis=1)
+    return int(group_sizes @ (group_sizes - 1)) // 2
+
+
+def _fit_batch(fits: FittedBatch, y: Cells) -> dict[str, Floats]:
+    """Give a batch's lines and their tests, as (design, cell, ...)."""
+    design = fits.design
+    values = fits.batch.take(y)[:, : fits.n_rows]
+    mostly_tied = _is_mostly_tied(values)
+    times = design.columns[-1].take(fits.rows)
+    groups = np.zeros(fits.rows.shape, np.int64)
     if design.indicators:
-        groups = design.columns[: design.n_cycle].argmax(axis=0).take(rows)
+        groups = design.columns[: design.n_cycle].argmax(axis=0).take(fits.rows)
     elif design.n_cycle:
-        cycle = design.columns[: design.n_cycle].take(rows, axis=1).swapaxes(0, 1)
-        values = values - (visit.of("cycle_coef") @ cycle).reshape(values.shape)
-    ranked, variance = ranks_within(values, groups)
+        harmonics = design.columns[: design.n_cycle].take(fits.rows, axis=1).swapaxes(0, 1)
+        values = values - (fits.statistic("cycle_coef") @ harmonics).reshape(values.shape)
+
+    ranks, score_variance = ranks_within(values, groups)
+    score_stderr = np.sqrt(score_variance)
     slopes = Slopes(times, values, groups)
-    reach = _Z95 * np.sqrt(variance)
-    places = [(slopes.count - 1) // 2, slopes.count // 2]
-    places += [np.round((slopes.count - reach) / 2) - 1, np.round((slopes.count + reach) / 2)]
-    below, above, low, high = slopes.ordered(np.stack(np.broadcast_arrays(*places), axis=1)).T
-    slope = (below + above) / 2
+    slope, low, high = _median_and_interval(slopes, score_stderr)
     detrended = values - slope[:, None] * times
-    levels = _medians(detrended, groups, design.n_cycle if design.indicators else 1)
-    score = slopes.score()
-    tvalue = (score - np.sign(score)) / np.sqrt(variance)
-    inflation, df, pvalue = (
-        np.ones(len(values)),
-        np.full(len(values), np.inf),
-        2 * special.ndtr(-np.abs(tvalue)),
-    )
-    if visit.test is not None:
-        tvalue, inflation, df = _serial_test(visit, ranked, ranks_within(detrended, groups)[0])
-        pvalue = t_pvalue(tvalue, df)
-    found = {
+    levels = _group_medians(detrended, groups, n_groups=max(1, design.n_levels))
+
+    if fits.serial_test is None:
+        test = _mann_kendall(slopes.kendall_score(), score_stderr)
+    else:
+        detrended_ranks, _ = ranks_within(detrended, groups)
+        test = _serial_rank_test(fits, ranks=ranks, detrended_ranks=detrended_ranks)
+    # Ties also hide the slope where whole months are dry: it is zero although the ranks rise.
+    collapsed = (low == 0) & (high == 0) & (test.pvalue < _CLEAR_P)
+
+    results = {
         "slope": slope,
         "intercept": np.nansum(levels, axis=1) / np.count_nonzero(~np.isnan(levels), axis=1),
-        "levels": levels[:, : design.n_cycle * design.indicators],
-        "stderr": inflation * (high - low) / (2 * _Z95),
-        "skew": inflation * ((high + low) / 2 - slope) / _Z95,
-        "tvalue": tvalue,
-        "df": df,
-        "pvalue": pvalue,
-        # So too where whole months are dry: the slope collapses to zero although the ranks rise.
-        "tied": tied | ((low == 0) & (high == 0) & (pvalue < _CLEAR_P)),
+        "levels": levels[:, : design.n_levels],
+        "stderr": test.widening * (high - low) / (2 * _Z95),
+        "skew": test.widening * ((high + low) / 2 - slope) / _Z95,
+        "tvalue": test.tvalue,
+        "df": test.df,
+        "pvalue": test.pvalue,
+        "tied": mostly_tied | collapsed,
     }
-    return {name: each.reshape(*visit.layout, *each.shape[1:]) for name, each in found.items()}
+    return {name: fits.by_design(result) for name, result in results.items()}
 
 
 def _is_mostly_tied(values: Floats) -> Booleans:
@@ -109,44 +135,77 @@ def _is_mostly_tied(values: Floats) -> Booleans:
 
     Pairs of those rows have a slope of zero, and are so many that the median is among them.
     """
-    at_low, at_high = (
-        np.count_nonzero(values == end(values, axis=1, keepdims=True), axis=1)
-        for end in (np.min, np.max)
-    )
-    return np.asarray(np.maximum(at_low, at_high) >= max(_LEAST_TIED, values.shape[1] / 2))
+    n_lowest = np.count_nonzero(values == values.min(axis=1, keepdims=True), axis=1)
+    n_highest = np.count_nonzero(values == values.max(axis=1, keepdims=True), axis=1)
+    return np.asarray(np.maximum(n_lowest, n_highest) >= max(_LEAST_TIED, values.shape[1] / 2))
 
 
-def _serial_test(
-    visit: FittedBatch, ranked: Floats, detrended: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Give the t of the ranks' trend, the inflation of its standard error, and df.
-
-    The inflation comes from the ranks of the residuals: those of a steep trend hide the noise.
-    """
-    assert visit.test is not None
-    basis, n = visit.factor.unpadded_basis, ranked.shape[1]
-
-    def split(series: Floats) -> tuple[Floats, Floats]:
-        series = series.reshape(*visit.layout, n)
-        loadings = series @ basis.swapaxes(1, 2)
-        return loadings[..., -1].ravel(), (series - loadings @ basis).reshape(-1, n)
-
-    along, left = split(ranked)
-    contrast = np.broadcast_to(np.eye(basis.shape[1])[-1:], (len(basis), 1, basis.shape[1]))
-    power = visit.test.spectrum.power(split(detrended)[1])
-    relative, df = visit.test.t_test(power, visit.test.contrasts(contrast, np.array([False])))
-    # Ranks in perfect order are given the residual of one swap, not a t of infinity.
-    tvalue = along / (np.sqrt(np.maximum(np.vecdot(left, left), 2 / n**2)) * relative[:, 0])
-    return tvalue, (relative.reshape(visit.layout) * np.sqrt(visit.free)).ravel(), df[:, 0]
-
-
-def _medians(values: Floats, groups: Integers, n_groups: int) -> Floats:
-    order = np.lexsort((values, np.broadcast_to(groups, values.shape)), axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    sizes = (groups[..., None] == np.arange(n_groups)).sum(axis=1)
-    ends = np.cumsum(sizes, axis=1)
-    middles = [
-        np.clip(ends - half, 0, values.shape[1] - 1) for half in ((sizes + 1) // 2, sizes // 2 + 1)
+def _median_and_interval(slopes: Slopes, score_stderr: Floats) -> tuple[Floats, Floats, Floats]:
+    """Give each cell's median slope, and the two slopes that bound Sen's 95% interval."""
+    n_pairs = slopes.n_pairs
+    n_within = _Z95 * score_stderr
+    places = [
+        (n_pairs - 1) // 2,
+        n_pairs // 2,
+        np.round((n_pairs - n_within) / 2) - 1,
+        np.round((n_pairs + n_within) / 2),
     ]
-    below, above = (np.take_along_axis(ordered, each, axis=1) for each in middles)
-    return np.where(sizes > 0, (below + above) / 2, np.nan)
+    below_middle, above_middle, low, high = slopes.order_statistics(np.stack(places, axis=1)).T
+    return (below_middle + above_middle) / 2, low, high
+
+
+def _group_medians(values: Floats, groups: Integers, n_groups: int) -> Floats:
+    """Give the medians (cell, group) of `values` (cell, row), with NaN for an empty group."""
+    ordered = np.take_along_axis(values, order_within(values, groups), axis=1)
+    sizes = (groups[..., None] == np.arange(n_groups)).sum(axis=1)
+    starts = np.cumsum(sizes, axis=1) - sizes
+
+    def at(place_in_group: Integers) -> Floats:
+        places = np.clip(starts + place_in_group, 0, values.shape[1] - 1)
+        return np.take_along_axis(ordered, places, axis=1)
+
+    return np.where(sizes > 0, (at((sizes - 1) // 2) + at(sizes // 2)) / 2, np.nan)
+
+
+def _mann_kendall(score: Floats, score_stderr: Floats) -> _RankTest:
+    """Refer Kendall's score (cell,) to the normal law, with a correction for continuity."""
+    z = (score - np.sign(score)) / score_stderr
+    return _RankTest(
+        tvalue=z,
+        df=np.full(len(z), np.inf),
+        pvalue=2 * special.ndtr(-np.abs(z)),
+        widening=np.ones(len(z)),
+    )
+
+
+def _serial_rank_test(fits: FittedBatch, *, ranks: Floats, detrended_ranks: Floats) -> _RankTest:
+    """Regress the ranks (cell, row) on time, and apply the serial test to that trend.
+
+    The noise is judged from the ranks of the residuals, since those of a steep trend hide it.
+    """
+    test = fits.serial_test
+    assert test is not None
+    basis = fits.factor.unpadded_basis
+    n_designs, n_columns, n_rows = basis.shape
+
+    def regress(series: Floats) -> tuple[Floats, Floats]:
+        """Give the loading (cell,) on the trend's basis vector, and the residuals (cell, row)."""
+        series = fits.by_design(series)
+        loadings = series @ basis.swapaxes(1, 2)
+        return loadings[..., -1].ravel(), (series - loadings @ basis).reshape(-1, n_rows)
+
+    trend_loading, residuals = regress(ranks)
+    _, noise = regress(detrended_ranks)
+    on_trend = np.broadcast_to(np.eye(n_columns)[-1:], (n_designs, 1, n_columns))
+    may_drift = np.array([False])
+    relative_stderr, df = test.t_test(
+        test.spectrum.power(noise), test.contrasts(on_trend, may_drift)
+    )
+    relative_stderr = relative_stderr.ravel()
+    df = df.ravel()
+    # Ranks in perfect order are given the residual of one swap, not a t of infinity.
+    rss = np.maximum(np.vecdot(residuals, residuals), 2 / n_rows**2)
+    tvalue = trend_loading / (np.sqrt(rss) * relative_stderr)
+    # Under white noise, the relative standard error is one over the root of the residual df.
+    widening = fits.by_design(relative_stderr) * np.sqrt(fits.residual_df)
+    return _RankTest(tvalue=tvalue, df=df, pvalue=t_pvalue(tvalue, df), widening=widening.ravel())
