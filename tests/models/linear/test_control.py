@@ -101,6 +101,16 @@ def test_a_cell_with_too_short_a_control_gets_no_p(rng):
     assert fit.coef.notnull().all()
 
 
+def test_an_ensemble_with_no_segment_from_the_right_month_is_flagged(rng):
+    members = [monthly(rng.normal(size=120), start="1990-03") for _ in range(5)]
+
+    fit = cr.trend(monthly(rng.normal(size=120)), noise=xr.concat(members, "member"))
+
+    assert fit.status == cr.Status.TOO_SHORT_TO_TEST
+    assert fit.pvalue.isnull().all()
+    assert "There is no test" in str(fit)
+
+
 @pytest.mark.parametrize(
     ("noise", "options", "message"),
     [

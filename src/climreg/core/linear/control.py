@@ -87,7 +87,7 @@ class Control:
         spare_steps = usable.sum(axis=-1) / in_season.mean() - 1
         run_df = np.maximum(1, _OVERLAP_GAIN * spare_steps / record_length)
         varies = np.trace(covariance, axis1=1, axis2=2) > 0
-        df = (run_df * has_segments).sum(axis=-1) * varies
+        df = np.where(varies, np.where(has_segments, run_df, 0).sum(axis=-1), 0)
 
         if len(self.runs) > 1:
             # The members have lost their mean, and with it one member's degrees of freedom.
