@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import b1, f8, i4, i8, types, void
+from numba import b1, f8, i4, i8
 
 from climreg.core.arrays import (
     AnyArray,
@@ -23,7 +23,7 @@ from climreg.core.arrays import (
     aligned_empty,
     in_turn,
 )
-from climreg.core.compile import helper, kernel
+from climreg.core.compile import helper, kernel, named_tuple_type
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
 from climreg.core.ranks import ranks
@@ -219,12 +219,20 @@ class Solutions(NamedTuple):
         _solve(self, factor, series, cells, precision, design.n_cycle, design.intercept)
 
 
-# The same tuples as numba types, field for field, for the kernels' signatures.
-_BATCH = types.NamedTuple([i8[::1], i8[:, ::1], i8[::1]], Batch)
-_FACTOR = types.NamedTuple(
-    [f8[:, :, ::1], f8[:, :, ::1], b1[:, ::1], f8[:, ::1], f8[:, ::1], f8[::1], _BATCH], Factor
+# The same tuples as numba types, for the kernels' signatures.
+_FACTOR = named_tuple_type(
+    Factor,
+    basis=f8[:, :, ::1],
+    estimator=f8[:, :, ::1],
+    kept=b1[:, ::1],
+    rounding=f8[:, ::1],
+    root_weights=f8[:, ::1],
+    condition=f8[::1],
+    batch=named_tuple_type(Batch, cells=i8[::1], rows=i8[:, ::1], counts=i8[::1]),
 )
-_SOLUTIONS = types.NamedTuple([f8[:, ::1], f8[:, ::1], f8[:, ::1], i4[:, ::1]], Solutions)
+_SOLUTIONS = named_tuple_type(
+    Solutions, coef=f8[:, ::1], unit_stderr=f8[:, ::1], sums=f8[:, ::1], ranks=i4[:, ::1]
+)
 
 
 @kernel("(f8[:, ::1], i8[::1], i8[:, ::1], f8[:, :, ::1])")
@@ -426,7 +434,7 @@ def _restore_intercept(
         estimator[intercept, vector] += correction
 
 
-@kernel(void(_FACTOR, f8[::1], f8[::1], i8, i8))
+@kernel((_FACTOR, f8[::1], f8[::1], i8, i8))
 def _factorise(
     factor: Factor, all_root_weights: Floats, precision: Floats, n_levels: int, intercept: int
 ) -> None:
@@ -505,7 +513,7 @@ def _unit_stderr(estimator: Floats, column: int) -> float:
     return float(np.sqrt(square))
 
 
-@kernel(void(_SOLUTIONS, _FACTOR, f8[:, ::1], i8[::1], f8, i8, b1))
+@kernel((_SOLUTIONS, _FACTOR, f8[:, ::1], i8[::1], f8, i8, b1))
 def _solve(
     solutions: Solutions,
     factor: Factor,
