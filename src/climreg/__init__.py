@@ -9,60 +9,65 @@ from typing import TYPE_CHECKING
 
 from climreg._version import __version__ as __version__
 from climreg.errors import ClimregError as ClimregError
+from climreg.errors import GridsDifferError as GridsDifferError
+from climreg.errors import NoCommonTimeError as NoCommonTimeError
+from climreg.errors import OptionError as OptionError
+from climreg.models import table as _table
 
+# For editors and type checkers, which cannot follow `__getattr__`.
 if TYPE_CHECKING:
-    from climreg.api.correlate import correlate as correlate
-    from climreg.api.correlation import Correlation as Correlation
-    from climreg.api.diagnostics import Diagnostics as Diagnostics
-    from climreg.api.fit import Fit as Fit
-    from climreg.api.hindcast import hindcast as hindcast
-    from climreg.api.hindcast_result import Hindcast as Hindcast
-    from climreg.api.load import load as load
-    from climreg.api.plot import plot as plot
-    from climreg.api.regress import regress as regress
-    from climreg.api.regress import trend as trend
-    from climreg.api.report import report as report
-    from climreg.api.select import select as select
-    from climreg.api.selection import Selection as Selection
     from climreg.core.status import Status as Status
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
+    from climreg.models.correlation.call import correlate as correlate
+    from climreg.models.correlation.result import Correlation as Correlation
+    from climreg.models.diagnostics.result import Diagnostics as Diagnostics
+    from climreg.models.hindcast.call import hindcast as hindcast
+    from climreg.models.hindcast.result import Hindcast as Hindcast
+    from climreg.models.linear.region import Region as Region
+    from climreg.models.linear.result import LeastSquaresFit as LeastSquaresFit
+    from climreg.models.regression.call import regress as regress
+    from climreg.models.regression.call import trend as trend
+    from climreg.models.regression.result import Fit as Fit
+    from climreg.models.selection.call import select as select
+    from climreg.models.selection.result import Selection as Selection
+    from climreg.models.sen.result import SenFit as SenFit
     from climreg.preprocess.anomalies import anomalies as anomalies
     from climreg.preprocess.area_mean import area_mean as area_mean
     from climreg.preprocess.regions import crop as crop
     from climreg.preprocess.seasons import seasons as seasons
+    from climreg.results.figures.plot import plot as plot
+    from climreg.results.load import load as load
+    from climreg.results.report.write import report as report
+    from climreg.results.result import Result as Result
 
-# Imported on first use, so that `climreg --help` loads no NumPy.
+# The names that belong to no family. Like the families', they are imported on first use, so that
+# `climreg --help` loads no NumPy.
 _HOMES = {
-    "Correlation": "api.correlation",
-    "Diagnostics": "api.diagnostics",
-    "Fit": "api.fit",
-    "Hindcast": "api.hindcast_result",
-    "Selection": "api.selection",
+    "Result": "results.result",
     "Status": "core.status",
     "anomalies": "preprocess.anomalies",
     "area_mean": "preprocess.area_mean",
-    "correlate": "api.correlate",
     "crop": "preprocess.regions",
-    "hindcast": "api.hindcast",
-    "load": "api.load",
-    "plot": "api.plot",
+    "load": "results.load",
+    "plot": "results.figures.plot",
     "read": "io.read",
     "read_dataset": "io.read",
-    "regress": "api.regress",
-    "report": "api.report",
+    "report": "results.report.write",
     "seasons": "preprocess.seasons",
-    "select": "api.select",
-    "trend": "api.regress",
 }
-__all__ = ["ClimregError", "__version__"]
-__all__ += list(_HOMES)
+__all__ = ["ClimregError", "GridsDifferError", "NoCommonTimeError", "OptionError", "__version__"]
+__all__ += [*_HOMES, *_table.verbs(), *_table.types()]
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'climreg' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"climreg.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"climreg.{_HOMES[name]}"), name)
+    if name in _table.verbs():
+        return _table.verbs()[name].find("call", name)
+    if name in _table.types():
+        return _table.types()[name].find("result", name)
+    raise AttributeError(f"module 'climreg' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -16,6 +16,27 @@ class NoCommonTimeError(ClimregError):
     """A predictor has none of the times that it is to be paired with."""
 
 
+class GridsDifferError(ClimregError):
+    """Some cells have no counterpart. `cause` says which."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        # With its own arguments, it can be sent from one process to another.
+        super().__init__(name, cause)
+        self.name = name
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return (
+            f"The predictor {self.name!r} is not on y's grid: {self.cause}. Cut both to the cells "
+            "that they share, or regrid one to the other first (with cdo remapcon or "
+            "DataArray.interp_like)."
+        )
+
+
+class NoSuchMethodError(OptionError, AttributeError):
+    """An estimator's result lacks a method that another estimator's has."""
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Join names for a message, cutting a long list short."""
     names = [str(item) for item in islice(items, most + 1)]

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from climreg.api.select import select
 from climreg.core.arrays import Floats
+from climreg.models.selection.call import select
 
 
 class SelectionRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import climreg as cr
-from climreg.io.table import limits
+from climreg.io import limits
 from samples import months
 
 NAN = np.nan

@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import climreg as cr
 import figures
-from climreg.api.plot import kinds_of
+from climreg.results.figures.plot import figures_of
 from samples import yearly
 
 NAMES = ["<script>alert(1)</script>", "$x_", "=1+1", "_a $b$ \\$", "long " * 30]
@@ -85,7 +85,7 @@ def test_all_text_of_every_kind_is_in_view_and_apart(name, names):
     result = results(names)[name]()
     of_a_field = "lat" in result.status.dims or name == "stations"
 
-    for kind in kinds_of(result):
+    for kind in figures_of(result):
         if (of_a_field and kind not in ("map", "terciles", "roc")) or (
             name == "sen" and kind in ("ellipse", "diagnostics")
         ):

@@ -13,10 +13,24 @@ import click
 from climreg._version import __version__
 from climreg.cli import commands, demo, options
 from climreg.errors import ClimregError, OptionError
+from climreg.models import table
 
 
 class _Commands(click.Group):
-    """Turns the library's errors into messages: status 2 for a bad call, and 1 for bad data."""
+    """Offers a command for each verb in the table of families, beside its own.
+
+    It turns the library's errors into messages: status 2 for a bad call, and 1 for bad data.
+    """
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*table.verbs(), *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        family = table.verbs().get(cmd_name)
+        if family is None:
+            return super().get_command(ctx, cmd_name)
+        command: click.Command = family.find("command", f"{cmd_name}_command")
+        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[options.ARGUMENTS] = list(args)
@@ -52,7 +66,16 @@ class _Commands(click.Group):
             ) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[
+        commands.predict_command,
+        commands.report_command,
+        commands.inspect_command,
+        demo.demo,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="climreg")
 def main() -> None:
     """Regression and trends for climate series and fields.
@@ -61,20 +84,6 @@ def main() -> None:
     PATH:VARIABLE where the file holds several. An option that starts with NAME= is for that
     predictor alone. Try `climreg demo` first.
     """
-
-
-for _command in (
-    commands.trend,
-    commands.regress,
-    commands.correlate,
-    commands.select,
-    commands.hindcast,
-    commands.predict,
-    commands.report,
-    commands.inspect,
-    demo.demo,
-):
-    main.add_command(_command)
 
 
 def start() -> None:

@@ -31,6 +31,12 @@ _MANY_ROWS = 100_000
 _MOST_OF_A_YEAR = 300 * DAY
 
 
+class LostRowsNote(str):
+    """The note on the rows of y that lack a predictor or a weight."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class DesignMatrix:
     """A design at the rows of y that lie in the period, earliest first.
@@ -69,6 +75,28 @@ class DesignMatrix:
     steps: Integers
     least_coverage: float = 0.0
     seasons: Bytes | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows used."""
+        return int(self.columns.shape[1])
+
+    @property
+    def n_redundant(self) -> int:
+        """The columns that others make up: one, where a cycle of months sums to the intercept."""
+        return int(self.spec.cycle.kind == "months")
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of coefficients that a fit determines."""
+        return len(self.columns) - self.n_redundant
+
+    def at_cell(self, cell: Mapping[Hashable, int]) -> Floats:
+        """Give the columns (column, used row) of one cell, its own fields included."""
+        columns = self.columns.copy()
+        for position, field in self.fields.items():
+            columns[position] = field.at_cell(cell)
+        return columns
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "DesignMatrix":
         """Keep some cells."""
@@ -246,9 +274,8 @@ def _usable_rows(
         )
     if losses:
         n_lost = np.count_nonzero(~used)
-        columns.notes.append(
-            f"{n_lost:,} of y's {len(used):,} rows are left out: {listing(losses)}."
-        )
+        note = f"{n_lost:,} of y's {len(used):,} rows are left out: {listing(losses)}."
+        columns.notes.append(LostRowsNote(note))
     return used, row_weights
 
 

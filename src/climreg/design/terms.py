@@ -14,6 +14,7 @@ from climreg.errors import OptionError, listing
 from climreg.labelled.samples import Samples
 
 MOST_LAGS = 10_000
+TREND_TERM = Term(TREND, parts=(Part(None),), group=TREND)
 
 
 def terms_from_options(
@@ -25,7 +26,7 @@ def terms_from_options(
     if intercept:
         terms.append(Term(INTERCEPT, parts=(), group=INTERCEPT))
     if trend:
-        terms.append(Term(TREND, parts=(Part(None),), group=TREND))
+        terms.append(TREND_TERM)
     for name in predictors:
         its_lags = lags_by_name.get(name, [0])
         for lag in its_lags:

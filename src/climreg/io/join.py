@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from climreg.blocks.stored import concatenated, is_stored
-from climreg.errors import ClimregError, listing
+from climreg.errors import ClimregError, GridsDifferError, listing
 from climreg.labelled import units
 from climreg.labelled.grid.identity import identities
-from climreg.labelled.grid.matching import GridsDifferError, match_grid
+from climreg.labelled.grid.matching import match_grid
 from climreg.labelled.grid.places import axis_named
 from climreg.labelled.time import calendars
 from climreg.labelled.time.rows import rows_of_array, sample_dimension

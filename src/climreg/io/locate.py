@@ -22,7 +22,7 @@ from typing import IO, Any, NamedTuple
 
 from climreg.blocks import memory
 from climreg.errors import ClimregError, OptionError
-from climreg.io.table import limits
+from climreg.io import limits
 
 # The bytes with which each format starts.
 HDF5_MAGIC = b"\x89HDF"

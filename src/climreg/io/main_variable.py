@@ -6,7 +6,8 @@ from collections.abc import Hashable
 import xarray as xr
 
 from climreg.errors import ClimregError, listing
-from climreg.io.table.spelling import folded
+from climreg.io.saved import is_saved_result
+from climreg.io.spelling import folded
 from climreg.io.table.time.roles import names_a_date
 from climreg.labelled.grid.places import axis_of
 from climreg.labelled.time.rows import sample_dimension
@@ -25,7 +26,7 @@ def main_variable(dataset: xr.Dataset, path: object) -> Hashable:
     Numeric variables are sifted in turn: those without time go, then those that describe others,
     then constant columns. A step that would leave none is passed over.
     """
-    if "climreg_result" in dataset.attrs:
+    if is_saved_result(dataset):
         raise ClimregError(
             f"{path} is a saved result. Open it with climreg.load, or climreg inspect."
         )

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from climreg.errors import OptionError, check_choice
-from climreg.io.table import spelling
+from climreg.io import spelling
 
 # A column's name, or its number from 1.
 Column = str | int

@@ -71,6 +71,11 @@ def pack(kind: str, dataset: xr.Dataset, state: xr.Dataset) -> xr.Dataset:
     return flat
 
 
+def is_saved_result(dataset: xr.Dataset) -> bool:
+    """Tell whether a file, as it was read, is a result that climreg saved."""
+    return f"{_PRIVATE}result" in dataset.attrs
+
+
 def open_result(path: Path) -> xr.Dataset:
     """Read a saved result into memory, and check that this version knows its format."""
     if path.suffix.lower() in (".csv", ".xlsx"):

@@ -9,7 +9,7 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray, Integers
 from climreg.errors import ClimregError
-from climreg.io.table.limits import MAX_CELLS
+from climreg.io.limits import MAX_CELLS
 from climreg.labelled.grid.identity import as_text, identities
 from climreg.labelled.time.calendars import as_index
 

@@ -32,10 +32,6 @@ def described(long_name: str, units: str = "1") -> dict[str, Any]:
     return attrs
 
 
-DETRENDED = "pvalue_detrended"
-DETRENDED_ATTRS = described("p-value beyond a trend that is shared with the predictand")
-
-
 def labelled_result(
     y: Samples,
     variables: Mapping[str, tuple[tuple[str, ...], Any, dict[str, Any]]],

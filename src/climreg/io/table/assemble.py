@@ -11,8 +11,9 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError, listing
+from climreg.io import spelling
 from climreg.io.options import Column, ReadOptions, find_name
-from climreg.io.table import description, spelling
+from climreg.io.table import description
 from climreg.io.table.labels import Labels, find_labels, station_coordinate
 from climreg.io.table.layout.cells import Cells
 from climreg.io.table.layout.header import declared_variable

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.layout.cells import Cells
 from climreg.io.table.layout.lines import SPACES, split
 from climreg.io.table.time.across import Across

@@ -10,7 +10,7 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.time.across import Across
 from climreg.labelled.grid.identity import is_identifier
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from climreg.core.arrays import Floats
-from climreg.io.table import spelling
+from climreg.io import spelling
 
 # Spellings that only one decimal mark explains. "1,234" and "1.234" could be either.
 _PROOF_OF_MARK = {

@@ -10,9 +10,9 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray, Integers
 from climreg.errors import ClimregError
+from climreg.io.limits import MAX_CELLS
+from climreg.io.spelling import words_of
 from climreg.io.table.labels import Labels, sample_names
-from climreg.io.table.limits import MAX_CELLS
-from climreg.io.table.spelling import words_of
 from climreg.io.table.time.dates import DateReader
 from climreg.labelled.time.axis import TimeAxis
 

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from climreg.core.arrays import AnyArray, Floats, Integers
-from climreg.errors import ClimregError, listing
+from climreg.errors import ClimregError, GridsDifferError, listing
 from climreg.labelled.grid.identity import as_text, identities
 from climreg.labelled.grid.places import AXES, Axis, axis_of, find_axis, on_sphere, wrapped
 
@@ -17,17 +17,6 @@ _LEVELS = {"lev", "level", "plev", "pressure", "pressure_level", "isobaricinhpa"
 _ROUNDING = 0.011
 # A station with no place is put this far out along each axis, well away from the unit sphere.
 _NOWHERE = 9
-
-
-class GridsDifferError(ClimregError):
-    """Some cells have no counterpart. `cause` says which."""
-
-    def __init__(self, name: str, cause: str) -> None:
-        super().__init__(
-            f"The predictor {name!r} is not on y's grid: {cause}. Cut both to the cells that they "
-            "share, or regrid one to the other first (with cdo remapcon or DataArray.interp_like)."
-        )
-        self.cause = cause
 
 
 def match_grid(

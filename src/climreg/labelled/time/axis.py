@@ -233,7 +233,11 @@ class TimeAxis:
 
     def span(self) -> str:
         """Write the first and the last period."""
-        return f"{self.label(int(self.keys.argmin()))} to {self.label(int(self.keys.argmax()))}"
+        return " to ".join(self.ends())
+
+    def ends(self) -> tuple[str, str]:
+        """Give the labels of the first and the last period."""
+        return self.label(int(self.keys.argmin())), self.label(int(self.keys.argmax()))
 
     @cached_property
     def repeats(self) -> Integers:

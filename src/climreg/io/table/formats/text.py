@@ -6,7 +6,7 @@ from pathlib import Path
 import charset_normalizer
 
 from climreg.errors import ClimregError
-from climreg.io.table import limits
+from climreg.io import limits
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 _LONE_RETURN = re.compile(rb"\r(?=[^\n])")

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from climreg.errors import ClimregError, OptionError, listing
+from climreg.io import limits
 from climreg.io.locate import ZIP_MAGIC
-from climreg.io.table import limits
 
 
 def is_workbook(data: bytes) -> bool:

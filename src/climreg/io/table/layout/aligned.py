@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from climreg.errors import ClimregError
-from climreg.io.table import spelling
+from climreg.io import spelling
 
 # A quoted text, a date with its time of day, or a run of anything but spaces.
 _WORD = re.compile(r'"[^"]*"|\S+[-/.]\S+ \d\d?:\d\d\S*|\S+')

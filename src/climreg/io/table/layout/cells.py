@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.layout import aligned
 from climreg.io.table.layout.header import Header, find_header
 from climreg.io.table.layout.lines import SAMPLE_LINES, SPACES, Line

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from climreg.errors import ClimregError
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.layout import aligned
 from climreg.io.table.layout.lines import SPACES, Line, split
 from climreg.io.table.layout.rows import Layout

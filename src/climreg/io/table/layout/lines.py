@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.layout import aligned
 
 # The separator that stands for any run of spaces.

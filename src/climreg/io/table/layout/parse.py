@@ -14,9 +14,9 @@ import pandas as pd
 from climreg.blocks.threads import over_threads
 from climreg.core.arrays import spans
 from climreg.errors import ClimregError
-from climreg.io.table import spelling
+from climreg.io import spelling
+from climreg.io.limits import MAX_CELLS
 from climreg.io.table.layout.lines import split
-from climreg.io.table.limits import MAX_CELLS
 from climreg.io.table.time.roles import role_of
 from climreg.labelled.grid.identity import is_identifier
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Literal, Self
 
 from climreg.errors import ClimregError
+from climreg.io.spelling import is_date, is_text, is_trace, is_value
 from climreg.io.table.layout.aligned import commonest_width
 from climreg.io.table.layout.lines import (
     SPACES,
@@ -19,7 +20,6 @@ from climreg.io.table.layout.lines import (
     split,
 )
 from climreg.io.table.layout.separator import choose_separator
-from climreg.io.table.spelling import is_date, is_text, is_trace, is_value
 
 # How many lines the table may lie from either end of the file.
 _MOST_SKIPPED = 20_000

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from climreg.io.spelling import is_value, tidy
 from climreg.io.table.layout.lines import SPACES, is_mostly_values, split
-from climreg.io.table.spelling import is_value, tidy
 
 # An earlier one wins a tie. The comma is last, since it may also be a decimal mark.
 _SEPARATORS = (";", "\t", "|", ",")

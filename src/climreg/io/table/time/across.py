@@ -10,7 +10,7 @@ import pandas as pd
 
 from climreg.core.arrays import Booleans, Integers
 from climreg.errors import ClimregError
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.time.columns import TimeColumns
 from climreg.io.table.time.dates import DateReader, are_dates
 from climreg.io.table.time.roles import (

@@ -9,7 +9,8 @@ import pandas as pd
 
 from climreg.core.arrays import Floats
 from climreg.errors import ClimregError, OptionError
-from climreg.io.table import numbers, spelling
+from climreg.io import spelling
+from climreg.io.table import numbers
 from climreg.io.table.time.dates import DateReader
 from climreg.io.table.time.roles import VALID_VALUES, as_months, as_numbers
 from climreg.labelled.time import ages, calendars, time_units

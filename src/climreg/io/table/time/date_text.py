@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.labelled.time.dates import MONTHS
 
 _CLOCK_AT_END = re.compile(rf"(?:^|[t ,_]+){spelling.CLOCK}$")

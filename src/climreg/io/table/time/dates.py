@@ -10,7 +10,7 @@ import pandas as pd
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.errors import ClimregError
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.time import date_text
 from climreg.io.table.time.date_text import DateParts
 from climreg.labelled.time import calendars

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from climreg.core.arrays import Floats
-from climreg.io.table import spelling
+from climreg.io import spelling
 from climreg.io.table.time.dates import packed_fields
 from climreg.labelled.time import ages
 from climreg.labelled.time.dates import MONTHS

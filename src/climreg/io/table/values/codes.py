@@ -11,7 +11,7 @@ import pandas as pd
 
 from climreg.core.arrays import Booleans, Floats
 from climreg.core.markers import find_markers, is_customary
-from climreg.io.table import spelling
+from climreg.io import spelling
 
 # Words that call a number missing, either before it or after it.
 _DECLARATION = re.compile(

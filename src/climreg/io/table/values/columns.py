@@ -12,8 +12,9 @@ import xarray as xr
 
 from climreg.core.arrays import AnyArray, Floats
 from climreg.errors import listing
+from climreg.io import spelling
 from climreg.io.options import ReadOptions
-from climreg.io.table import numbers, spelling
+from climreg.io.table import numbers
 from climreg.io.table.layout.cells import Cells
 from climreg.io.table.values import codes
 from climreg.labelled import units

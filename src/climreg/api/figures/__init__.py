@@ -1,1 +1,0 @@
-"""The kinds of figure of each result: what they show is gathered here, and drawn by `show`."""

@@ -1,0 +1,1 @@
+"""The families of models: one table, and a folder for each."""

@@ -1,0 +1,1 @@
+"""Correlation: Pearson, Spearman and partial, at one lag or many."""

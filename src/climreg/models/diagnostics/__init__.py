@@ -1,0 +1,1 @@
+"""Checks of the assumptions of a fit by least squares. It is built on `regression`."""

@@ -1,0 +1,196 @@
+"""Verifying a model on years that it has not seen."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from climreg.core.status import Status
+from climreg.design.pool import Pools
+from climreg.errors import ClimregError, check_choice
+from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.time.periods import Period
+from climreg.models.hindcast.options import HindcastOptions
+from climreg.models.hindcast.planning import plan_hindcast
+from climreg.models.hindcast.result import Hindcast
+from climreg.models.hindcast.settings import HindcastSettings
+from climreg.models.hindcast.state import HindcastState
+from climreg.models.hindcast.statistics import CATEGORY_COORDS, hindcast_statistics
+from climreg.models.hindcast.validation import USUAL_WINDOW, Validation
+from climreg.models.selection.candidates import term_coords
+from climreg.models.selection.method import METHODS, Method
+from climreg.models.selection.preparing import TermOptions, prepare_candidates
+from climreg.results.options import SharedOptions
+from climreg.results.prediction import fitted_row_labels
+from climreg.results.prepared import Prepared
+from climreg.results.recording import recorded
+
+
+@recorded
+def hindcast(
+    y: Predictand | str,
+    x: Predictors | None = None,
+    *,
+    pool: Pools | None = None,
+    method: str = "ols",
+    validation: str = "window",
+    leave_out: int = USUAL_WINDOW,
+    gap: int | None = None,
+    min_years: int | None = None,
+    shortlist: int | None = None,
+    components: int | None = None,
+    transform: str = "auto",
+    intervals: bool = True,
+    replicates: int = 999,
+    criterion: str | None = None,
+    keep: str | Iterable[str] | None = None,
+    max_terms: int | None = None,
+    penalty: ArrayLike | None = None,
+    l1_ratio: float = 0.5,
+    folds: int = 5,
+    rule: str | None = None,
+    f_enter: float | None = None,
+    f_leave: float | None = None,
+    seed: int = 0,
+    dim: Hashable | None = None,
+    trend: bool = False,
+    cycle: bool | Literal["auto"] = "auto",
+    lags: Mapping[str, int | Sequence[int]] | None = None,
+    weights: Predictand | None = None,
+    errors: str = "auto",
+    time: bool | None = None,
+    period: Period | None = None,
+    per: str = "decade",
+    min_count: int | None = None,
+    coverage: float | None = None,
+    screen: bool = True,
+    alpha: float = 0.05,
+    level: float = 0.95,
+) -> Hindcast:
+    """Predict each year of y from other years, in every cell, and score the predictions.
+
+    Every step that learns from y is redone in each fold. `select` and `regress` describe the
+    options that are not listed here. Rows that have no dates count as years.
+
+    Parameters
+    ----------
+    method
+        "ols", any method of `select`, or "pcr": regression on the principal components of `pool`,
+        weighted by area, beside all of x; or, with no pool, on those of x at unit variance.
+    validation
+        "window" withholds `leave_out` years around each year, and predicts that year. "blocks"
+        predicts `leave_out` years at a time. "forward" predicts each year from earlier ones.
+    gap
+        Further years withheld beside a block (2 by default), or before a forward year (0).
+    min_years
+        The years that the first forward prediction learns from. By default, half of them.
+    shortlist
+        Pass on only this many candidates: those best correlated with y in the fold.
+    components
+        A fixed number for "pcr". By default each fold chooses from 0 to `max_terms`, or 10.
+    transform
+        "auto" keeps a y that has no negative value at or above zero, and measures its errors on a
+        root if it is skewed. "sqrt" and "log" fit the model on that scale, and predict a median.
+        "none" does neither.
+    intervals
+        False gives point predictions alone, and saves the inner validation.
+    folds
+        Of each inner validation: for the intervals, a penalty or the number of components.
+    replicates
+        Hindcasts of noise for the p-value, drawn from `seed`. With 0 there is no p-value.
+
+    Returns
+    -------
+    Hindcast
+        The predictions and their scores. Its method `forecast` predicts new years.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.normal(size=(40, 3))
+    >>> check = hindcast(x[:, 0] + rng.normal(size=40), x)
+    >>> bool(check.msss > 0 and check.pvalue < 0.05)
+    True
+    """
+    check_choice("method", method, ["ols", *METHODS, "pcr"])
+    shared = SharedOptions(
+        errors=errors,
+        time=time,
+        cycle=cycle,
+        period=period,
+        per=per,
+        weights=weights,
+        min_count=min_count,
+        coverage=coverage,
+        screen=screen,
+        alpha=alpha,
+        level=level,
+    )
+    options = HindcastOptions(
+        method=Method(
+            name=method,
+            criterion=criterion,
+            max_terms=max_terms,
+            penalty=penalty,
+            l1_ratio=l1_ratio,
+            folds=folds,
+            rule=rule,
+            f_enter=f_enter,
+            f_leave=f_leave,
+        ),
+        shortlist=shortlist,
+        components=components,
+        transform=transform,
+        intervals=intervals,
+        replicates=replicates,
+        seed=seed,
+    )
+    withholding = Validation(scheme=validation, leave_out=leave_out, gap=gap, min_years=min_years)
+    terms = TermOptions(keep=keep, dim=dim, lags=lags, trend=trend, intercept=True)
+
+    problem = prepare_candidates(y, x, pool, shared, terms)
+    if method == "pcr" and problem.candidates.pools:
+        # The components are the pool's alone, and all of x stands beside them.
+        problem = replace(problem, n_forced=len(problem.candidates.matrix.spec.terms))
+    plan, settings = plan_hindcast(problem, withholding, options)
+
+    state = HindcastState.extending(problem.candidates, plan=plan)
+    values = state.validate()
+    _check_transform(values, state, settings)
+
+    dataset = _label(problem.prepared, state, values, settings)
+    return Hindcast(dataset, state, problem.prepared.origin).finished()
+
+
+def _check_transform(
+    values: Mapping[str, Any], state: HindcastState, settings: HindcastSettings
+) -> None:
+    """Refuse a series that has no root or logarithm. In a field, such a cell is only flagged."""
+    if settings.is_transformed and not state.grid.ndim and values["status"] == Status.NOT_FINITE:
+        raise ClimregError(
+            f"{settings.predictand} has a value that is infinite, or has no {settings.transform}. "
+            "Use transform='auto', which allows zeros and negative values."
+        )
+
+
+def _label(
+    prepared: Prepared, state: HindcastState, values: dict[str, Any], settings: HindcastSettings
+) -> xr.Dataset:
+    """Put what the core gave on y's times and grid. The cycle's coefficients are left out."""
+    n_cycle = state.matrix.spec.cycle.size
+    values = values | {name: values[name][n_cycle:] for name in ("coef", "frequency")}
+    if settings.method == "pcr":
+        values["components"] = values["penalty"]
+
+    names = state.reported_terms
+    coef_units = state.units(settings.predictand_units)[: len(names)]
+    if settings.is_transformed:
+        coef_units = [""] * len(names)
+    dim, times = fitted_row_labels(state)
+    coords = term_coords(names, coef_units) | times
+    if settings.inner_folds:
+        coords |= CATEGORY_COORDS
+    return prepared.label(values, hindcast_statistics(settings, dim), coords, settings)

@@ -1,0 +1,84 @@
+"""The command `hindcast`. `run_command.py` does its work."""
+
+from typing import Any
+
+import click
+
+from climreg.cli import options
+from climreg.cli.headings import Heading, command
+from climreg.cli.options import FURTHER, MODEL, TESTS
+from climreg.models.selection.command import CHOOSING, METHODS, candidates, choosing
+
+_VALIDATION = Heading("The years withheld")
+
+
+@command
+@click.argument("source")
+@candidates
+@MODEL.option(
+    "--transform",
+    type=click.Choice(["auto", "none", "sqrt", "log"]),
+    default="auto",
+    help="For a skewed y. With auto, one that is never negative stays so.",
+)
+@_VALIDATION.option(
+    "--validation",
+    type=click.Choice(["window", "blocks", "forward"]),
+    default="window",
+    show_default=True,
+    help="Withhold a window around each year, a block at a time, or all later years.",
+)
+@_VALIDATION.option(
+    "--leave-out",
+    type=click.IntRange(1),
+    default=5,
+    show_default=True,
+    help="The years in a window or a block.",
+)
+@_VALIDATION.option(
+    "--gap", type=click.IntRange(0), help="Further years withheld.  [default: 2 for blocks]"
+)
+@_VALIDATION.option(
+    "--min-years",
+    type=click.IntRange(2),
+    help="Years before the first forward prediction.  [default: half]",
+)
+@choosing("ols", *METHODS, "pcr")
+@CHOOSING.option(
+    "--shortlist",
+    type=click.IntRange(1),
+    help="Pass on this many candidates, the best correlated in each fold.",
+)
+@CHOOSING.option(
+    "--components",
+    type=click.IntRange(1),
+    help="The number of principal components, for pcr.  [default: chosen in each fold]",
+)
+@options.rows
+@options.errors()
+@TESTS.option(
+    "--intervals/--no-intervals", default=True, help="Give intervals and tercile probabilities."
+)
+@TESTS.option(
+    "--replicates",
+    type=click.IntRange(0),
+    default=999,
+    show_default=True,
+    help="Hindcasts of noise, for the p-value.",
+)
+@options.alpha
+@options.level
+@FURTHER.option(
+    "--forecast", metavar="TIMES", help="Also forecast these: 2013, or 2013-01:2013-03."
+)
+@options.files
+def hindcast_command(**given: Any) -> None:
+    """Verify a model on years that it has not seen, and forecast with it.
+
+    \b
+    Example:
+      climreg hindcast rain.csv --season JJAS:sum -x soi=soi.data --season soi=MAM
+    """  # noqa: D301
+    from climreg.models.hindcast.run_command import run
+
+    run(**given)

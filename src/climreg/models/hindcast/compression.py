@@ -1,0 +1,41 @@
+"""Turning the many cells of the pools into few columns that have the same principal components."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from climreg.core.arrays import Floats
+from climreg.core.hindcast.plan import Plan
+from climreg.design.pool import Pool
+from climreg.models.selection.candidates import Candidates
+from climreg.results.area import cell_weights
+
+
+def rotation_of(candidates: Candidates) -> Floats:
+    """Give the map (cell, column) from the pools' cells to at most one column for each row.
+
+    It weighs by area and then only rotates, which changes no fold's components. Several pools
+    may differ in units, so each is first brought to the same total variance.
+    """
+    pools = candidates.pools
+    weights = [_root_weights(pool, unit_variance=len(pools) > 1) for pool in pools]
+    root_weights = np.concatenate(weights)[:, None]
+    basis, _ = np.linalg.qr(root_weights * candidates.pool_columns())
+    return np.asarray(root_weights * basis)
+
+
+def compressed(candidates: Candidates, plan: Plan, rotation: Floats) -> tuple[Candidates, Plan]:
+    """Replace the pools by one that holds their rotated columns."""
+    assert plan.settings is not None
+    columns = rotation.T @ candidates.pool_columns()
+    precision = max(pool.precision for pool in candidates.pools)
+    pool = replace(candidates.pools[0], columns=columns, precision=precision)
+    search = replace(plan.settings, starts=tuple(range(len(columns) + 1)))
+    return replace(candidates, pools=(pool,)), replace(plan, settings=search)
+
+
+def _root_weights(pool: Pool, *, unit_variance: bool) -> Floats:
+    """Give the root of each cell's relative area; or scale those for a total variance of one."""
+    areas = cell_weights(pool.kept).values[pool.kept.to_numpy()]
+    total = areas @ pool.columns.var(axis=1) if unit_variance else areas.mean()
+    return np.asarray(np.sqrt(areas / (total or 1)))

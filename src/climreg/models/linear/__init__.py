@@ -1,0 +1,1 @@
+"""Least squares. It is built on `regression`, and has its residuals checked by `diagnostics`."""

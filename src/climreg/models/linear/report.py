@@ -1,0 +1,65 @@
+"""The report of a fit by least squares."""
+
+import math
+
+from climreg.design.spec import INTERCEPT, TREND
+from climreg.models.diagnostics.text import verdict_facts
+from climreg.models.linear.result import LeastSquaresFit
+from climreg.models.regression.report import fit_sections
+from climreg.results.report import methods
+from climreg.results.report.sections import Sections
+from climreg.results.summary import percent_level
+from climreg.show import text
+
+# The assumptions of a larger field are checked on an even sample of its cells.
+_MOST_CHECKED = 20_000
+_RESIDUALS_CAPTION = (
+    "The residuals. They should show no pattern, and lie on the line of normal quantiles."
+)
+
+
+def sections(fit: LeastSquaresFit) -> Sections:
+    """Give what the report adds to the summary."""
+    errors = methods.ERROR_MODELS[fit.settings.errors]
+    report = fit_sections(fit, model=_model(fit), errors=errors, checks=_checks(fit))
+    if fit.status.size == 1:
+        report.add_figure(fit, "diagnostics", _RESIDUALS_CAPTION)
+    return report
+
+
+def _model(fit: LeastSquaresFit) -> str:
+    if fit.settings.errors == "gls":
+        variant = "generalised"
+    elif fit.settings.weighted:
+        variant = "weighted"
+    else:
+        variant = "ordinary"
+    names = ["a linear trend" if term == TREND else term for term in fit.terms if term != INTERCEPT]
+    predictors = methods.and_joined(names) or "a constant"
+    model = f"We regressed {methods.subject(fit)} on {predictors} by {variant} least squares."
+    if INTERCEPT not in fit.terms:
+        model += " The model has no intercept."
+    return model
+
+
+def _checks(fit: LeastSquaresFit) -> text.Text:
+    if not fit.holds_y:
+        return text.paragraph(
+            "A saved field does not hold y, which the checks need. Make the report with the fit, "
+            "or give it y again."
+        )
+    sizes = fit.status.sizes
+    stride = 1
+    while math.prod(math.ceil(size / stride) for size in sizes.values()) > _MOST_CHECKED:
+        stride += 1
+    sample = fit.isel(dict.fromkeys(sizes, slice(None, None, stride)))
+
+    remarks = []
+    if stride > 1:
+        remarks.append(f"These checks are of an even sample of {sample.status.size:,} cells.")
+    if sizes:
+        remarks.append(
+            f"Chance alone puts about {percent_level(fit.settings.alpha)} of the cells in doubt on "
+            "each test."
+        )
+    return text.blocks(*remarks, text.facts(verdict_facts(sample.diagnostics()).items()))

@@ -1,0 +1,163 @@
+"""Multiple regression and trends."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Literal
+
+from climreg.errors import OptionError, check_choice
+from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.time.periods import Period
+from climreg.models import table
+from climreg.models.regression.estimation import EstimatorOptions
+from climreg.models.regression.result import Fit
+from climreg.models.regression.settings import LEAST_SQUARES
+from climreg.results.options import SharedOptions
+from climreg.results.problem import read_problem
+from climreg.results.recording import recorded
+
+
+@recorded
+def regress(
+    y: Predictand | str,
+    x: Predictors | None = None,
+    *,
+    dim: Hashable | None = None,
+    trend: bool = False,
+    cycle: bool | Literal["auto"] = "auto",
+    lags: Mapping[str, int | Sequence[int]] | None = None,
+    intercept: bool = True,
+    weights: Predictand | None = None,
+    errors: str = "auto",
+    noise: Predictand | None = None,
+    bandwidth: int | None = None,
+    method: str = "ols",
+    time: bool | None = None,
+    period: Period | None = None,
+    per: str = "decade",
+    min_count: int | None = None,
+    coverage: float | None = None,
+    screen: bool = True,
+    alpha: float = 0.05,
+    level: float = 0.95,
+) -> Fit:
+    """Fit y = Xb + e by least squares, in every cell of y.
+
+    Parameters
+    ----------
+    y
+        A Series, a DataFrame (one cell a column), a DataArray or an array (samples on axis 0).
+        Dask input stays lazy. Or a formula such as "rain ~ log(flow) + soi * phase", whose
+        variables are in x.
+    x
+        A DataFrame, Dataset, dict, Series, DataArray or array. Each predictor is shared by all
+        cells, or is a field on y's grid. Rows are paired by period, label or position.
+    dim
+        The dimension or column along which the samples lie, if it is not time.
+    trend
+        Add a term "trend" that is linear in time, in y's units for each `per`.
+    cycle
+        Fit the annual cycle with the model. "auto" does so for data finer than yearly.
+    lags
+        The time steps by which each named predictor leads y.
+    intercept
+        Include the constant term.
+    weights
+        Inverse error variances, one for each sample. A row of weight zero is a gap.
+    errors
+        "serial" allows for serial correlation; "classical" takes the errors as independent.
+        "auto" is the first on a time axis and the second elsewhere. Also "neff" (Santer's
+        effective sample size), "hac" (Newey-West), "hc3", and "gls" (AR(1)), which alone changes
+        the estimates.
+    noise
+        A control run, from which the variance of the estimates comes instead: one series, or one
+        for each cell. With a further dimension it is an ensemble, and loses its mean at each time.
+    bandwidth
+        The lags that "hac" sums. By default, 4 (n / 100)^(2/9) rounded down.
+    method
+        "ols", or for a trend alone "sen": the Theil-Sen slope with a rank test.
+    time
+        True takes the rows as consecutive times. False declares them independent.
+    period
+        The part of y to use, such as (1979, 2010) or "1979-06:". Lags reach outside it.
+    per
+        "decade", "year", "century", "millennium", "month" or "day".
+    min_count
+        The fewest values that a cell needs. By default, one more than the model has terms.
+    coverage
+        The share of the period that a cell needs to count in a map, with a value in the first and
+        the last tenth. Others are fitted, but flagged. By default 0.7 on a grid, and 0 for none.
+    screen
+        Take undeclared markers such as -999 or 1e20 as missing where they cannot be data.
+    alpha, level
+        The significance level and the coverage of intervals that the result uses by default.
+
+    Returns
+    -------
+    Fit
+        A `LeastSquaresFit`, or with method="sen" a `SenFit`.
+
+    Notes
+    -----
+    docs/methods.md explains the solution and the serial test.
+
+    Examples
+    --------
+    >>> fit = regress([2.1, 3.9, 6.2, 7.8, 10.1], {"dose": [1, 2, 3, 4, 5]})
+    >>> round(float(fit["dose"]), 2)
+    1.99
+    """
+    options = SharedOptions(
+        errors=errors,
+        time=True if noise is not None and time is None else time,
+        cycle=cycle,
+        period=period,
+        per=per,
+        weights=weights,
+        min_count=min_count,
+        coverage=coverage,
+        screen=screen,
+        alpha=alpha,
+        level=level,
+    )
+    is_lag_count = isinstance(bandwidth, int) and bandwidth >= 0
+    if bandwidth is not None and not (is_lag_count and errors == "hac"):
+        raise OptionError("bandwidth= is a whole number of lags, and goes with errors='hac'.")
+    if noise is not None and (errors != "auto" or method != LEAST_SQUARES or time is False):
+        raise OptionError(
+            "noise= gives the errors of least squares along time. Drop errors=, method= and "
+            "time=False."
+        )
+    problem = read_problem(y, x, options, dim=dim, trend=trend, intercept=intercept, lags=lags)
+    check_choice("method", method, table.estimators())
+    estimate = table.estimators()[method].find("call", "estimate")
+    fit: Fit = estimate(problem, EstimatorOptions(noise=noise, bandwidth=bandwidth, dim=dim))
+    return fit
+
+
+@recorded
+def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options: Any) -> Fit:
+    """Fit a straight line in time to every cell of y. The slope is the term "trend".
+
+    Parameters
+    ----------
+    y
+        A series, a table of stations or a field.
+    per
+        The slope's unit of time: "decade", "year", "century", "millennium", "month" or "day".
+    method
+        "ols", or "sen" for the median of the slopes between pairs, which outliers hardly move.
+    **options
+        As for `regress`.
+
+    Returns
+    -------
+    Fit
+        With the terms "intercept" and "trend".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> years = pd.Index([2000, 2001, 2005, 2010], name="year")
+    >>> round(float(trend(pd.Series([1.0, 1.1, 1.5, 2.0], years))["trend"]), 6)
+    1.0
+    """
+    return regress(y, trend=True, per=per, method=method, **options)

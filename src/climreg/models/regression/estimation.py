@@ -1,0 +1,111 @@
+"""The steps that every estimator takes, before and after its own kernel.
+
+An estimator's `call.py` has `estimate(problem, options)`, which gives its fit.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import xarray as xr
+
+from climreg.design.clock import YEARS_PER
+from climreg.design.matrix import DesignMatrix
+from climreg.design.spec import TREND
+from climreg.errors import ClimregError, OptionError
+from climreg.labelled import units
+from climreg.labelled.inputs import Predictand
+from climreg.labelled.samples import Samples
+from climreg.models.regression.settings import FitSettings
+from climreg.models.regression.state import FitState
+from climreg.results import shared_trend
+from climreg.results.prepared import Prepared, prepare
+from climreg.results.problem import Problem
+from climreg.results.statistics import NOBS, STATUS, Statistic
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimatorOptions:
+    """The options of `climreg.regress` that only some estimators use."""
+
+    noise: Predictand | None = None
+    bandwidth: int | None = None
+    dim: Hashable | None = None
+
+
+def prepare_fit(problem: Problem) -> Prepared:
+    """Line the data up, and refuse a model that has more terms than its rows can determine."""
+    prepared = prepare(problem)
+    _check_size(prepared.matrix, problem.options.min_count)
+    return prepared
+
+
+def label_fit(
+    prepared: Prepared, values: Mapping[str, Any], settings: FitSettings
+) -> tuple[xr.Dataset, FitState]:
+    """Sort what an estimator's kernel gave into a fit's statistics and its state."""
+    y = prepared.problem.y
+    prepared.notes.lines.extend(_trend_notes(y, prepared.matrix))
+    dataset = prepared.label(values, statistics(y.units), term_coords(prepared.matrix), settings)
+    return dataset, FitState.after_run(prepared.state, values)
+
+
+def term_coords(matrix: DesignMatrix) -> dict[str, Any]:
+    """Give the names and the units of the terms."""
+    spec = matrix.spec
+    return {"term": spec.names, "units": ("term", [term.units for term in spec.terms])}
+
+
+def statistics(y_units: str) -> dict[str, Statistic]:
+    """Describe every statistic that a fit may have."""
+    squared = units.power(y_units, 2)
+    term = ("term",)
+    return {
+        "coef": Statistic("coefficient", units="", along=term),
+        "stderr": Statistic("standard error", units="", along=term),
+        "tvalue": Statistic("t statistic", along=term),
+        "df": Statistic("degrees of freedom", along=term),
+        "pvalue": Statistic("two-sided p-value", along=term),
+        "pvalue_classical": Statistic("p-value if the errors were independent", along=term),
+        shared_trend.DETRENDED: Statistic(shared_trend.DETRENDED_MEANING, along=term),
+        "nobs": NOBS,
+        "r2": Statistic("share of variance explained"),
+        "r2_adj": Statistic("adjusted share of variance explained"),
+        "sigma2": Statistic("residual variance, RSS / (n - p)", squared),
+        "sigma2_ml": Statistic("maximum-likelihood residual variance, RSS / n", squared),
+        "loglik": Statistic("Gaussian log-likelihood"),
+        "aic": Statistic("Akaike information criterion"),
+        "bic": Statistic("Bayesian information criterion"),
+        "rho": Statistic("lag-1 autocorrelation of the errors"),
+        "status": STATUS,
+    }
+
+
+def _check_size(matrix: DesignMatrix, min_count: int | None) -> None:
+    n_terms = len(matrix.spec.terms)
+    if min_count is not None and min_count < n_terms:
+        raise OptionError(
+            f"min_count={min_count!r} must be no less than the model's {n_terms} terms."
+        )
+    # A record too short for a mere line is a bad cell, and flagged like one in a field.
+    if n_terms <= 2:
+        return
+    n_parameters = matrix.n_parameters
+    n_needed = n_parameters + 1 if min_count is None else n_parameters
+    if matrix.n_rows < n_needed:
+        raise ClimregError(
+            f"{matrix.n_rows} rows cannot determine {n_parameters} terms and their errors: least "
+            f"squares needs {n_parameters + 1}. Use a longer record or fewer predictors; to choose "
+            "among many, use select (lasso or ridge)."
+        )
+
+
+def _trend_notes(y: Samples, matrix: DesignMatrix) -> list[str]:
+    clock = matrix.spec.clock
+    if clock is None or TREND not in matrix.spec.names:
+        return []
+    if clock.per not in YEARS_PER:
+        return [f"{y.name} has no dates, so its trend is per {clock.per.replace('_', ' ')}."]
+    if not y.units:
+        return [f"{y.name} declares no units, so its trend is in {clock.per}-1."]
+    return []

@@ -1,0 +1,113 @@
+"""Predictions from a fit, with intervals for the mean and for a new observation."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from climreg.core.arrays import Bytes, Floats
+from climreg.core.linear.fitted import Fitted
+from climreg.core.linear.inference import predictions
+from climreg.core.significance import t_critical
+from climreg.design.matrix import seasons_of
+from climreg.design.new_rows import design_at
+from climreg.labelled.inputs import Predictors
+from climreg.models.regression.cells import FittedCells
+from climreg.results.kernel import Arrays, Work
+from climreg.results.prediction import mean_and_bounds, new_weights, row_labels
+from climreg.results.settings import Settings
+from climreg.results.statistics import Statistic
+
+# The numbers that the kernel holds for each new row of a cell.
+_VALUES_A_ROW = 9
+# Under these, the mean has far fewer degrees of freedom than the noise.
+_FEW_DF = ("serial", "neff", "control")
+
+
+@dataclass(frozen=True)
+class _NewRows:
+    """The rows to predict.
+
+    Attributes
+    ----------
+    columns : (column, row)
+    field_columns
+        The columns that differ from cell to cell, whose values the kernel gets as its series.
+    seasons : (row,) or None
+        The calendar month, from 0.
+    weights : (row or 1, 1)
+    """
+
+    columns: Floats
+    field_columns: list[int]
+    seasons: Bytes | None
+    weights: Floats
+
+
+def predict(
+    fit: FittedCells, x: Predictors | None, *, level: float, at: Any, weights: ArrayLike
+) -> xr.Dataset:
+    """Give the mean and both intervals at new rows, or at those of the fit."""
+    matrix = fit.state.matrix
+    if x is None and at is None:
+        rows = None
+        columns = matrix.columns
+        fields = matrix.fields
+        seasons = matrix.seasons
+    else:
+        rows, columns, fields = design_at(matrix.spec, fit.state.stand_in(fit.dataset), x, at)
+        seasons = seasons_of(rows.axis if rows.timed else None)
+    n_rows = columns.shape[1]
+    new_rows = _NewRows(columns, list(fields), seasons, new_weights(weights, n_rows))
+    values = fit.revisit(
+        functools.partial(_predict_cells, new_rows, level),
+        list(fields.values()),
+        values_a_cell=_VALUES_A_ROW * n_rows,
+    )
+    dim, coords = row_labels(fit.state, fit.dataset, rows)
+    return fit.label(values, _statistics(fit.settings, dim, level), coords).assign_attrs(
+        level=level
+    )
+
+
+def _predict_cells(rows: _NewRows, level: float, fitted: Fitted, work: Work) -> Arrays:
+    """Give each statistic of a prediction as (row, cell)."""
+    fields = dict(zip(rows.field_columns, work.series, strict=True))
+    predicted = predictions(fitted, rows.columns, fields, rows.seasons, work.schedule)
+    mean = predicted["mean"]
+    stderr = predicted["stderr"]
+    mean_df = predicted["df"]
+    noise = predicted["noise"] / rows.weights
+    new_variance = noise + stderr**2
+    new_df = mean_df
+    if fitted.errors in _FEW_DF:
+        # Satterthwaite: the noise is known far better than the mean's few df would say.
+        with np.errstate(all="ignore"):
+            new_df = new_variance**2 / (noise**2 / predicted["noise_df"] + stderr**4 / mean_df)
+    mean_reach = t_critical(mean_df, level) * stderr
+    new_reach = t_critical(new_df, level) * np.sqrt(new_variance)
+    return {
+        "mean": mean,
+        "lower": mean - new_reach,
+        "upper": mean + new_reach,
+        "mean_lower": mean - mean_reach,
+        "mean_upper": mean + mean_reach,
+        "stderr": stderr,
+        "extrapolated": predicted["extrapolated"] == 1,
+    }
+
+
+def _statistics(settings: Settings, dim: str, level: float) -> dict[str, Statistic]:
+    units = settings.predictand_units
+    share = f"{100 * level:g}%"
+    return mean_and_bounds(settings, dim, level) | {
+        "mean_lower": Statistic(f"lower {share} bound for the mean", units, (dim,)),
+        "mean_upper": Statistic(f"upper {share} bound for the mean", units, (dim,)),
+        "stderr": Statistic("standard error of the mean", units, (dim,)),
+        "extrapolated": Statistic(
+            "outside the predictors' range, or far from their joint values", along=(dim,)
+        ),
+    }

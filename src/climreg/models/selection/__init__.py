@@ -1,0 +1,1 @@
+"""Choosing predictors: best subsets, steps, and penalties."""

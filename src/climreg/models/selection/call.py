@@ -1,0 +1,181 @@
+"""Choosing predictors."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from climreg.core.selection.run import select_cells
+from climreg.design.pool import Pools
+from climreg.errors import check_choice
+from climreg.labelled.inputs import Predictand, Predictors
+from climreg.labelled.time.periods import Period
+from climreg.models.selection.candidates import term_coords
+from climreg.models.selection.method import METHODS, Method
+from climreg.models.selection.planning import plan_search, recorded_method
+from climreg.models.selection.preparing import PreparedCandidates, TermOptions, prepare_candidates
+from climreg.models.selection.result import Selection
+from climreg.models.selection.settings import SelectionSettings
+from climreg.models.selection.state import SelectionState
+from climreg.results.options import SharedOptions, check_count
+from climreg.results.recording import recorded
+from climreg.results.state import CYCLE_COLUMN
+from climreg.results.statistics import NOBS, STATUS, Statistic
+
+# The arrays of a path that the search had at hand have names that start so.
+_PATH = "path_"
+
+
+@recorded
+def select(
+    y: Predictand | str,
+    x: Predictors | None = None,
+    *,
+    pool: Pools | None = None,
+    method: str = "subset",
+    criterion: str | None = None,
+    keep: str | Iterable[str] | None = None,
+    max_terms: int | None = None,
+    penalty: ArrayLike | None = None,
+    l1_ratio: float = 0.5,
+    folds: int = 5,
+    rule: str | None = None,
+    f_enter: float | None = None,
+    f_leave: float | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    dim: Hashable | None = None,
+    trend: bool = False,
+    cycle: bool | Literal["auto"] = "auto",
+    lags: Mapping[str, int | Sequence[int]] | None = None,
+    intercept: bool = True,
+    weights: Predictand | None = None,
+    errors: str = "auto",
+    time: bool | None = None,
+    period: Period | None = None,
+    per: str = "decade",
+    min_count: int | None = None,
+    coverage: float | None = None,
+    screen: bool = True,
+    level: float = 0.95,
+) -> Selection:
+    """Choose among the predictors x, in every cell of y.
+
+    The intercept, the cycle and a trend are always in. `regress` describes the options that are
+    not listed here.
+
+    Parameters
+    ----------
+    pool
+        A field whose cells are candidates too, or a dict of several. Cells with gaps are left out.
+    method
+        "subset" finds the best subset exactly. "forward", "backward" and "stepwise" move one term
+        at a time. "ridge", "lasso" and "elastic-net" shrink.
+    criterion
+        For a search: "bic" (the default), "aic", "aicc", "cp", "adj_r2", "press" or "cv"; and for
+        steps also "f". For a penalty: "cv"; or for ridge "gcv", its default with classical errors.
+    keep
+        Terms that are forced in, and not shrunk.
+    max_terms
+        The most columns that a search may take, those of `keep` included.
+    penalty
+        One to use, or several to choose from. By default, 100 are tried.
+    l1_ratio
+        The lasso's share of the elastic net.
+    folds
+        How many runs of consecutive rows cross-validation holds out in turn.
+    rule
+        "1se" takes the largest penalty within a standard error of the best, and "min" the best.
+        The default is "min" for ridge alone.
+    f_enter, f_leave
+        Step by these F ratios, 4 and 3.9 unless set, in place of a criterion.
+    time_limit
+        Seconds after which an exact search settles for the best so far, and flags it.
+    seed
+        Of the bootstrap in `stability`.
+    errors
+        "serial", the default on a time axis, charges more for a candidate that red noise could
+        mimic. "classical" gives the textbook criteria.
+
+    Returns
+    -------
+    Selection
+        It has no p-values, since ordinary ones would ignore the search.
+
+    Examples
+    --------
+    >>> x = {"a": [1, 2, 3, 4, 5, 6, 7, 8], "b": [1, 0, 0, 1, 1, 0, 0, 1]}
+    >>> select([2.1, 3.9, 6.2, 7.8, 9.9, 12.1, 13.8, 16.2], x).chosen
+    ['a']
+    """
+    check_choice("method", method, METHODS)
+    check_count("seed", seed, 0)
+    options = SharedOptions(
+        errors=errors,
+        time=time,
+        cycle=cycle,
+        period=period,
+        per=per,
+        weights=weights,
+        min_count=min_count,
+        coverage=coverage,
+        screen=screen,
+        level=level,
+    )
+    how = Method(
+        name=method,
+        criterion=criterion,
+        max_terms=max_terms,
+        penalty=penalty,
+        l1_ratio=l1_ratio,
+        folds=folds,
+        rule=rule,
+        f_enter=f_enter,
+        f_leave=f_leave,
+        time_limit=time_limit,
+    )
+    terms = TermOptions(keep=keep, dim=dim, lags=lags, trend=trend, intercept=intercept)
+    problem = prepare_candidates(y, x, pool, options, terms)
+
+    candidates = problem.candidates
+    search = plan_search(
+        how, problem, n_rows=candidates.matrix.n_rows, n_searches=candidates.grid.size
+    )
+    state = SelectionState.extending(candidates, options=search)
+    values = state.search(select_cells, time_limit=time_limit)
+
+    settings = SelectionSettings.extending(
+        problem.settings, **recorded_method(how, search), seed=int(seed), forced=problem.n_forced
+    )
+    return _labelled(problem, state, values, settings)
+
+
+def _labelled(
+    problem: PreparedCandidates,
+    state: SelectionState,
+    values: dict[str, Any],
+    settings: SelectionSettings,
+) -> Selection:
+    """Sort what the search gave into the statistics, the cycle and any path."""
+    n_cycle = state.matrix.spec.cycle.size
+    cycle_coef = xr.Variable((CYCLE_COLUMN, *state.grid.dims), values["coef"][:n_cycle])
+    of_terms = {name: values[name][n_cycle:] for name in ("selected", "coef")}
+    statistics = {
+        "selected": Statistic("in the chosen model", along=("term",)),
+        "coef": Statistic("coefficient", units="", along=("term",)),
+        "score": Statistic(f"criterion ({settings.criterion})", units=""),
+        "penalty": Statistic("penalty", units=""),
+        "nobs": NOBS,
+        "status": STATUS,
+    }
+    coords = term_coords(state.names, state.units(settings.predictand_units))
+    dataset = problem.prepared.label(values | of_terms, statistics, coords, settings)
+    state = replace(state, cells=xr.Dataset({"cycle_coef": cycle_coef}))
+
+    choice = Selection(dataset, state, problem.prepared.origin).finished()
+    choice.path_at_hand = {
+        name.removeprefix(_PATH): array for name, array in values.items() if name.startswith(_PATH)
+    }
+    return choice

@@ -1,0 +1,1 @@
+"""The Theil-Sen trend, with a rank test. It is built on `regression`."""

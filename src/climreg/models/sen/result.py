@@ -1,0 +1,61 @@
+"""The result of a Theil-Sen trend."""
+
+import functools
+from typing import Any
+
+import xarray as xr
+
+from climreg.core.linear.regression import FitOptions
+from climreg.core.status import Status
+from climreg.errors import NoSuchMethodError
+from climreg.models import table
+from climreg.models.regression import notes
+from climreg.models.regression.cells import FittedCells
+from climreg.models.regression.result import Fit
+from climreg.models.regression.settings import LEAST_SQUARES
+from climreg.models.sen.kernel import fit_slopes
+from climreg.results.kernel import Kernel
+
+
+class SenFit(Fit):
+    """A Theil-Sen trend in every cell of y.
+
+    It assumes no law for the errors. So R2 and the like are NaN, and so are the intervals of a
+    prediction.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return super().__getattr__(name)
+        except AttributeError:
+            if not hasattr(table.estimators()[LEAST_SQUARES].result_type(), name):
+                raise
+        raise NoSuchMethodError(f"A Theil-Sen trend has no {name}. Fit it by least squares.")
+
+    @property
+    def _cells(self) -> FittedCells:
+        # No covariance is kept, and a sigma2 of NaN leaves the intervals of a prediction blank.
+        return FittedCells(self.dataset, self.state, errors="classical")
+
+    def _kernel(self, options: FitOptions) -> Kernel:
+        return functools.partial(fit_slopes, options=options)
+
+    def _interval_offsets(self, places: list[int]) -> xr.DataArray:
+        """The bounds are slopes of given ranks, so they do not lie evenly about the median."""
+        skew = xr.Variable(self.coef.dims, self.state.cells["skew"].data[places])
+        return super()._interval_offsets(places) + skew
+
+    def _notes_on_cells(self) -> list[str]:
+        lines = notes.on_aliased_terms(self._cells)
+        if (self.status.to_numpy() & Status.MOSTLY_TIED).any():
+            lines.append(
+                "Where half of the values are the same, as dry days are, the median slope says "
+                "nothing of the trend, and none is given. Use least squares, or seasonal totals "
+                "(--season)."
+            )
+        if (self.stderr.to_numpy() == 0).any():
+            lines.append(
+                "Where most pairs of values tie, the median slope and its interval collapse to one "
+                "number, whatever the rank test finds. Least squares measures such a trend better."
+            )
+        return lines + notes.on_serial_test(self._cells)

@@ -1,0 +1,10 @@
+"""The summary of a Theil-Sen trend."""
+
+from climreg.models.regression.text import heading, tables
+from climreg.models.sen.result import SenFit
+from climreg.show import text
+
+
+def summary(fit: SenFit) -> text.Text:
+    """Describe the trend and its rank test."""
+    return text.blocks(heading(fit, "Theil-Sen trend"), tables(fit))

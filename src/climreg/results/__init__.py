@@ -1,0 +1,1 @@
+"""What every result is built on, and the one path that makes it: prepare, run, label."""

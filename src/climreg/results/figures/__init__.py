@@ -1,0 +1,1 @@
+"""How a figure is asked for, and what the figures of all families share."""

@@ -1,0 +1,1 @@
+"""The report of a result: its page, and the prose that the reports of all families share."""

@@ -1,1 +1,0 @@
-"""The report: its page, and the prose that it adds to a summary."""
