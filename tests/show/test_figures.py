@@ -86,9 +86,7 @@ def test_all_text_of_every_kind_is_in_view_and_apart(name, names):
     of_a_field = "lat" in result.status.dims or name == "stations"
 
     for kind in figures_of(result):
-        if (of_a_field and kind not in ("map", "terciles", "roc")) or (
-            name == "sen" and kind in ("ellipse", "diagnostics")
-        ):
+        if of_a_field and kind not in ("map", "terciles", "roc"):
             continue
         figure = cr.plot(result, kind)
 
@@ -157,7 +155,13 @@ def test_a_map_across_the_date_line_has_its_cells_in_place(rng, layout):
     }.items():
         red, _, blue = painted(figure, *place)
         assert red - blue > 40 if is_red else blue - red > 40
-    assert ax or 150 <= figure.axes[0].get_xlim()[0] < figure.axes[0].get_xlim()[1] < 230
+    if ax is None:
+        west, east = figure.axes[0].get_xlim()
+    else:
+        assert figure.axes[0] is ax
+        west, east = 180 + np.array(ax.get_extent(cartopy.crs.PlateCarree(180))[:2])
+    assert 150 <= west < 160
+    assert 210 < east < 230
 
 
 def test_the_scale_is_centred_and_the_dots_are_the_discoveries(field):

@@ -123,10 +123,12 @@ def unpack(flat: xr.Dataset) -> tuple[str, xr.Dataset, xr.Dataset]:
         for key, value in flat.attrs.items()
         if not str(key).startswith(_PRIVATE)
     }
-    dataset = xr.Dataset(variables, flat.coords, settings)
+    # The terms come first, as in a fresh result, so that its table has the same columns.
+    terms = {}
     if stems:
         units = [flat[stem].attrs.get("units", "") for stem in stems]
-        dataset = dataset.assign_coords(term=list(layout["terms"].values()), units=("term", units))
+        terms = {"term": list(layout["terms"].values()), "units": ("term", units)}
+    dataset = xr.Dataset(variables, terms, settings).assign_coords(flat.coords)
     return header["result"], dataset.set_index(layout["stacked"]), state
 
 

@@ -227,6 +227,10 @@ def _validate(
     constant = (status & Status.CONSTANT) != 0
     for name in scores.keys() - {"rmse"}:
         scores[name][constant] = np.nan
+    # The slopes of a constant y are rounding errors, which would count as chosen at random.
+    chooses = plan.settings is not None or plan.shortlist > 0
+    always_in = np.arange(n_reported) < (plan.n_fixed if chooses else n_reported)
+    hindcast["frequency"][:, constant] = always_in[:, None]
     return hindcast | scores | {"nobs": nobs, "status": status}
 
 

@@ -147,8 +147,7 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
     @classmethod
     def restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Result[Any]:
         """Undo `_saved_dataset` and `_saved_state`."""
-        dataset = with_terms_restored(dataset)
-        return super().restore(join_categories(dataset, dataset["observed"].dims[0]), state)
+        return super().restore(join_categories(with_terms_restored(dataset)), state)
 
     def _saved_dataset(self) -> xr.Dataset:
         return with_terms_for_saving(split_categories(self.dataset))

@@ -1,7 +1,5 @@
 """The variables of a hindcast and of a forecast, and their layout in files."""
 
-from collections.abc import Hashable
-
 import xarray as xr
 
 from climreg.models.hindcast.settings import HindcastSettings
@@ -74,8 +72,9 @@ def split_categories(dataset: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(variables, attrs=dataset.attrs)
 
 
-def join_categories(dataset: xr.Dataset, row_dim: Hashable) -> xr.Dataset:
-    """Undo `split_categories`."""
+def join_categories(dataset: xr.Dataset) -> xr.Dataset:
+    """Undo `split_categories`, and put the variables back in their order."""
+    row_dim = str(dataset["observed"].dims[0])
     for name, dim in _SPLIT.items():
         labels = CATEGORY_COORDS[dim]
         parts = [f"{name}_{label}" for label in labels]
@@ -85,4 +84,6 @@ def join_categories(dataset: xr.Dataset, row_dim: Hashable) -> xr.Dataset:
         joined.attrs["long_name"] = joined.attrs["long_name"].removesuffix(f": {labels[0]}")
         dataset = dataset.drop_vars(parts).assign({name: joined.transpose(row_dim, ...)})
         dataset = dataset.assign_coords({dim: labels})
-    return dataset
+    order = hindcast_statistics(HindcastSettings.from_attrs(dataset.attrs), row_dim)
+    variables = {name: dataset.variables[name] for name in order if name in dataset}
+    return xr.Dataset(variables, dataset.coords, dataset.attrs)
