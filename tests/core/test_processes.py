@@ -6,12 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import climreg as cr
+import climreg.core.compile
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 VALUES = np.sin(np.arange(4000.0) ** 2).reshape(50, 80)
@@ -45,16 +47,95 @@ def test_dask_threads_work_on_the_workqueue_layer(tmp_path):
 def test_processes_that_compile_at_once_leave_a_cache_that_serves_all_types(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
 
-    said = [
-        assert_prints_the_trend(each)
-        for each in [start(TREND + PRINT, tmp_path, **cache) for _ in range(3)]
-    ]
+    processes = [start(TREND + PRINT, tmp_path, **cache) for _ in range(3)]
+    said = [assert_prints_the_trend(process) for process in processes]
 
     assert any("compiling" in each for each in said)
     gappy = "cr.trend(y.where(y > -0.9).astype('f4'))\n"
     assert "compiling" not in assert_prints_the_trend(
         start(TREND + gappy + PRINT, tmp_path, **cache)
     )
+
+
+TOY_HELPER = """
+from toy.compile import helper
+
+@helper
+def factor():
+    return {}
+"""
+TOY_KERNEL = """
+from toy.compile import kernel
+from toy.inner.helpers import factor
+
+@kernel("(i8,)")
+def scaled(value):
+    return value * factor()
+"""
+TOY_IMPORT = "from toy.kernels import scaled\n"
+TOY_CALL = "print(scaled(10))"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A package whose kernel multiplies by 2, through a helper in another folder."""
+    package = tmp_path / "toy"
+    (package / "inner").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    shutil.copy(climreg.core.compile.__file__, package)
+    (package / "kernels.py").write_text(TOY_KERNEL)
+    (package / "inner/helpers.py").write_text(TOY_HELPER.format(2))
+    return package
+
+
+def run_toy(toy, script=TOY_IMPORT + TOY_CALL):
+    """Give what the kernel returned, whether it was compiled, and the files in its cache."""
+    # Python's own cache could miss an edit that is made within a second.
+    process = start(script, toy.parent, NUMBA_CACHE_DIR="", PYTHONDONTWRITEBYTECODE="1")
+    printed, said = process.communicate()
+    assert process.returncode == 0, said
+    return int(printed), "compiling" in said, set(toy.rglob("*.nb[ic]"))
+
+
+def test_editing_a_helper_in_another_file_recompiles_and_removes_stale_files(toy):
+    value, compiled, first_files = run_toy(toy)
+    assert (value, compiled, len(first_files)) == (20, True, 2)
+    assert run_toy(toy) == (20, False, first_files)
+    not_ours = toy / "__pycache__/other.function-1.py311.nbi"
+    not_ours.touch()
+
+    (toy / "inner/helpers.py").write_text(TOY_HELPER.format(3))
+    value, compiled, files = run_toy(toy)
+
+    assert (value, compiled, len(files)) == (30, True, 3)
+    assert not_ours in files
+    assert files.isdisjoint(first_files)
+
+
+def test_a_process_whose_sources_have_changed_spares_the_newer_cache(toy):
+    edit_and_compile = f"""
+import pathlib, subprocess, sys
+pathlib.Path("toy/inner/helpers.py").write_text({TOY_HELPER.format(3)!r})
+subprocess.run([sys.executable, "-c", {TOY_IMPORT + TOY_CALL!r}], check=True, capture_output=True)
+"""
+
+    value, _, files = run_toy(toy, TOY_IMPORT + edit_and_compile + TOY_CALL)
+
+    assert (value, len(files)) == (20, 2)
+    assert run_toy(toy) == (30, False, files)
+
+
+def test_processes_may_remove_stale_files_at_once(toy):
+    stale = {toy / f"__pycache__/kernels.old{n}_src{'0' * 12}-1.py311.nbi" for n in range(200)}
+    (toy / "__pycache__").mkdir()
+    for path in stale:
+        path.touch()
+
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(run_toy, [toy] * 3))
+
+    assert [value for value, _, _ in runs] == [20] * 3
+    assert not any(path.exists() for path in stale)
 
 
 def test_an_install_with_nowhere_to_write_works(tmp_path):
