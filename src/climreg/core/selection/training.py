@@ -206,5 +206,5 @@ class TrainingSet:
         products = trained @ basis.swapaxes(1, 2)
         inverse = np.linalg.pinv(products, rtol=_LEAST_BASE_EIGENVALUE, hermitian=True)
         by_design = series.reshape(len(basis), -1, series.shape[-1])
-        coef = by_design @ trained.swapaxes(1, 2) @ inverse
-        return (by_design - coef @ basis).reshape(series.shape)
+        fit = by_design @ trained.swapaxes(1, 2) @ inverse @ basis
+        return np.asarray(np.subtract(by_design, fit, out=fit).reshape(series.shape))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from climreg.core.arrays import Booleans, Floats, Integers
-from climreg.core.compile import allocating_subroutine, subroutine
+from climreg.core.compile import allocating_subroutine, helper, subroutine
 from climreg.core.progress import STOP, WORK_DONE
 from climreg.core.selection.search.cholesky import (
     NOT_ADDED,
@@ -75,10 +75,9 @@ def step_by_step(
         entering = _NO_GROUP
         to_beat = -problem.f_enter if by_f else objective * CLEARLY_BELOW
         if method != BACKWARD and size < problem.max_size:
-            if _grew_by(problem, inside, entered, size - previous_size):
-                _take_out_group(problem, remainders, previous_size, entered)
-            else:
-                _take_out_members(problem, subset, size, remainders)
+            if entered != _NO_GROUP and not inside[entered]:  # the new fit put it outside again
+                entered = _NO_GROUP
+            _update_remainders(problem, subset, size, remainders, entered, previous_size)
             entering, to_beat = _best_entry(
                 problem, subset, size, inside, remainders, objective, to_beat
             )
@@ -206,16 +205,20 @@ def _best_exit(
 
 
 @subroutine
-def _grew_by(problem: Problem, inside: Booleans, group: int, growth: int) -> bool:
-    """Tell whether the last step only added this group, with none put outside by the new fit."""
-    if group == _NO_GROUP or not inside[group]:
-        return False
-    return bool(growth == problem.starts[group + 1] - problem.starts[group])
+def _update_remainders(
+    problem: Problem, subset: Subset, size: int, remainders: Floats, entered: int, old_size: int
+) -> None:
+    """Bring `remainders` up to date with a subset, which had `old_size` members a step ago.
 
-
-@subroutine
-def _take_out_members(problem: Problem, subset: Subset, size: int, remainders: Floats) -> None:
-    """Work out the `remainders` afresh."""
+    If it has only gained the group `entered`, that is taken out. Otherwise all are, afresh.
+    """
+    if entered != _NO_GROUP:
+        first = problem.starts[entered]
+        width = problem.starts[entered + 1] - first
+        if size == old_size + width:
+            for offset in range(width):
+                _take_out_column(problem, remainders, old_size + offset, first + offset)
+            return
     for column in range(len(problem.cov)):
         remainders[_VARIANCE, column] = correlation(problem, column, column)
         remainders[_COVARIANCE, column] = problem.cov[column]
@@ -223,15 +226,7 @@ def _take_out_members(problem: Problem, subset: Subset, size: int, remainders: F
         _take_out_column(problem, remainders, place, subset.members[place])
 
 
-@subroutine
-def _take_out_group(problem: Problem, remainders: Floats, n_taken: int, group: int) -> None:
-    """Update `remainders`, which lack `n_taken` members so far, for one more group."""
-    for column in range(problem.starts[group], problem.starts[group + 1]):
-        _take_out_column(problem, remainders, n_taken, column)
-        n_taken += 1
-
-
-@subroutine
+@helper
 def _take_out_column(problem: Problem, remainders: Floats, n_taken: int, member: int) -> None:
     """Update `remainders`, which lack `n_taken` members so far, for one more member."""
     n_columns = len(problem.cov)
