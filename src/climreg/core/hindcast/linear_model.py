@@ -85,7 +85,10 @@ class LinearPredictor:
         training = self._training
         new_rows = target.seasons == season
         past_rows = training.in_season(season).any(axis=1)
-        observed = training.sample(training.transformed.values, season)
+        if training.transformed is training.block:
+            observed = training.observed(season)
+        else:
+            observed = training.sample(training.transformed.values, season)
         roots = Roots.choose(observed, self._bounded)
         observed_roots = roots.take(observed)
 

@@ -7,7 +7,7 @@ To add a kind of model, write a `Predictor`, and return its learner from `learne
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -37,6 +37,7 @@ class Training:
     transformed: Block
     rows: Booleans
     seasons: Integers
+    _observed: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def in_season(self, season: int) -> Booleans:
         """Give the training rows (row, cell or 1) of one season."""
@@ -49,6 +50,12 @@ class Training:
         if rows.shape[1] == 1:
             return np.asarray(values[used])
         return np.where(rows[used], values[used], np.nan)
+
+    def observed(self, season: int) -> Floats:
+        """Give the `sample` of y in its own units. One copy serves the model and the terciles."""
+        if season not in self._observed:
+            self._observed[season] = self.sample(self.block.values, season)
+        return self._observed[season]
 
     @cached_property
     def climatology_coef(self) -> Floats:

@@ -100,24 +100,24 @@ def season_terciles(training: Training, target: Target) -> dict[int, Terciles]:
     """Give the terciles of each season of a target, from the training rows of that season."""
     block = training.block
     # Under a smooth annual cycle the days of one month differ in their mean, which terciles follow.
-    follows_cycle = block.design.n_cycle > 0 and not block.design.indicators
-    values = block.values
+    anomalies = None
     target_cycle = np.zeros((target.design.n_rows, 1))
-    if follows_cycle:
+    if block.design.n_cycle and not block.design.indicators:
         coef = training.climatology_coef
-        values = block.values - predicted_at(coef, climatology_design(block.design))
+        anomalies = block.values - predicted_at(coef, climatology_design(block.design))
         target_cycle = predicted_at(coef, climatology_design(target.design))
 
     terciles = {}
     for season in np.unique(target.seasons).tolist():
-        thresholds, shares = sample_terciles(training.sample(values, season))
-        lower, upper = thresholds
-        if follows_cycle:  # taking the cycle out has parted the values that tied
-            (lower, upper), _ = sample_terciles(training.sample(block.values, season))
+        thresholds, shares = sample_terciles(training.observed(season))
+        # This is judged on the values themselves, since taking the cycle out parts those that tie.
+        coincide = thresholds[LOWER] == thresholds[UPPER]
+        if anomalies is not None:
+            thresholds, shares = sample_terciles(training.sample(anomalies, season))
         terciles[season] = Terciles(
             thresholds=thresholds + target_cycle[target.seasons == season, None],
             shares=shares,
-            coincide=(lower == upper) & (training.in_season(season).sum(axis=0) > 1),
+            coincide=coincide & (training.in_season(season).sum(axis=0) > 1),
         )
     return terciles
 

@@ -83,6 +83,8 @@ class Roots(NamedTuple):
 
     def softening(self, observed: Floats, predicted: Floats) -> Floats:
         """Give the variance of the raw errors in each of `cells`, for `take_softly`."""
+        if not len(self.cells):
+            return np.empty(0)
         errors = observed[:, self.cells] - predicted[:, self.cells]
         return np.asarray(np.fmax(_moments(errors).variance, 0))
 
