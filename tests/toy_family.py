@@ -9,7 +9,7 @@ import numpy as np
 from climreg.cli import options
 from climreg.cli.headings import command
 from climreg.cli.invocation import Invocation, computed
-from climreg.core.linear.regression import surveyed
+from climreg.core.flags import survey_cells
 from climreg.core.markers import without_markers
 from climreg.results import summary as shared
 from climreg.results.figures import maps
@@ -43,7 +43,7 @@ def level(y, *, dim=None, **shared_options):
 
 
 def _mean_of_cells(work):
-    coverage, status, n_markers = surveyed(work.y, work.design, work.schedule)
+    coverage, status, n_markers = survey_cells(work.y, work.design, work.schedule)
     series, _ = without_markers(work.y.gather(slice(0, work.y.n_cells)))
     weights = work.design.root_weights**2 * ~np.isnan(series)
     with np.errstate(invalid="ignore"):

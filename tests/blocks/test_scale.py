@@ -54,12 +54,22 @@ def written(data, path, layout):
     return cr.read(path)
 
 
+def each_way_of_reading(y):
+    """Give results that read whole series, a field beside them, some cells, and slabs of time."""
+    return [
+        cr.regress(y, INDEX, trend=True, period=("1990-03", "2001")).dataset,
+        cr.correlate(y, y.isel(lat=slice(None, None, -1)), lags=[1, 2], errors="classical").dataset,
+        cr.anomalies(y).transpose("time", ...),
+        cr.area_mean(y),
+        cr.area_mean(cr.crop(y, lat=(-20, 20), lon=(-30, 30))),
+    ]
+
+
 def everything(y):
     """Give what each function makes of a field."""
     fit = cr.regress(y, INDEX, trend=True, period=("1990-03", "2001"))
-    choice = cr.select(y, {"index": INDEX, "own": y}, lags={"own": 1})
     return [
-        fit.dataset,
+        *each_way_of_reading(y),
         fit.anova(),
         fit.fitted(),
         fit.residuals(),
@@ -67,14 +77,10 @@ def everything(y):
         fit.predict(INDEX[:2]),
         fit.diagnostics().dataset,
         cr.regress("log(y) ~ lag(y, 1):index", {"y": y, "index": INDEX}).dataset,
-        cr.correlate(y, y.isel(lat=slice(None, None, -1)), lags=[1, 2], errors="classical").dataset,
-        choice.dataset,
+        cr.select(y, {"index": INDEX, "own": y}, lags={"own": 1}).dataset,
         cr.select(y, INDEX, method="lasso", penalty=0.1).predict(INDEX[:2]),
         cr.hindcast(y, INDEX, **QUICK).dataset,
         cr.trend(cr.seasons(y, "DJF"), method="sen").dataset,
-        cr.anomalies(y),
-        cr.area_mean(y),
-        cr.area_mean(cr.crop(y, lat=(-20, 20), lon=(-30, 30))),
     ]
 
 
@@ -105,12 +111,28 @@ def test_a_file_larger_than_memory_gives_the_in_memory_result(
     else:
         y = written(large, tmp_path / "tas.nc", layout)
 
-    found = everything(y)
+    # The layout changes how blocks are read, and not what is done with them.
+    found = everything(y) if layout == "chunked both ways" else each_way_of_reading(y)
 
-    found[-3] = found[-3].transpose("time", ...)
-    assert_same(found, expected)
+    assert_same(found, expected[: len(found)])
     assert not y.variable._in_memory
     assert "1 value far outside" in found[0].attrs["notes"]
+
+
+def test_a_lazy_note_does_not_read_the_field_again(large):
+    reads = []
+
+    def counting(chunk):
+        reads.append(chunk.shape)
+        return chunk
+
+    y = large.chunk(lat=20)
+    y = y.copy(data=y.data.map_blocks(counting, meta=y.data._meta))
+
+    corr = cr.correlate(y, INDEX).compute()
+
+    assert any("1 value far outside" in note for note in corr.notes)
+    assert reads == [(144, 20, 60)] * 2
 
 
 @pytest.mark.parametrize("chunks", [None, {}], ids=["streamed", "dask"])

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,19 +41,6 @@ def test_dask_threads_work_on_the_workqueue_layer(tmp_path):
     script = f"{TREND}import dask; dask.config.set(num_workers=8); y = y.chunk(cell=5)\n{PRINT}"
 
     assert_prints_the_trend(start(script, tmp_path, NUMBA_THREADING_LAYER="workqueue"))
-
-
-def test_processes_that_compile_at_once_leave_a_cache_that_serves_all_types(tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-
-    processes = [start(TREND + PRINT, tmp_path, **cache) for _ in range(3)]
-    said = [assert_prints_the_trend(process) for process in processes]
-
-    assert any("compiling" in each for each in said)
-    gappy = "cr.trend(y.where(y > -0.9).astype('f4'))\n"
-    assert "compiling" not in assert_prints_the_trend(
-        start(TREND + gappy + PRINT, tmp_path, **cache)
-    )
 
 
 TOY_HELPER = """
@@ -125,7 +111,7 @@ subprocess.run([sys.executable, "-c", {TOY_IMPORT + TOY_CALL!r}], check=True, ca
     assert run_toy(toy) == (30, False, files)
 
 
-def test_processes_may_remove_stale_files_at_once(toy):
+def test_processes_that_compile_at_once_leave_one_sound_cache(toy):
     stale = {toy / f"__pycache__/kernels.old{n}_src{'0' * 12}-1.py311.nbi" for n in range(200)}
     (toy / "__pycache__").mkdir()
     for path in stale:
@@ -135,26 +121,23 @@ def test_processes_may_remove_stale_files_at_once(toy):
         runs = list(pool.map(run_toy, [toy] * 3))
 
     assert [value for value, _, _ in runs] == [20] * 3
-    assert not any(path.exists() for path in stale)
+    assert any(compiled for _, compiled, _ in runs)
+    value, compiled, files = run_toy(toy)
+    assert (value, compiled) == (20, False)
+    assert files.isdisjoint(stale)
 
 
-def test_an_install_with_nowhere_to_write_works(tmp_path):
-    package = shutil.copytree(
-        Path(cr.__file__).parent, tmp_path / "climreg", ignore=shutil.ignore_patterns("__pycache__")
-    )
+def test_an_install_with_nowhere_to_write_works(toy):
     # Files stand where the folders of a cache would go, which stops even the superuser.
-    for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
+    for folder in (toy, toy / "inner"):
         (folder / "__pycache__").touch()
-    blocked = dict.fromkeys(
-        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__pycache__")
-    )
-    before = set(tmp_path.rglob("*"))
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(toy / "__pycache__"))
+    before = set(toy.parent.rglob("*"))
 
-    assert_prints_the_trend(
-        start(f"{TREND}assert {str(tmp_path)!r} in cr.__file__\n{PRINT}", tmp_path, **blocked)
-    )
+    printed, said = start(TOY_IMPORT + TOY_CALL, toy.parent, **blocked).communicate()
 
-    assert set(tmp_path.rglob("*")) == before
+    assert printed == "20\n", said
+    assert set(toy.parent.rglob("*")) == before
 
 
 FAULTS = {

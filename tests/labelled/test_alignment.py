@@ -1,5 +1,7 @@
 """Rows are paired by period, and cells by position on the globe."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -162,3 +164,10 @@ def test_curvilinear_grids_are_compared_by_their_coordinates(field):
     assert_paired(cr.regress(2 * curved(("j", "i"), lon), curved(("y", "x"), lon - 360)), 120)
     with pytest.raises(cr.ClimregError, match="longitudes differ"):
         cr.regress(curved(("j", "i"), lon), curved(("j", "i"), lon + 5))
+
+
+def test_the_error_of_different_grids_can_cross_to_another_process(field):
+    with pytest.raises(cr.GridsDifferError, match="not on y's grid") as raised:
+        cr.regress(field, {"x": field.assign_coords(lat=field.lat + 7)})
+
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)

@@ -198,3 +198,9 @@ def test_changing_coverage_makes_no_trend(command, rng):
 
 def test_the_area_mean_of_a_map_is_a_number(field):
     assert_allclose(cr.area_mean(field.isel(time=0, drop=True)), cr.area_mean(field)[0])
+
+
+@pytest.mark.parametrize("box", [{"lon": (np.nan, 100)}, {"lat": (0, np.nan)}])
+def test_an_edge_that_is_no_number_is_refused(field, box):
+    with pytest.raises(cr.OptionError, match="not two edges"):
+        cr.crop(field, **box)

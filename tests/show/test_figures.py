@@ -18,6 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import climreg as cr
 import figures
+from climreg.models.linear.report import sections
 from climreg.results.figures.plot import figures_of
 from samples import yearly
 
@@ -365,3 +366,14 @@ def test_a_browser_opens_reports_with_no_error_and_no_request(tmp_path):
         browser.close()
 
     assert faults == []
+
+
+def test_a_reports_map_leaves_out_the_cells_that_a_figure_does(field):
+    field[:80, 3, 3] = np.nan
+    fit = cr.trend(field)
+
+    (figure, _), *_ = sections(fit).figures
+
+    drawn = figure.axes[0].images[0].get_array()
+    assert np.isfinite(fit["trend"]).sum() - drawn.count() == 1
+    np.testing.assert_array_equal(drawn.mask, cr.plot(fit).axes[0].images[0].get_array().mask)

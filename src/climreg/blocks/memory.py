@@ -121,7 +121,7 @@ def is_on_disk(array: Any) -> bool:
 
 
 @contextmanager
-def trimmed() -> Iterator[None]:
+def releasing_pages() -> Iterator[None]:
     """Keep handing the pages of `on_disk` arrays back, since batch systems count them as memory.
 
     A page stays with the process once it is touched, for as long as the machine has memory to

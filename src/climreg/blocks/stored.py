@@ -79,7 +79,7 @@ def stored_chunks(variable: xr.Variable) -> dict[Hashable, int]:
     return {dim: min(size, int(np.max(lengths[dim]))) for dim, size in variable.sizes.items()}
 
 
-def with_first(array: xr.DataArray, dim: Hashable) -> xr.DataArray:
+def with_dim_first(array: xr.DataArray, dim: Hashable) -> xr.DataArray:
     """Move a dimension to the front. On a file, xarray would list the place of every value."""
     variable = array.variable
     if not is_stored(variable):

@@ -59,7 +59,7 @@ def over_blocks(
 
     results = _Results(tuple(sizes.values()))
     with (
-        memory.trimmed(),
+        memory.releasing_pages(),
         Meter("Working", total_bytes) as meter,
         closing(_read_blocks(sources, tiling, meter)) as unread_blocks,
         closing(read_ahead(unread_blocks)) as blocks,

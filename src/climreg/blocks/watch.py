@@ -98,7 +98,9 @@ def _watch(running: Future[Any], progress: Progress, time_limit: float, title: s
                 progress.stop_searching()
             if bar is None and title and elapsed > _QUIET_SECONDS:
                 bar = open_bars.enter_context(
-                    _progress_bar(title, progress.due, unit=" fits", initial=progress.cells_done)
+                    _progress_bar(
+                        title, progress.cells_due, unit=" fits", initial=progress.cells_done
+                    )
                 )
             if bar is not None:
                 _show_progress(bar, progress)
@@ -107,7 +109,7 @@ def _watch(running: Future[Any], progress: Progress, time_limit: float, title: s
 def _show_progress(bar: Any, progress: Progress) -> None:
     steps = f"{progress.work:,} search steps" if progress.work else ""
     bar.set_postfix_str(steps, refresh=False)
-    bar.total = progress.due
+    bar.total = progress.cells_due
     bar.update(progress.cells_done - bar.n)
 
 

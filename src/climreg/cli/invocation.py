@@ -32,7 +32,9 @@ class Invocation:
     ) -> tuple[Any, dict[str, xr.DataArray]]:
         """Open y and x. A formula stands for y, and its variables join x."""
         if formula:
-            return formula, self.sources.named_in(formula) | self.sources.predictors(predictors)
+            return formula, self.sources.columns_in_formula(formula) | self.sources.predictors(
+                predictors
+            )
         return self.sources.predictand(), self.sources.predictors(predictors)
 
     def leads(self, lags: Sequence[str]) -> dict[str, list[int]] | None:

@@ -13,8 +13,8 @@ import xarray as xr
 from climreg.cli.options import ARGUMENTS
 from climreg.errors import OptionError
 from climreg.io.locate import without_secrets
-from climreg.io.output.json_types import as_data
-from climreg.io.output.target import FIGURES, PAGES, RESULTS, check_target
+from climreg.io.output.json_types import values_as_json
+from climreg.io.output.target import FIGURE_SUFFIXES, PAGE_SUFFIXES, RESULT_SUFFIXES, check_target
 from climreg.io.output.values import columns_of, write_values
 from climreg.results.result import Result
 from climreg.show import text
@@ -62,9 +62,9 @@ class Outputs:
     def check(self, inputs: Sequence[Path]) -> None:
         """Refuse, before any work, a file that could not or should not be written."""
         targets = [
-            (self.output, RESULTS),
-            (self.plot, FIGURES),
-            (self.report, PAGES),
+            (self.output, RESULT_SUFFIXES),
+            (self.plot, FIGURE_SUFFIXES),
+            (self.report, PAGE_SUFFIXES),
         ]
         for path, suffixes in targets:
             if path:
@@ -129,7 +129,7 @@ class Outputs:
 
     def _print(self, result: Result[Any], extras: Sequence[Extra]) -> None:
         if self.as_json:
-            further = {extra.key: as_data(extra.values) for extra in extras}
+            further = {extra.key: values_as_json(extra.values) for extra in extras}
             click.echo(json.dumps(result.to_dict() | further))
         else:
             texts = [result.summary(notes=False), *(extra.text for extra in extras)]

@@ -13,7 +13,7 @@ from climreg.cli import values
 from climreg.cli.outputs import Outputs, tell_of
 from climreg.cli.sources import Sources
 from climreg.errors import ClimregError, OptionError
-from climreg.io.output.json_types import as_data
+from climreg.io.output.json_types import values_as_json
 from climreg.io.output.values import write_values
 from climreg.models import table
 from climreg.results.load import load
@@ -86,7 +86,9 @@ def predict(
     prediction: Prediction = predict_with(result, request)
     if outputs.output:
         write_values(prediction.values, outputs.output)
-    click.echo(json.dumps(as_data(prediction.values)) if outputs.as_json else prediction.text)
+    click.echo(
+        json.dumps(values_as_json(prediction.values)) if outputs.as_json else prediction.text
+    )
     n_blank = int(prediction.dataset[prediction.centre].isnull().all(result.cell_dims).sum())
     if n_blank:
         rows = text.counted(n_blank, "row")

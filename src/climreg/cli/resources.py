@@ -33,7 +33,7 @@ def acquire(given: dict[str, Any]) -> bool:
     if memory_size:
         context.with_resource(_environment_variable(memory.SETTING, memory_size))
     memory.budget()  # refuses a size that is not understood, before any file is read
-    context.with_resource(memory.trimmed())
+    context.with_resource(memory.releasing_pages())
     # Python lets only the main thread handle signals.
     if threading.current_thread() is threading.main_thread():
         context.with_resource(_termination_as_interrupt())

@@ -9,7 +9,7 @@ import click
 
 from climreg.cli.outputs import Outputs
 from climreg.cli.sources import Sources
-from climreg.io.output.json_types import plain
+from climreg.io.output.json_types import to_json_types
 from climreg.io.saved import is_saved_result
 from climreg.preprocess.inspect import inspect
 from climreg.results.load import load
@@ -41,4 +41,4 @@ def inspection(*, source: str, as_json: bool, **given: Any) -> None:
         click.echo(json.dumps(result.to_dict()) if as_json else result.summary())
         return
     facts = inspect(dataset)
-    click.echo(json.dumps(plain(facts)) if as_json else describe(source, facts))
+    click.echo(json.dumps(to_json_types(facts)) if as_json else describe(source, facts))

@@ -9,7 +9,7 @@ from climreg.cli.source_options import UNNAMED, SourceOptions
 from climreg.errors import ClimregError, listing
 from climreg.io.grids import in_chunks
 from climreg.io.locate import File, files_of, is_address, matching_paths
-from climreg.io.read import find_variable, is_read_in_place, pick, read_files
+from climreg.io.read import find_variable, is_read_in_place, pick_variable, read_files
 
 # The colon of a port comes before the path, so only a later one can start a variable's name.
 _ADDRESS_AND_VARIABLE = re.compile(r"(?P<address>.*://[^/]*/[^:]*):(?P<variable>.*)")
@@ -46,7 +46,7 @@ class SourceFiles:
 
     def y(self) -> xr.DataArray:
         """Open the variable that y's source names, or else the main one of its file."""
-        return pick(self.y_file(), self.y_variable, self.y_path)
+        return pick_variable(self.y_file(), self.y_variable, self.y_path)
 
     def is_in_y_file(self, variable: str) -> bool:
         """Tell whether y's own file has this variable."""
@@ -55,12 +55,12 @@ class SourceFiles:
     def read(self, source: str, name: str) -> xr.DataArray:
         """Open the one variable of a source, with the options that were given for `name`."""
         if self.is_in_y_file(source):
-            return pick(self.open(self.y_path, name), source, self.y_path)
+            return pick_variable(self.open(self.y_path, name), source, self.y_path)
         path, variable = split_source(source)
         if self.y_path and not is_file_or_address(path):
             columns = listing(self.y_file().data_vars, _MOST_COLUMNS_LISTED)
             raise ClimregError(f"There is no file {path}, nor such a column among y's: {columns}.")
-        return pick(self.open(path, name), variable, path)
+        return pick_variable(self.open(path, name), variable, path)
 
     def open(self, path: str, name: str) -> xr.Dataset:
         """Open a whole file, with the options that were given for `name`.

@@ -16,9 +16,9 @@ from climreg.cli.source_files import SourceFiles, is_file_or_address, split_sour
 from climreg.cli.source_options import UNNAMED, SourceOptions
 from climreg.design.formula import names_in
 from climreg.errors import OptionError
-from climreg.io.read import pick
+from climreg.io.read import pick_variable
 from climreg.labelled.align import side_by_side
-from climreg.labelled.inputs import measured
+from climreg.labelled.inputs import measured_names
 from climreg.labelled.predictors import as_predictors
 from climreg.labelled.time.rows import sample_dimension
 
@@ -100,12 +100,12 @@ class Sources:
             if self._files.is_in_y_file(name)
         }
 
-    def named_in(self, formula: str) -> dict[str, xr.DataArray]:
+    def columns_in_formula(self, formula: str) -> dict[str, xr.DataArray]:
         """Open the variables of y's own file that a formula uses."""
         y_file = self._files.y_file()
         available = [str(name) for name in y_file.data_vars]
         return {
-            name: self._preparation.prepare(pick(y_file, name, self._files.y_path), name)
+            name: self._preparation.prepare(pick_variable(y_file, name, self._files.y_path), name)
             for name in names_in(formula, available)
         }
 
@@ -116,11 +116,11 @@ class Sources:
             return columns
         return self.predictand()
 
-    def others(self, without: Sequence[str]) -> dict[str, xr.DataArray]:
+    def other_columns(self, without: Sequence[str]) -> dict[str, xr.DataArray]:
         """Open the other numeric variables of y's own file as predictors."""
         y_file = self._files.y_file()
         dim = sample_dimension(self._files.y())
-        names = [str(name) for name in measured(y_file, dim) if _is_numeric(y_file[name])]
+        names = [str(name) for name in measured_names(y_file, dim) if _is_numeric(y_file[name])]
         return self.predictors([name for name in names if name not in without])
 
     def times(self) -> xr.DataArray | None:
@@ -141,7 +141,7 @@ class Sources:
         if variable is None and is_file_or_address(path):
             dataset = self._files.open(path, _NOISE)
             is_table = "climreg_form" in dataset.attrs
-            if is_table and len(measured(dataset)) > 1:
+            if is_table and len(measured_names(dataset)) > 1:
                 return self._ensemble(dataset, path)
         return self._preparation.prepare_as_y(self._files.read(source, _NOISE))
 
@@ -172,8 +172,10 @@ class Sources:
         # Taken from a dataset of its own, since xarray scans all variables for each that it gives.
         coords = dataset.coords.to_dataset()
         columns = [
-            pick(coords.assign({name: dataset.variables[name]}), str(name), self._files.y_path)
-            for name in measured(dataset)
+            pick_variable(
+                coords.assign({name: dataset.variables[name]}), str(name), self._files.y_path
+            )
+            for name in measured_names(dataset)
         ]
         return {
             str(column.name): self._preparation.prepare(column, UNNAMED)
@@ -183,8 +185,10 @@ class Sources:
 
     def _ensemble(self, table: xr.Dataset, path: str) -> xr.DataArray:
         """Prepare each column of a table as y is, and join them as the members of an ensemble."""
-        names = [str(name) for name in measured(table)]
-        members = {name: self._preparation.prepare_as_y(pick(table, name, path)) for name in names}
+        names = [str(name) for name in measured_names(table)]
+        members = {
+            name: self._preparation.prepare_as_y(pick_variable(table, name, path)) for name in names
+        }
         ensemble = self._as_cells(members)
         ensemble.encoding["source"] = members[names[0]].encoding.get("source", "")
         if sample_dimension(ensemble) is None:

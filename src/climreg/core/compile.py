@@ -35,7 +35,7 @@ _DIGEST_LENGTH = 12
 # The name of a kernel's index or code in the cache. Files that are being written end otherwise.
 _CACHE_FILE = re.compile(rf".+_src(?P<digest>[0-9a-f]{{{_DIGEST_LENGTH}}})-.+\.nb[ic]")
 
-# By family, the kernels that have been neither compiled nor loaded, each with its signatures.
+# By group, the kernels that have been neither compiled nor loaded, each with its signatures.
 _uncompiled: dict[str, list[tuple[Any, tuple[Signature, ...]]]] = {}
 _lock = threading.Lock()
 
@@ -66,22 +66,22 @@ def allocating_subroutine(function: Function) -> Function:
 
 
 def kernel(
-    *signatures: Signature, exact: bool = False, family: str = "regression"
+    *signatures: Signature, exact: bool = False, group: str = "regression"
 ) -> Callable[[Function], Function]:
     """Compile a serial loop that releases the GIL.
 
-    The first call of any kernel compiles its whole `family` for their `signatures`, so that users
+    The first call of any kernel compiles its whole `group` for their `signatures`, so that users
     do not wait each time that their data take a new path. With `exact`, no arithmetic is reordered.
     """
     flags = _EXACT_FLAGS if exact else _FLAGS
 
     def decorate(function: Function) -> Function:
-        waiting = _uncompiled.setdefault(family, [])
+        waiting = _uncompiled.setdefault(group, [])
 
         @functools.wraps(function)
         def call(*args: Any) -> Any:
             if waiting:
-                _compile_family(family)
+                _compile_group(group)
             return compiled(*args)
 
         # Numba names a function's cache files after this.
@@ -120,11 +120,11 @@ def prefetch(_: object, array: Any, index: Any) -> tuple[Any, Any]:
     return numba.void(array, index), generate
 
 
-def _compile_family(family: str) -> None:
-    """Compile the kernels of a family that are waiting, or load them from the cache."""
-    notice = _CompilingNotice(family)
+def _compile_group(group: str) -> None:
+    """Compile the kernels of a group that are waiting, or load them from the cache."""
+    notice = _CompilingNotice(group)
     with _lock, event.install_listener("numba:compile", notice):
-        waiting = _uncompiled[family]
+        waiting = _uncompiled[group]
         for compiled, signatures in waiting:
             for signature in signatures:
                 compiled.compile(signature)
@@ -137,8 +137,8 @@ def _compile_family(family: str) -> None:
 class _CompilingNotice(event.Listener):  # type: ignore[misc]
     """Tells the user when compiling starts. Loading from the cache raises no event."""
 
-    def __init__(self, family: str) -> None:
-        self.family = family
+    def __init__(self, group: str) -> None:
+        self.group = group
         self.given = False
 
     def on_start(self, _: object) -> None:
@@ -146,7 +146,7 @@ class _CompilingNotice(event.Listener):  # type: ignore[misc]
             self.given = True
             logging.getLogger("climreg").warning(
                 "climreg is compiling its %s kernels. This takes some seconds and happens once.",
-                self.family,
+                self.group,
             )
 
     def on_end(self, _: object) -> None:

@@ -49,7 +49,7 @@ def quadratic_form(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray(np.vecdot(vectors, (matrices @ vectors[..., None])[..., 0]))
 
 
-@kernel("(f8[:, :, ::1],)", family="inference")
+@kernel("(f8[:, :, ::1],)", group="inference")
 def _invert(matrices: Floats) -> None:
     """Invert positive definite matrices in place, by Gauss-Jordan elimination.
 
@@ -70,7 +70,7 @@ def _invert(matrices: Floats) -> None:
                         matrix[row, column] -= multiple * matrix[pivot, column]
 
 
-@kernel("(f8[:, :, :, ::1], f8[:, :, :, ::1], f8[:, :, ::1], f8[:, ::1])", family="inference")
+@kernel("(f8[:, :, :, ::1], f8[:, :, :, ::1], f8[:, :, ::1], f8[:, ::1])", group="inference")
 def _square_traces(left: Floats, right: Floats, weights: Floats, sums: Floats) -> None:
     """Do the work of `weighted_square_traces`.
 

@@ -25,7 +25,7 @@ class Progress:
     control : (slot,)
         Searches count their steps in `control[WORK_DONE]`. They stop, and keep their best so far,
         once `control[STOP]` is set.
-    cells_done, due
+    cells_done, cells_due
         How many fits of single cells have been made, and how many are expected in all.
     abandoned
         Set by the watcher, to make the run raise at its next `checkpoint`.
@@ -33,7 +33,7 @@ class Progress:
 
     control: Integers = field(default_factory=lambda: np.zeros(N_CONTROL_SLOTS, np.int64))
     cells_done: int = 0
-    due: int = 0
+    cells_due: int = 0
     abandoned: bool = False
 
     @property

@@ -79,14 +79,14 @@ class Block:
             present=np.broadcast_to(bits, (len(bits), self.n_cells)),
         )
 
-    def against(self, design: Design) -> Self:
+    def with_design(self, design: Design) -> Self:
         """Give the same cells another design."""
         return replace(self, design=design)
 
 
 # A learner takes a block and the rows (row, cell or 1) to train on. It gives `coef` (column, cell),
 # and may give more.
-Learner = Callable[[Block, Booleans], Mapping[str, AnyArray]]
+Fitter = Callable[[Block, Booleans], Mapping[str, AnyArray]]
 
 
 def block_size(design: Design) -> int:
@@ -136,7 +136,7 @@ def operators(design: Design, trains: Booleans, n_designs: int) -> tuple[Floats,
 
 
 def least_squares(block: Block, trains: Booleans) -> dict[str, AnyArray]:
-    """Fit a block on the rows `trains` (row, cell or 1). This is the plainest `Learner`.
+    """Fit a block on the rows `trains` (row, cell or 1). This is the plainest `Fitter`.
 
     Gives `coef` (column, cell), which is NaN where no residual degree of freedom is left, and the
     `rank` of each design.
@@ -190,7 +190,7 @@ def predicted_at(coef: Floats, design: Design) -> Floats:
     return predicted(coef, design.columns, design.fields)
 
 
-def held_out(block: Block, learn: Learner, trains: Booleans, n_folds: int) -> Floats:
+def held_out(block: Block, learn: Fitter, trains: Booleans, n_folds: int) -> Floats:
     """Cut the rows `trains` (row, cell or 1) into runs, and predict each run from the others.
 
     The predictions are (row, cell), and NaN in the other rows. Each cell's own rows are cut, so a

@@ -18,7 +18,7 @@ from climreg.design.spec import Clock, Part, Term
 from climreg.errors import ClimregError, listing, plural
 from climreg.labelled import units
 from climreg.labelled.align import Timeline, on_grid
-from climreg.labelled.inputs import numeric
+from climreg.labelled.inputs import as_numeric
 from climreg.labelled.notes import PENDING, Notes, marker_note, pending_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
@@ -135,7 +135,7 @@ class Columns:
         """Place a predictor field on y's grid, at some rows of the timeline."""
         assert part.variable is not None
         x = self.predictors[part.variable]
-        x = replace(x, array=numeric(x.array, x.name))
+        x = replace(x, array=as_numeric(x.array, x.name))
         picks = np.maximum(self.positions(part)[rows], 0)
         return on_grid(x, self.y, picks, screen=self.screen)
 
@@ -182,7 +182,7 @@ class Columns:
         else:
             if self._is_text(part.variable):
                 # This raises an error that names the first value that is no number.
-                numeric(self.predictors[part.variable].array, part.variable)
+                as_numeric(self.predictors[part.variable].array, part.variable)
             given = self._on_timeline(part).astype(np.float64, copy=False)
         values: Floats = _transformed(given, part)
         if np.isinf(values).any():
@@ -285,4 +285,4 @@ def _numbers_or_levels(x: Samples) -> AnyArray:
         is_number = pd.to_numeric(given, errors="coerce").notna()
         if "categories" in x.array.attrs or not is_number.any():
             return given.map(str, na_action="ignore").to_numpy(object, na_value=np.nan)
-    return numeric(x.array, x.name).to_numpy()
+    return as_numeric(x.array, x.name).to_numpy()

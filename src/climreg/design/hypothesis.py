@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from climreg.core.arrays import Floats
-from climreg.core.linear.inference import Hypothesis
+from climreg.core.linear.hypotheses import Hypothesis
 from climreg.design.spec import DesignSpec
 from climreg.errors import OptionError, listing
 
@@ -32,7 +32,7 @@ class _Token(NamedTuple):
     written: str
 
 
-def places_of(spec: DesignSpec, names: str | Sequence[str]) -> list[int]:
+def term_positions(spec: DesignSpec, names: str | Sequence[str]) -> list[int]:
     """Give the positions of terms. A category or a polynomial stands for all of its own."""
     if isinstance(names, str):
         names = [names]
@@ -50,19 +50,21 @@ def places_of(spec: DesignSpec, names: str | Sequence[str]) -> list[int]:
     return list(dict.fromkeys(positions))
 
 
-def selection(spec: DesignSpec, places: Sequence[int]) -> Floats:
+def picking_matrix(spec: DesignSpec, places: Sequence[int]) -> Floats:
     """Give the (place, column) matrix that picks some terms' coefficients from all the columns'."""
     return np.eye(spec.cycle.size + len(spec.terms))[spec.cycle.size :][list(places)]
 
 
-def vanishing(spec: DesignSpec, places: Sequence[int], given: Sequence[int] = ()) -> Hypothesis:
+def terms_are_zero(
+    spec: DesignSpec, places: Sequence[int], given: Sequence[int] = ()
+) -> Hypothesis:
     """Say that some terms are zero, in a model without the terms `given`."""
     if not places:
         raise OptionError(
             "There is nothing to test. Name a term, or fit one besides the intercept."
         )
-    without = selection(spec, given) if given else None
-    return Hypothesis(selection(spec, places), np.zeros(len(places)), without, of_terms=True)
+    without = picking_matrix(spec, given) if given else None
+    return Hypothesis(picking_matrix(spec, places), np.zeros(len(places)), without, of_terms=True)
 
 
 def read_hypothesis(spec: DesignSpec, constraints: Constraints, value: ArrayLike) -> Hypothesis:
@@ -113,7 +115,7 @@ def _loosely(name: object) -> frozenset[str]:
 
 
 def _one_place(spec: DesignSpec, name: str) -> int:
-    first, *more = places_of(spec, name)
+    first, *more = term_positions(spec, name)
     if more:
         raise OptionError(f"{name!r} is several terms. Name one, such as {spec.names[first]!r}.")
     return first
@@ -140,14 +142,14 @@ def _from_matrix(spec: DesignSpec, given: object) -> Hypothesis:
             f"A matrix of constraints needs a column for each term: {listing(spec.names)}. "
             "Or write them as text, such as 'a = b'."
         )
-    return Hypothesis(matrix @ selection(spec, range(len(spec.terms))), np.zeros(len(matrix)))
+    return Hypothesis(matrix @ picking_matrix(spec, range(len(spec.terms))), np.zeros(len(matrix)))
 
 
 def _from_texts(spec: DesignSpec, texts: Sequence[str]) -> Hypothesis:
     """Read names of terms that are all zero, or else equations."""
     clauses = [clause for text in texts for clause in _clauses(spec, text)]
     if all(len(clause) == 1 and clause[0].kind in ("name", "unknown") for clause in clauses):
-        return vanishing(spec, places_of(spec, [clause[0].text for clause in clauses]))
+        return terms_are_zero(spec, term_positions(spec, [clause[0].text for clause in clauses]))
     rows = np.array([_equation(spec, clause) for clause in clauses])
     return replace(_from_matrix(spec, rows[:, :_CONSTANT]), values=-rows[:, _CONSTANT])
 

@@ -33,7 +33,7 @@ def as_pools(pools: Pools | None, dim: Hashable | None, *, screen: bool) -> dict
             pool = replace(pool, name=name)
         if pool.name in by_name:
             raise OptionError(f"Two pools are named {pool.name!r}. Name them in a dict.")
-        by_name[pool.name] = cleaned(pool, screen=screen)
+        by_name[pool.name] = screened_pool(pool, screen=screen)
     return by_name
 
 
@@ -67,7 +67,7 @@ def _key(position: int) -> str:
     return f"pool{position + 1}" if position else "pool"
 
 
-def cleaned(pool: Samples, *, screen: bool) -> Samples:
+def screened_pool(pool: Samples, *, screen: bool) -> Samples:
     """Read a pool into memory, and blank its undeclared markers."""
     if pool.array.ndim < 2:
         raise ClimregError(f"The pool {pool.name} is a single series. Pass it as x.")

@@ -21,7 +21,7 @@ from climreg.labelled.time.rows import rows_of_array, sample_dimension
 _OF_THE_FILE = ("expver", "step", "forecast_period", "leadtime", "reftime")
 # The experiment may differ too, since a projection continues its historical run.
 _MAY_DIFFER = (*_OF_THE_FILE, "experiment", "experiment_id", "scenario")
-# A station's place may be rounded otherwise, or surveyed again.
+# A station's place may be rounded otherwise, or survey_cells again.
 _SAME_PLACE_DEGREES = 0.01
 # One file may store a level in single precision, and another in double.
 _SAME_NUMBER_RTOL = 1e-6

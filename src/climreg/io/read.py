@@ -72,7 +72,7 @@ def read(
     'rain_sd'
     >>> folder.cleanup()
     """
-    return pick(read_dataset(path, **options), variable, path)
+    return pick_variable(read_dataset(path, **options), variable, path)
 
 
 def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) -> xr.Dataset:
@@ -185,7 +185,7 @@ def is_read_in_place(name: object) -> bool:
     return locate.is_address(name) and opening.remote_format(str(name)) is not None
 
 
-def pick(dataset: xr.Dataset, variable: Column | None, path: object) -> xr.DataArray:
+def pick_variable(dataset: xr.Dataset, variable: Column | None, path: object) -> xr.DataArray:
     """Take one variable of a file, and refuse it if a cell of it could not be read."""
     public_path = locate.without_secrets(str(path))
     if variable is None:

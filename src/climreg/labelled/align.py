@@ -13,7 +13,7 @@ from climreg.blocks.source import Source
 from climreg.core.arrays import Integers
 from climreg.errors import ClimregError, NoCommonTimeError, listing
 from climreg.labelled.grid.matching import match_grid
-from climreg.labelled.inputs import numeric
+from climreg.labelled.inputs import as_numeric
 from climreg.labelled.notes import PENDING, pending_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
@@ -168,7 +168,7 @@ def _placed_like(x: Samples, template: Samples, timeline: Timeline) -> xr.Variab
     dim = template.dim
     positions = timeline.pair(x)
     picks = np.maximum(positions, 0)
-    x = replace(x, array=numeric(x.array, x.name))
+    x = replace(x, array=as_numeric(x.array, x.name))
     if x.array.ndim > 1:
         source = on_grid(x, template, picks)
     else:

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from climreg.blocks.stored import with_first
+from climreg.blocks.stored import with_dim_first
 from climreg.core.arrays import AnyArray
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.labelled.declared import (
@@ -37,7 +37,7 @@ _KNOWN_LIBRARIES = ("builtins", "dask", "numpy", "pandas", "xarray")
 def as_predictand(y: Predictand, dim: Hashable | None = None, name: str = "y") -> Samples:
     """Take one series, a table with a column for each cell, or a field."""
     samples = as_samples(y, dim, name)
-    return replace(samples, array=numeric(samples.array, samples.name))
+    return replace(samples, array=as_numeric(samples.array, samples.name))
 
 
 def along_time(data: Predictand, dim: Hashable | None) -> tuple[Samples, TimeAxis]:
@@ -53,7 +53,7 @@ def along_time(data: Predictand, dim: Hashable | None) -> tuple[Samples, TimeAxi
 def numeric_variables(dataset: xr.Dataset, dim: Hashable | None) -> dict[Hashable, xr.DataArray]:
     """Give a dataset's measurements, including those that could not be read as numbers."""
     dataset = as_declared(dataset)
-    arrays = {name: dataset[name] for name in measured(dataset, dim)}
+    arrays = {name: dataset[name] for name in measured_names(dataset, dim)}
     return {
         name: array
         for name, array in arrays.items()
@@ -79,7 +79,7 @@ def as_pandas(data: Any) -> Any:
     return data
 
 
-def measured(dataset: xr.Dataset, dim: Hashable | None = None) -> list[Hashable]:
+def measured_names(dataset: xr.Dataset, dim: Hashable | None = None) -> list[Hashable]:
     """List the variables that have samples, leaving out bounds and grid descriptions."""
     dim = dim or sample_dimension(dataset)
     bounds = {variable.attrs.get("bounds") for variable in dataset.variables.values()}
@@ -91,7 +91,7 @@ def measured(dataset: xr.Dataset, dim: Hashable | None = None) -> list[Hashable]
     return names
 
 
-def numeric(array: xr.DataArray, name: str) -> xr.DataArray:
+def as_numeric(array: xr.DataArray, name: str) -> xr.DataArray:
     """Give an array of real numbers, or name the first value that is not one."""
     if array.dtype.kind in "iufb":
         refuse_directions(array, name)
@@ -142,7 +142,7 @@ def as_samples(data: Any, dim: Hashable | None, name: str) -> Samples:
 
 
 def _only_variable(dataset: xr.Dataset, dim: Hashable | None, name: str) -> xr.DataArray:
-    names = measured(dataset, dim)
+    names = measured_names(dataset, dim)
     if len(names) != 1:
         raise ClimregError(
             f"{name} is a Dataset with the variables {listing(names) or 'none'}. Pick one, as in "
@@ -225,5 +225,5 @@ def _samples_of_dataarray(array: xr.DataArray, dim: Hashable | None, name: str) 
     rows = rows_of_array(array, dim)
     array = without_flags(with_declared_area(array))
     if array.dims[0] != dim:
-        array = with_first(array, dim)
+        array = with_dim_first(array, dim)
     return Samples(name, array, rows)

@@ -4,6 +4,7 @@ Such a note stands as a line of its own until then. What replaces it travels in 
 of the array or the result, so that one pass over the data gives both.
 """
 
+import functools
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -35,13 +36,19 @@ class Notes:
         if not hasattr(value, "dask"):
             self.lines += write(value)
             return
-        import dask
-        import dask.array
-
-        text = dask.delayed(lambda known: np.array("\n".join(write(known)), object))(value)
+        # With dask.delayed, the work behind the value would be renamed, and so done a second time.
+        text = value.rechunk(-1).map_blocks(
+            functools.partial(_as_text, write),
+            drop_axis=range(value.ndim),
+            meta=np.empty((), object),
+        )
         line = f"{_STAND_IN} ({uuid.uuid4().hex[:8]})."
         self.lines.append(line)
-        self.pending[line] = dask.array.from_delayed(text, (), object)
+        self.pending[line] = text
+
+
+def _as_text(write: Callable[[Any], list[str]], value: Any) -> Any:
+    return np.array("\n".join(write(value)), object)
 
 
 def marker_note(name: str, count: int) -> list[str]:

@@ -9,7 +9,13 @@ import xarray as xr
 
 from climreg.errors import ClimregError
 from climreg.labelled.declared import as_declared
-from climreg.labelled.inputs import Predictors, as_pandas, as_samples, measured, samples_of_series
+from climreg.labelled.inputs import (
+    Predictors,
+    as_pandas,
+    as_samples,
+    measured_names,
+    samples_of_series,
+)
 from climreg.labelled.notes import computed, pending_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import rows_of_table
@@ -79,7 +85,7 @@ def _variables_in(
     """List the variables of x. Those with no name of their own are called x1, x2 and so on."""
     if isinstance(x, xr.Dataset):
         dataset = as_declared(x)
-        names = measured(dataset, dim if dim in dataset.dims else None)
+        names = measured_names(dataset, dim if dim in dataset.dims else None)
         x = {name: dataset[name] for name in names}
     if isinstance(x, pd.Series) and str(x.name).lower() == "year":
         x = x.to_frame()

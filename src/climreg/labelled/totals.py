@@ -33,7 +33,7 @@ class Totals(NamedTuple):
     extremes: Floats
 
     @property
-    def has_gaps(self) -> bool:
+    def may_have_gaps(self) -> bool:
         """Whether some cell has only some of the rows that others have. A lazy field may."""
         if not isinstance(self.counts, np.ndarray):
             return True

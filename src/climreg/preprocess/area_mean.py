@@ -77,15 +77,9 @@ def area_mean(data: xr.DataArray, *, dim: Hashable | None = None) -> xr.DataArra
         notes.lines.append(
             f"{samples.name} is not on a grid, so its points count equally in the mean."
         )
-    if totals is None:
-        # The data are lazy, so whether they have gaps is not known yet.
-        means = xr.DataArray(values).weighted(xr.DataArray(weights)).mean(weights.dims).variable
-        coverage_may_change = True
-    else:
-        kept_dims = [each for each in values.dims if each not in weights.dims]
-        means = xr.Variable(kept_dims, totals.means)
-        coverage_may_change = totals.has_gaps
-    if coverage_may_change and len(values) > 1 and not _are_anomalies(samples):
+    kept_dims = [each for each in values.dims if each not in weights.dims]
+    means = xr.Variable(kept_dims, totals.means)
+    if totals.may_have_gaps and len(values) > 1 and not _are_anomalies(samples):
         means = _allow_for_coverage(samples, values, weights=weights, means=means, notes=notes)
 
     kept_coords = {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from climreg.blocks.stored import with_first
+from climreg.blocks.stored import with_dim_first
 from climreg.core.arrays import Booleans
 from climreg.labelled.grid.places import axis_of
 from climreg.labelled.notes import Notes
@@ -119,6 +119,8 @@ def _kind(data: xr.DataArray) -> str:
         return "unreadable"
     if data.ndim == 0:
         return "constant"
+    if data.size == 0:
+        return "empty"
     return "text"
 
 
@@ -143,11 +145,10 @@ def _describe_numbers(data: xr.DataArray, notes: Notes) -> dict[str, Any]:
 def _statistics(data: xr.DataArray, row_dim: Hashable, notes: Notes) -> _Statistics:
     """Read a variable in slabs along `row_dim`, giving every cell the same weight."""
     if data.dims[0] != row_dim:
-        data = with_first(data, row_dim)
+        data = with_dim_first(data, row_dim)
     samples = Samples(str(data.name), data, Rows(len(data)))
     weights = xr.Variable((), 1.0).set_dims(samples.grid.sizes)
     _, totals = screened_totals(samples, weights, notes)
-    assert totals is not None  # only Dask's arrays have none, and no file is inspected through it
     has_value = totals.counts > 0
     n_valid = int(totals.counts.sum())
     if n_valid == 0:

@@ -70,8 +70,9 @@ def crop(
         degrees_east = _degrees_east_of(lon[0], longitude)
         inside = inside & (degrees_east.variable <= _width(lon) + 2 * _EDGE_TOLERANCE)
     if not inside.any():
+        box = f"latitudes {lat}" if lon is None else f"latitudes {lat} and longitudes {lon}"
         raise ClimregError(
-            f"{data.name or 'The field'} has no cell at latitudes {lat} and longitudes {lon}: it "
+            f"{data.name or 'The field'} has no cell at {box}: it "
             f"spans {_extent(latitude)} north and {_extent(longitude)} east. Widen the region."
         )
 
@@ -105,15 +106,14 @@ def _places(data: xr.DataArray, *, needs_longitude: bool) -> tuple[xr.DataArray,
 
 def _two_edges(name: str, edges: Any) -> _Edges:
     """Read the argument `name`, a pair or a slice, as two numbers."""
+    message = f"{name}={edges!r} is not two edges in degrees, such as (-5, 5)."
     try:
-        if isinstance(edges, slice):
-            return float(edges.start), float(edges.stop)
-        first, second = edges
-        return float(first), float(second)
+        first, second = map(float, (edges.start, edges.stop) if isinstance(edges, slice) else edges)
     except (TypeError, ValueError):
-        raise OptionError(
-            f"{name}={edges!r} is not two edges in degrees, such as (-5, 5)."
-        ) from None
+        raise OptionError(message) from None
+    if not np.isfinite([first, second]).all():
+        raise OptionError(message)
+    return first, second
 
 
 def _between(latitude: xr.DataArray, *, south: float, north: float) -> xr.Variable:

@@ -8,7 +8,7 @@ from climreg.design.formula import parse_formula
 from climreg.design.spec import Part, Term
 from climreg.design.terms import TREND_TERM, terms_from_options
 from climreg.errors import OptionError, check_choice
-from climreg.labelled.inputs import Predictand, Predictors, as_pandas, as_predictand, numeric
+from climreg.labelled.inputs import Predictand, Predictors, as_numeric, as_pandas, as_predictand
 from climreg.labelled.predictors import as_predictors, row_variables
 from climreg.labelled.samples import Samples
 from climreg.results.options import SharedOptions
@@ -93,7 +93,7 @@ def _from_formula(
         options = replace(options, cycle=False)
 
     functions = formula.response.functions
-    y = replace(y, array=numeric(y.array, y.name))
+    y = replace(y, array=as_numeric(y.array, y.name))
     y = transformed_response(y, functions, screen=options.screen)
     used = {part.variable for parts in products for part in parts}
     predictors = {name: variable for name, variable in variables.items() if name in used}

@@ -12,7 +12,7 @@ import xarray as xr
 from climreg.errors import check_fraction
 from climreg.io import saved
 from climreg.io.output.datasets import write_dataset
-from climreg.io.output.json_types import nested, plain
+from climreg.io.output.json_types import arranged_by_term, to_json_types
 from climreg.io.output.tables import as_frame, write_table
 from climreg.io.output.target import check_target, holds_table
 from climreg.labelled.notes import computed, known_lines, pending_of
@@ -122,7 +122,7 @@ class Result(Generic[AnySettings]):
         result = self.compute()
         settings = {key: value for key, value in result.dataset.attrs.items() if key != "notes"}
         header = {"result": self.kind, "settings": settings, "notes": result.notes}
-        converted: dict[str, Any] = plain(header | nested(result.tabulated()))
+        converted: dict[str, Any] = to_json_types(header | arranged_by_term(result.tabulated()))
         return converted
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -6,7 +6,7 @@ import xarray as xr
 
 from climreg.core.significance import discoveries
 from climreg.errors import check_choice, check_fraction
-from climreg.labelled.grid.joint_dims import Over, family_dims
+from climreg.labelled.grid.joint_dims import Over, jointly_tested_dims
 from climreg.labelled.metadata import described
 from climreg.results.area import on_the_map
 from climreg.results.result import Result
@@ -21,7 +21,7 @@ def significant_cells(
     check_fraction("alpha", alpha)
     check_choice("method", method, ["fdr", "pointwise"])
     pvalue = on_the_map(pvalue, result.status)
-    axes = pvalue.get_axis_num(family_dims(pvalue, over))
+    axes = pvalue.get_axis_num(jointly_tested_dims(pvalue, over))
     if method == "pointwise":
         marks = pvalue <= alpha
         rule = f"p <= {alpha:g}"

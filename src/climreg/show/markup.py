@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from climreg.show.text import Part
+from climreg.show.text import SummaryPart
 
 # Inline, since a notebook shares one page and one theme with everything else.
 _LEFT = ' style="text-align:left"'
@@ -12,12 +12,12 @@ _RIGHT = ' style="text-align:right"'
 _MOST_COLUMNS_ON_A_PHONE = 3
 
 
-def html(parts: Iterable[Part]) -> str:
+def html(parts: Iterable[SummaryPart]) -> str:
     """Write the parts of a summary, an element for each."""
     return "\n".join(_element(part) for part in parts)
 
 
-def _element(part: Part) -> str:
+def _element(part: SummaryPart) -> str:
     """Escape the text of a part, and write it as its kind asks."""
     rows = [[escape(cell) for cell in row] for row in part.rows]
     match part.kind:

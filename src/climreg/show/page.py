@@ -11,7 +11,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from climreg.show import markup
-from climreg.show.text import Part
+from climreg.show.text import SummaryPart
 
 # A figure is drawn with more dots than it is shown with, so that it stays sharp when enlarged.
 _DRAWN_DOTS_PER_INCH = 170
@@ -39,9 +39,9 @@ class Page:
     title: str
     findings: Sequence[str]
     figures: Sequence[tuple[Figure, str]]
-    tables: Sequence[Part]
-    checks: Sequence[Part]
-    data: Sequence[Part]
+    tables: Sequence[SummaryPart]
+    checks: Sequence[SummaryPart]
+    data: Sequence[SummaryPart]
     methods: str
     call: str
 

@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
+from climreg.errors import plural
+
 WIDTH = 100
 
 # What stands between two columns of a table.
@@ -20,7 +22,7 @@ _LARGEST_IN_FULL = 1e7
 _SMALLEST_PVALUE = 1e-300
 
 
-class Part(NamedTuple):
+class SummaryPart(NamedTuple):
     """A piece of a summary, as `markup` needs it to write HTML.
 
     Attributes
@@ -41,10 +43,10 @@ class Text(str):
     """Text for a terminal, with the `parts` that it was made of."""
 
     __slots__ = ("parts",)
-    parts: list[Part]
+    parts: list[SummaryPart]
 
     @classmethod
-    def of(cls, written: str, *parts: Part) -> Self:
+    def of(cls, written: str, *parts: SummaryPart) -> Self:
         """Attach parts to what was written. Empty text has none."""
         text = cls(written)
         text.parts = list(parts) if written else []
@@ -82,15 +84,7 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Write "1 cell" or "2,000 cells"."""
-    return f"{count:,} {_inflected(noun, count)}"
-
-
-def lasting(steps: float, step: str | None) -> str:
-    """Write 3 steps of "6 hours" as "18 hours"."""
-    step_length, unit = (step or "1 step").split()
-    duration = steps * float(step_length)
-    noun = _inflected(unit.removesuffix("s"), abs(duration))
-    return f"{duration:g} {noun}"
+    return f"{count:,} {plural(noun, count)}"
 
 
 def with_units(name: str, units: str) -> str:
@@ -122,12 +116,12 @@ def paragraph(text: str, label: str = "") -> Text:
         subsequent_indent=" " * len(label),
         break_on_hyphens=False,
     )
-    return Text.of(written, Part("paragraph", [[printable(label + text)]]))
+    return Text.of(written, SummaryPart("paragraph", [[printable(label + text)]]))
 
 
 def heading(title: str, pairs: Iterable[tuple[str, object]]) -> Text:
     """Write a title over labelled lines."""
-    title_text = Text.of(paragraph(title), Part("title", [[printable(title)]]))
+    title_text = Text.of(paragraph(title), SummaryPart("title", [[printable(title)]]))
     return lines(title_text, facts(pairs))
 
 
@@ -136,7 +130,7 @@ def facts(pairs: Iterable[tuple[str, object]]) -> Text:
     rows = [[name, printable(fact)] for name, fact in pairs if fact]
     indent = max((len(f"{name}: ") for name, _ in rows), default=0)
     written = "\n".join(paragraph(fact, label=f"{name}:".ljust(indent)) for name, fact in rows)
-    return Text.of(written, Part("facts", rows))
+    return Text.of(written, SummaryPart("facts", rows))
 
 
 def table(columns: Mapping[str, Sequence[object]], *, left: int = 1) -> Text:
@@ -158,14 +152,14 @@ def table(columns: Mapping[str, Sequence[object]], *, left: int = 1) -> Text:
             for row in rows
         ]
         written_tables.append("\n".join(written_rows))
-    return Text.of("\n\n".join(written_tables), Part("table", rows, left))
+    return Text.of("\n\n".join(written_tables), SummaryPart("table", rows, left))
 
 
 def note_lines(notes: Iterable[str]) -> Text:
     """List notes, each after "Note: "."""
     sentences = [printable(note) for note in notes]
     written = "\n".join(paragraph(sentence, label="Note: ") for sentence in sentences)
-    return Text.of(written, Part("notes", [[sentence] for sentence in sentences]))
+    return Text.of(written, SummaryPart("notes", [[sentence] for sentence in sentences]))
 
 
 def blocks(*parts: str) -> Text:
@@ -176,10 +170,6 @@ def blocks(*parts: str) -> Text:
 def lines(*parts: str) -> Text:
     """Join the parts that have any text, each under the last."""
     return _joined("\n", parts)
-
-
-def _inflected(noun: str, count: float) -> str:
-    return noun if count == 1 else f"{noun}s"
 
 
 def _joined(separator: str, pieces: Sequence[str]) -> Text:

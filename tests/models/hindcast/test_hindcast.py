@@ -542,3 +542,18 @@ def test_monsoon_rainfall_from_a_field(command, shared):
 
     assert "2 months, from the end of NDJFM to the start of JJAS" in done.stdout
     assert "\n2012 " in done.stdout
+
+
+@pytest.mark.parametrize("transform", ["log", "sqrt"])
+def test_a_tercile_below_zero_has_no_chance_of_a_value_under_it(rng, transform):
+    days = pd.date_range("1990", "2001-12-31", name="time")
+    x = pd.Series(rng.normal(size=len(days)), days, name="x")
+    season = 2.5 * np.sin(2 * np.pi * np.arange(len(days)) / 365.25)
+    flow = np.exp(season + 0.5 * x + rng.normal(size=len(days))).rename("flow")
+
+    check = cr.hindcast(flow, x, transform=transform, replicates=0, validation="blocks")
+
+    below_zero = check.threshold.sel(tercile="lower") < 0
+    assert below_zero.any()
+    assert (check.probability.sel(category="below")[below_zero] == 0).all()
+    np.testing.assert_allclose(check.probability.sum("category", skipna=False), 1)

@@ -345,3 +345,10 @@ def test_a_bad_hypothesis_is_refused(table, constraints, message):
 def test_a_hypothesis_about_a_value_that_is_not_finite_is_refused(table, value):
     with pytest.raises(cr.ClimregError, match="finite numbers"):
         cr.regress("y ~ a + b + c", table).test("a", value=value)
+
+
+def test_the_checks_of_a_series_print_without_the_values_of_each_row(rng):
+    checks = cr.trend(rng.normal(size=40)).diagnostics(per_row=False)
+
+    assert "leverage" not in checks.dataset
+    assert f"largest {float(checks.max_leverage):.3g})" in checks.summary()

@@ -312,7 +312,17 @@ def test_a_search_too_large_is_refused_or_stops_and_says_so(rng):
     assert choice.score <= cr.select(y, x, method="forward").score + 1e-9
 
 
-def test_a_long_search_shows_progress_and_stops_on_ctrl_c(rng, capsys, monkeypatch):
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell has its background jobs ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_long_search_shows_progress_and_stops_on_ctrl_c(
+    rng, capsys, monkeypatch, ctrl_c_is_heard
+):
     y, x = rng.normal(size=200), rng.normal(size=(200, 90))
     cr.select(y, x[:, :3])
     monkeypatch.setattr("climreg.blocks.watch._QUIET_SECONDS", 0)

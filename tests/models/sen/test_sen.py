@@ -126,3 +126,14 @@ def test_months_that_are_always_dry_leave_no_median_slope(rng):
 
     assert fit.status & cr.Status.MOSTLY_TIED
     assert fit["trend"].isnull()
+
+
+def test_it_lacks_what_only_least_squares_has_and_says_so(rng):
+    fit = cr.trend(rng.normal(size=30), method="sen")
+
+    assert isinstance(fit, cr.Fit)
+    assert not hasattr(fit, "anova")
+    with pytest.raises(cr.OptionError, match=r"has no anova\. Fit it by least squares"):
+        fit.anova()
+    with pytest.raises(cr.OptionError, match="Use 'fit', 'contributions', 'coefficients'"):
+        cr.plot(fit, "ellipse")

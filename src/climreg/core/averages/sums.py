@@ -80,7 +80,7 @@ def _signature(dtype: str) -> str:
     return f"(Array({dtype}, 2, 'C', readonly=True), i8, f8[::1], f8[:, ::1], {extremes})"
 
 
-@kernel(_signature("float32"), _signature("float64"))
+@kernel(_signature("float32"), _signature("float64"), group="averaging")
 def _sum_span(
     values: AnyArray,
     first_cell: int,

@@ -146,7 +146,7 @@ def _tilted_moments(tilt: float, amplitudes: Floats, residual_df: Floats) -> tup
     return mean, variance
 
 
-@kernel("(f8[::1], f8[:, ::1], f8[:, ::1], f8[::1])")
+@kernel("(f8[::1], f8[:, ::1], f8[:, ::1], f8[::1])", group="correlation")
 def _normal_scores(
     observed: Floats, amplitudes: Floats, residual_df: Floats, scores: Floats
 ) -> None:

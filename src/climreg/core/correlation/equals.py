@@ -71,7 +71,7 @@ class _SymmetricCorrelation(PredictorCorrelation):
             name: np.where(untested, np.nan, values[span])
             for name, values in self.errors.state.items()
         }
-        residual_df = self.free(span)
+        residual_df = self.residual_df(span)
         inflation: AnyArray = kept["r_variance"] * (residual_df + 1)
         most_df = np.maximum(residual_df, sandwich.DF_FLOOR)
         return Significance(
@@ -100,7 +100,7 @@ class _CoherenceTest(Classical):
         cells = batch.cells
 
         # What the base leaves of each series, as (cell, row). That of x has unit length.
-        rss, _, _ = self.solutions.sums[:, cells]
+        rss = self.solutions.rss[cells]
         loading = self.solutions.coef[-1, cells] / factor.estimator[:, -1, -1]
         x = factor.basis[:, -1].copy()
         y = np.add(residuals, loading[:, None] * x, out=residuals)

@@ -9,9 +9,10 @@ from climreg.core.cells import Cells
 from climreg.core.correlation.statistics import CANCELLED, z_variance_factor
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
+from climreg.core.flags import partial_records
 from climreg.core.least_squares import Factor
 from climreg.core.linear.error_models import Classical, Serial
-from climreg.core.linear.regression import FitOptions, Regression, partial_records
+from climreg.core.linear.regression import FitOptions, Regression
 from climreg.core.serial.spectrum import Power, Spectrum
 
 # Fieller's factor on the variance of Fisher's z, for ranks.
@@ -63,10 +64,10 @@ class PredictorCorrelation(Regression):
 
     def significance(self, span: slice, r: Floats, slope: dict[str, Floats]) -> Significance:
         """Test the `r` of some cells. `slope` holds the statistics of x's coefficient there."""
-        rss, _, _ = self.solutions.sums[:, span]
+        rss = self.solutions.rss[span]
         loading_variance = np.square(slope["stderr"] / self._inverse_x_length[span])
         # Under classical errors that variance is RSS over its df, and the factor is one.
-        variance_factor = loading_variance * self.free(span) / rss
+        variance_factor = loading_variance * self.residual_df(span) / rss
         if self.options.errors == "serial":
             persistence = self.errors.state["persistence"][span]
             variance_factor = z_variance_factor(r, variance_factor, persistence)
@@ -83,7 +84,7 @@ class PredictorCorrelation(Regression):
         return {
             "r": r,
             "pvalue": pvalue,
-            "z_stderr": np.sqrt(variance_factor / (self.free(span) - 1)),
+            "z_stderr": np.sqrt(variance_factor / (self.residual_df(span) - 1)),
             "df": df,
             "nobs": self.coverage.count[span],
             "status": self.status[span],
@@ -91,7 +92,8 @@ class PredictorCorrelation(Regression):
 
     def _partial_correlation(self, span: slice, coef: Floats) -> Floats:
         """Give r: y's loading on x, over the length of what the base leaves of y."""
-        rss, explained, _ = self.solutions.sums[:, span]
+        rss = self.solutions.rss[span]
+        explained = self.solutions.explained[span]
         loading = coef / self._inverse_x_length[span]
         only_rounding = (rss == 0) & (loading**2 <= _ROUNDING_SHARE * explained)
         loading[only_rounding | (explained + rss == 0)] = np.nan

@@ -16,8 +16,9 @@ from climreg.core.correlation.lags import Lagged, with_x
 from climreg.core.correlation.statistics import CANCELLED, z_variance_factor
 from climreg.core.coverage import Batch
 from climreg.core.design import Design, stored_precision
+from climreg.core.flags import cell_flags, partial_records, survey_cells
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.linear.regression import FitOptions, cell_flags, partial_records, surveyed
+from climreg.core.linear.regression import FitOptions
 from climreg.core.serial import bands, sandwich
 from climreg.core.serial.spectrum import Power, Spectrum
 from climreg.core.status import UNFITTED, Status
@@ -127,7 +128,7 @@ class Scan:
 
     def run(self, schedule: Scheduler) -> Integers:
         """Fill in the results, and give the counts of markers."""
-        coverage, status, n_markers = surveyed(self._y, self._base, schedule)
+        coverage, status, n_markers = survey_cells(self._y, self._base, schedule)
         # The cells that cannot be fitted keep these values.
         unfitted = {"status": status, "nobs": coverage.count}
         for name, values in self._results.items():

@@ -20,7 +20,7 @@ def learner_for(plan: Plan, progress: Progress) -> Learner:
         progress.cells_done += block.n_cells
         return refit.least_squares(block, trains)
 
-    fit: refit.Learner = least_squares
+    fit: refit.Fitter = least_squares
     if plan.settings is not None:
         fit = selector(plan.settings, progress)
     if plan.shortlist:

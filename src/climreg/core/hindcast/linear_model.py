@@ -29,7 +29,7 @@ class _Validated(NamedTuple):
 class LinearPredictor:
     """The coefficients that `fit` gives on the training rows, and what they predict."""
 
-    def __init__(self, training: Training, *, fit: refit.Learner, plan: Plan) -> None:
+    def __init__(self, training: Training, *, fit: refit.Fitter, plan: Plan) -> None:
         self._training = training
         self._fit = fit
         self._plan = plan
@@ -69,7 +69,7 @@ class LinearPredictor:
     def _validated_climatology(self, target: Target) -> _Validated:
         """Predict by the mean or the mean cycle, on the scale to which the model was fitted."""
         training = self._training
-        block = training.transformed.against(climatology_design(training.block.design))
+        block = training.transformed.with_design(climatology_design(training.block.design))
         if training.transformed is training.block:
             coef = training.climatology_coef
         else:

@@ -61,7 +61,7 @@ class Training:
     def climatology_coef(self) -> Floats:
         """The coefficients (column, cell) of the mean or the mean cycle, in y's units."""
         design = climatology_design(self.block.design)
-        return least_squares(self.block.against(design), self.rows)["coef"]
+        return least_squares(self.block.with_design(design), self.rows)["coef"]
 
 
 class Target(NamedTuple):

@@ -9,17 +9,17 @@ from climreg.core.cells import Cells
 from climreg.core.coverage import Batch
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
-from climreg.core.refit import Block, Learner
+from climreg.core.refit import Block, Fitter
 from climreg.core.selection.reduced import Reduced, leading
 from climreg.core.sweep import Workspace, sweep
 
 
-def shortlisted(fit: Learner, *, n_fixed: int, length: int) -> Learner:
+def shortlisted(fit: Fitter, *, n_fixed: int, length: int) -> Fitter:
     """Make `fit` see only the first `n_fixed` columns, and each cell's best `length` others."""
 
     def fit_shortlist(block: Block, trains: Booleans) -> dict[str, AnyArray]:
         picks = _best_correlated(block, trains, n_fixed, length)
-        fitted = dict(fit(block.against(_design_of_picks(block.design, picks)), trains))
+        fitted = dict(fit(block.with_design(_design_of_picks(block.design, picks)), trains))
         coef = np.zeros((len(block.design.columns), block.n_cells))
         np.put_along_axis(coef, picks, fitted["coef"], axis=0)
         fitted["coef"] = coef

@@ -72,7 +72,7 @@ def noise_traits(block: Block, plan: Plan) -> Integers:
     traits[_LENGTH_CLASS] = np.ceil(np.log(block.present.mean(axis=0)) / np.log(_SHORTER))
     if plan.serial:
         base = trend_design if plan.has_trend else climatology_design
-        traits[_REDNESS] = match_redness(block.against(base(block.design)))
+        traits[_REDNESS] = match_redness(block.with_design(base(block.design)))
     if plan.settings is not None and plan.settings.depends_on_units:
         known = np.broadcast_to(block.present, block.values.shape)
         variance = mean_where((block.values - mean_where(block.values, known)) ** 2, known)
@@ -149,7 +149,7 @@ class _Simulation:
     def _shared_null(self, kinds: Integers, schedule: Scheduler) -> Floats:
         """Give the statistics (statistic, kind, replicate) of noise of `kinds` (trait, kind)."""
         n_series = kinds.shape[1] * self.n_replicates
-        self.progress.due += n_series * len(self.folds)
+        self.progress.cells_due += n_series * len(self.folds)
         null = np.empty((len(pvalue_names(self.plan)), n_series))
         for span in spans(n_series, block_size(self.design)):
             kind, replicate = np.divmod(np.arange(span.start, span.stop), self.n_replicates)
@@ -162,7 +162,7 @@ class _Simulation:
         self, groups: list[Integers], kinds: Integers, statistics: Floats, schedule: Scheduler
     ) -> list[_Comparison]:
         """Simulate each cell with its own predictors. A group's cells have one kind of noise."""
-        self.progress.due += sum(map(len, groups)) * self.n_replicates * len(self.folds)
+        self.progress.cells_due += sum(map(len, groups)) * self.n_replicates * len(self.folds)
         cells_at_once = 1
         if is_least_squares(self.plan):
             cells_at_once = max(1, block_size(self.design) // self.n_replicates)

@@ -137,13 +137,21 @@ def cumulative_probabilities(predictive: Predictive, terciles: Terciles) -> Floa
         tied_shares = np.where(tied, np.minimum(terciles.shares, _GREATEST_SHARE), np.nan)
         fitted = np.where(tied, climatology.quantile(tied_shares), fitted)
     explained = np.maximum(1 - (model.spread / climatology.spread) ** 2, 0)
-    thresholds = fitted + explained * (scale.from_data(terciles.thresholds) - fitted)
-    return np.where(terciles.coincide, np.nan, model.cdf(thresholds).round(_DECIMALS))
+    on_scale = scale.from_data(terciles.thresholds)
+    thresholds = fitted + explained * (on_scale - fitted)
+    probabilities = model.cdf(thresholds).round(_DECIMALS)
+    # A smooth cycle can take a tercile below zero, where a y that has a root or a log never is.
+    unreachable = (terciles.thresholds <= 0) & ~np.isfinite(on_scale)
+    if unreachable.any():
+        has_forecast = ~np.isnan(model.cdf(fitted))
+        probabilities[unreachable & has_forecast] = 0
+    return np.where(terciles.coincide, np.nan, probabilities)
 
 
 def category_probabilities(cumulative: Floats) -> Floats:
     """Turn `cumulative_probabilities` into those of the categories: (row, category, cell)."""
-    lower, upper = cumulative[:, LOWER], cumulative[:, UPPER]
+    lower = cumulative[:, LOWER]
+    upper = cumulative[:, UPPER]
     return np.stack([lower, upper - lower, 1 - upper], axis=1)
 
 

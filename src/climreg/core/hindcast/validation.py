@@ -8,6 +8,7 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.design import Design
+from climreg.core.flags import partial_records, survey_cells
 from climreg.core.hindcast import skill_test
 from climreg.core.hindcast.baselines import climatology_design, trend_design
 from climreg.core.hindcast.folds import Fold
@@ -23,7 +24,6 @@ from climreg.core.hindcast.scores import (
 )
 from climreg.core.hindcast.terciles import N_CATEGORIES, N_TERCILES, category_probabilities
 from climreg.core.hindcast.transforms import on_model_scale
-from climreg.core.linear.regression import partial_records, surveyed
 from climreg.core.progress import Progress
 from climreg.core.refit import Block, blocks, least_squares, predicted_at
 from climreg.core.selection.extrapolation import outside_range
@@ -46,7 +46,7 @@ def hindcast_cells(
     """
     run = _Run(y, design, plan, schedule)
     learn = learner_for(plan, progress)
-    progress.due = len(run.cells) * (1 + len(plan.folds) * (1 + plan.inner_folds))
+    progress.cells_due = len(run.cells) * (1 + len(plan.folds) * (1 + plan.inner_folds))
     one_per_cell = [*POINT_SCORES]
     if plan.inner_folds:
         one_per_cell += PROBABILITY_SCORES
@@ -97,7 +97,7 @@ def forecast_cells(
     """
     run = _Run(y, design, plan, schedule)
     learn = learner_for(plan, progress)
-    progress.due = len(run.cells) * (1 + plan.inner_folds)
+    progress.cells_due = len(run.cells) * (1 + plan.inner_folds)
     results = run.blank_forecast(target.design.n_rows)
     results["extrapolated"] = np.zeros((target.design.n_rows, y.n_cells), np.bool_)
 
@@ -141,7 +141,7 @@ class _Run:
         self.y = y
         self.design = design
         self.plan = plan
-        self.coverage, self.status, self.n_markers = surveyed(y, design, schedule)
+        self.coverage, self.status, self.n_markers = survey_cells(y, design, schedule)
         min_count = LEAST_VERIFIED
         if plan.min_count is not None:
             min_count = max(min_count, plan.min_count)
@@ -244,7 +244,7 @@ def _predict_folds(
     """
     block = all_rows.block
     design = block.design
-    trend_block = block.against(trend_design(design))
+    trend_block = block.with_design(trend_design(design))
     hindcast: dict[str, AnyArray] = {}
     n_chosen = np.zeros((n_reported, block.n_cells))
     n_fitted = np.zeros(block.n_cells)
@@ -279,7 +279,7 @@ def _status(block: Block, plan: Plan, summary: FitSummary, nobs: Integers) -> In
     constant = np.fmax.reduce(block.observed) == np.fmin.reduce(block.observed)
     status = np.where(constant, Status.CONSTANT, 0)
     if summary.rank is not None:
-        climatology = least_squares(block.against(climatology_design(design)), block.present)
+        climatology = least_squares(block.with_design(climatology_design(design)), block.present)
         deficient = summary.rank - climatology["rank"] < len(design.columns) - design.n_base
         status |= np.where(deficient, Status.RANK_DEFICIENT, 0)
     if plan.replicates:

@@ -8,7 +8,7 @@ from climreg.core.arrays import Booleans, Floats
 _NEGLIGIBLE = 1e-4
 
 
-def combination(
+def aliasing_weights(
     columns: Floats, kept: Booleans, aliased: int, *, centred: bool
 ) -> dict[int, float]:
     """Write one of `columns` (column, row) as a sum of the `kept` ones before it.

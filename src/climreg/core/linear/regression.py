@@ -5,7 +5,6 @@
 docs/methods.md.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,13 +12,14 @@ import numpy as np
 
 from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler, in_turn, spans
 from climreg.core.cells import Cells
-from climreg.core.coverage import Batch, Coverage, survey
+from climreg.core.coverage import Batch
 from climreg.core.design import DOUBLE_PRECISION, Design, stored_precision
+from climreg.core.flags import cell_flags, partial_records, survey_cells
 from climreg.core.least_squares import Factor, Solutions, ranked
 from climreg.core.linear.control import Control
 from climreg.core.linear.error_models import ERROR_MODELS, Classical, FromControl
 from climreg.core.linear.refine import refine
-from climreg.core.status import Status, flag_where, has_flag, is_fitted
+from climreg.core.status import Status, has_flag, is_fitted
 from climreg.core.student import t_pvalue
 from climreg.core.sweep import sweep
 
@@ -66,53 +66,6 @@ def fit_cells(
     return Regression(y, design, options, schedule).run().finish()
 
 
-def surveyed(y: Cells, design: Design, schedule: Scheduler) -> tuple[Coverage, AnyArray, Integers]:
-    """Give the cells' coverage, their status before any fit, and their counts of markers."""
-    coverage, infinite, n_markers = survey([y, *design.fields.values()], schedule)
-    status = np.zeros(y.n_cells, np.int16)
-    status[coverage.count == 0] = Status.EMPTY
-    status[infinite] |= Status.NOT_FINITE
-    return coverage, status, n_markers
-
-
-def cell_flags(
-    count: Integers,
-    n_parameters: Integers,
-    rank: Integers,
-    sums: Iterable[Floats],
-    min_count: int | None,
-) -> Integers:
-    """Give the status of solved cells. All the arrays broadcast together.
-
-    Parameters
-    ----------
-    count
-        The number of values in each cell.
-    n_parameters, rank
-        The number of coefficients asked for, and the number that could be estimated.
-    sums
-        The three sums of squares of `Solutions.sums`.
-    min_count
-        As in `FitOptions`.
-    """
-    rss, explained, variation = sums
-    needed = n_parameters + 1 if min_count is None else np.maximum(n_parameters, min_count)
-    unfitted = flag_where(count < needed, Status.TOO_FEW_VALUES)
-    unfitted = unfitted | flag_where(~np.isfinite(rss + explained), Status.NOT_FINITE)
-    why_exact = np.where(variation == 0, Status.CONSTANT, Status.EXACT_FIT)
-    flags = np.where(rss == 0, why_exact, 0)
-    flags = flags | flag_where(rank < n_parameters, Status.RANK_DEFICIENT)
-    return np.where(unfitted != 0, unfitted, flags)
-
-
-def partial_records(status: AnyArray, coverage: Coverage, design: Design) -> AnyArray:
-    """Give the flag of the fitted cells that have too little of the period to count in a map."""
-    partial = coverage.falls_short(design.least_coverage, design.steps) & is_fitted(status)
-    flags = np.zeros(partial.shape, np.int16)
-    flags[partial] = Status.PARTIAL_RECORD
-    return flags
-
-
 class Regression:
     """The results while they are being filled in. Batches write to separate cells."""
 
@@ -121,7 +74,7 @@ class Regression:
         self.design = design
         self.options = options
         self.schedule = schedule
-        self.coverage, self.status, self.n_markers = surveyed(y, design, schedule)
+        self.coverage, self.status, self.n_markers = survey_cells(y, design, schedule)
         self.solutions = Solutions.blank(design, y.n_cells)
         self.errors = self.error_model()
         self._y_precision = DOUBLE_PRECISION if design.ranked else stored_precision(y.flat.dtype)
@@ -224,7 +177,7 @@ class Regression:
         """Give the `TERM_STATISTICS` (term, cell) of some cells, once they are flagged."""
         status = self.status[span]
         unit_stderr = self.solutions.unit_stderr[terms, span]
-        scale, df = self.errors.scale(span, self.free(span))
+        scale, df = self.errors.scale(span, self.residual_df(span))
         if df.ndim > 1:
             df = df[terms]
         # An aliased term has no weight on any basis vector, and so no spread.
@@ -239,7 +192,7 @@ class Regression:
         pvalue = t_pvalue(tvalue, df)
         return {"coef": coef, "stderr": stderr, "tvalue": tvalue, "df": df, "pvalue": pvalue}
 
-    def free(self, span: slice) -> Integers:
+    def residual_df(self, span: slice) -> Integers:
         """Give the residual degrees of freedom of some cells."""
         residual_df: Integers = self.coverage.count[span] - self.solutions.rank[span]
         return residual_df

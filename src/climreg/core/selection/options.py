@@ -83,7 +83,7 @@ class SelectionOptions:
         tuples: dict[str, Any] = {key: tuple(saved[key]) for key in ("starts", "penalties")}
         return cls(**saved | tuples)
 
-    def crowded(self, n_free_rows: int) -> bool:
+    def is_crowded(self, n_free_rows: int) -> bool:
         """Tell whether a search could go on until it fits any y, or nearly.
 
         `n_free_rows` is the number of rows less that of the terms that are always in.
@@ -94,9 +94,9 @@ class SelectionOptions:
             return self.n_candidates > 2 * n_free_rows // 3
         return self.n_candidates >= n_free_rows
 
-    def largest(self, n_free_rows: int) -> int:
+    def largest_size(self, n_free_rows: int) -> int:
         """Give the most candidates that a subset may have on so many rows."""
-        allowed = n_free_rows // 2 if self.crowded(n_free_rows) else n_free_rows - 1
+        allowed = n_free_rows // 2 if self.is_crowded(n_free_rows) else n_free_rows - 1
         return max(0, min(self.max_size, allowed))
 
     @property

@@ -24,7 +24,7 @@ _ACTIVE_SET = named_tuple_type(
 )
 
 
-@kernel((_MATRICES, _MATRIX, _MATRIX, float64, _ACTIVE_SET, _MATRICES), family="lasso")
+@kernel((_MATRICES, _MATRIX, _MATRIX, float64, _ACTIVE_SET, _MATRICES), group="lasso")
 def trace_paths(
     grams: Floats,
     covs: Floats,
@@ -48,7 +48,7 @@ def trace_paths(
         _follow(gram, covs[cell], penalties[cell], l1_ratio, tolerance, active, paths[cell])
 
 
-@kernel((_MATRIX, _VECTOR, _VECTOR, float64, float64, _ACTIVE_SET, _MATRIX), family="lasso")
+@kernel((_MATRIX, _VECTOR, _VECTOR, float64, float64, _ACTIVE_SET, _MATRIX), group="lasso")
 def resume_path(
     gram: Floats,
     cov: Floats,

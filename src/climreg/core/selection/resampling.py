@@ -8,9 +8,9 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler, in_turn
 from climreg.core.cells import Cells
 from climreg.core.design import Design
-from climreg.core.linear.regression import surveyed
+from climreg.core.flags import survey_cells
 from climreg.core.progress import Progress
-from climreg.core.refit import Block, Learner, blocks, held_out
+from climreg.core.refit import Block, Fitter, blocks, held_out
 from climreg.core.selection.options import SelectionOptions
 from climreg.core.selection.run import Survey, select_cells
 from climreg.core.status import UNFITTED
@@ -62,7 +62,7 @@ def stability_cells(
     return {"frequency": frequency.shares(), "chance": chance.shares()}
 
 
-def selector(settings: SelectionOptions, progress: Progress) -> Learner:
+def selector(settings: SelectionOptions, progress: Progress) -> Fitter:
     """Give a function that selects in a block, on some of its rows."""
     settings = replace(settings, min_count=None)
 
@@ -84,7 +84,7 @@ def held_out_variance(
 
     The selection is repeated in each fold, so the errors include those of choosing.
     """
-    coverage, status, _ = surveyed(y, design, schedule)
+    coverage, status, _ = survey_cells(y, design, schedule)
     variance = np.full(y.n_cells, np.nan)
     learn = selector(settings, progress)
     n_folds = min(settings.folds, design.n_rows)

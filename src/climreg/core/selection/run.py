@@ -9,8 +9,8 @@ from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage
 from climreg.core.design import Design, stored_precision
+from climreg.core.flags import cell_flags, partial_records, survey_cells
 from climreg.core.least_squares import Factor, Solutions
-from climreg.core.linear.regression import cell_flags, partial_records, surveyed
 from climreg.core.progress import Progress
 from climreg.core.selection.method import Method
 from climreg.core.selection.options import PENALISED, SelectionOptions
@@ -130,7 +130,7 @@ class _Run:
         self.schedule = schedule
         self.progress = progress
         if survey is None:
-            survey = Survey(*surveyed(y, design, schedule))
+            survey = Survey(*survey_cells(y, design, schedule))
         self.coverage, self.status, self.n_markers = survey
         self.base_design = leading(design, settings.n_fixed)
         self.base_fit = Solutions.blank(self.base_design, y.n_cells)
@@ -150,7 +150,7 @@ class _Run:
             self.base_fit.solve(self.base_design, factor, series, precision, batch.cells)
             self._flag(batch)
             # Where the base fits exactly, what is left is rounding, and no candidate is to fit it.
-            rss, _, _ = self.base_fit.sums[:, batch.cells]
+            rss = self.base_fit.rss[batch.cells]
             residuals = np.where(rss[:, None] > 0, series[:, : batch.counts[0]], 0.0)
             finished = work(batch.cells, method, residuals)
             self.status[batch.cells[~finished]] |= Status.NOT_PROVEN_BEST

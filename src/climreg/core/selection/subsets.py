@@ -67,7 +67,7 @@ def enumerates(settings: SelectionOptions, n_free_rows: int) -> bool:
 
 def expected_seconds(settings: SelectionOptions, n_free_rows: int) -> float:
     """Guess how long one exact search takes. The tree's time varies much with the data."""
-    n_subsets = sum(count_subsets(settings.starts, settings.largest(n_free_rows)))
+    n_subsets = sum(count_subsets(settings.starts, settings.largest_size(n_free_rows)))
     if not enumerates(settings, n_free_rows):
         # The work of the tree doubles with about every third candidate.
         n_subsets = min(n_subsets, 100 * 2 ** (settings.n_candidates / 3))
@@ -190,7 +190,9 @@ class SubsetSearch:
             tolerance=self.tolerances,
             n_base=self.base_ranks,
             slope=2 * error_variance,
-            max_size=np.array([self.settings.largest(count) for count in n_free_rows], np.int64),
+            max_size=np.array(
+                [self.settings.largest_size(count) for count in n_free_rows], np.int64
+            ),
             basis=np.ascontiguousarray(reduced.base.unpadded_basis),
             columns=reduced.unit,
             series=unit_series,
@@ -203,7 +205,7 @@ class SubsetSearch:
             weights = np.ones((1, settings.n_candidates))
         else:
             weights = self.inflation.of(unit_series)
-        extended = [settings.extensible and settings.crowded(count) for count in n_free_rows]
+        extended = [settings.extensible and settings.is_crowded(count) for count in n_free_rows]
         extension = 1 + 2 * np.log(settings.n_candidates) / np.log(self.reduced.n_rows)
         return weights * np.where(extended, extension, 1)[:, None]
 

@@ -111,7 +111,7 @@ class _Solver:
         return gradients
 
 
-@kernel("(f4[:, ::1], f4[:, ::1], f8, f8[:, ::1])", family="lasso")
+@kernel("(f4[:, ::1], f4[:, ::1], f8, f8[:, ::1])", group="lasso")
 def _correlate(columns: AnyArray, residuals: AnyArray, scale: float, gradients: Floats) -> None:
     """Fill `gradients` (step, column) with `scale` times the products of residuals and columns.
 

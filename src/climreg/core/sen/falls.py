@@ -43,7 +43,7 @@ def _merge(buffers: Floats, source: int, start: int, middle: int, end: int) -> i
     return n_falls
 
 
-@kernel("(f8[:, ::1], i8[:, ::1], f8[::1])")
+@kernel("(f8[:, ::1], i8[:, ::1], f8[::1])", group="Theil-Sen")
 def _count_falls(values: Floats, groups: Integers, counts: Floats) -> None:
     """Sort each group by merging ever wider runs, and add up the pairs that change places."""
     n_rows = values.shape[1]

@@ -119,7 +119,7 @@ class SlopeSearch:
         return self._listed[low, high]
 
 
-@kernel("(f8[::1], f8[::1], i8[::1], f8[::1], i8[::1], f8[::1])")
+@kernel("(f8[::1], f8[::1], i8[::1], f8[::1], i8[::1], f8[::1])", group="Theil-Sen")
 def _list_swaps(
     times: Floats, values: Floats, groups: Integers, keys: Floats, order: Integers, slopes: Floats
 ) -> int:

@@ -84,7 +84,7 @@ class Slopes:
         return slopes
 
 
-@kernel("(f8[:, ::1], f8[:, ::1], i8[:, ::1], f8[:, ::1])")
+@kernel("(f8[:, ::1], f8[:, ::1], i8[:, ::1], f8[:, ::1])", group="Theil-Sen")
 def _list_slopes(times: Floats, values: Floats, groups: Integers, slopes: Floats) -> None:
     """Fill `slopes` (cell, pair) from arrays of (cell, row), whose groups lie together."""
     for cell in range(len(values)):

@@ -31,7 +31,7 @@ def like_random_walks(lag1: Floats, count: Integers) -> Booleans:
     return np.asarray((lag1 >= _LEAST_WALK_LAG1) & (count * (1 - lag1) < _UNIT_ROOT_LIMIT))
 
 
-def bent(power: Floats, count: Integers) -> Booleans:
+def are_bent(power: Floats, count: Integers) -> Booleans:
     """Tell which cells' residuals are mostly a parabola.
 
     `power` (band, cell) is their power in each band, and `count` (cell,) their number.

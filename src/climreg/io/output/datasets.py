@@ -29,7 +29,7 @@ def write_dataset(dataset: xr.Dataset, path: Path) -> None:
 
     # Another thread writes, since Ctrl-C inside these writers leaves a lock held or Zarr's threads
     # at work.
-    with replacing(path) as draft, memory.trimmed(), ThreadPoolExecutor(1) as writer:
+    with replacing(path) as draft, memory.releasing_pages(), ThreadPoolExecutor(1) as writer:
         writer.submit(write, draft).result()
 
 

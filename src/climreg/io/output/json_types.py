@@ -8,18 +8,18 @@ import numpy as np
 import xarray as xr
 
 
-def plain(value: Any) -> Any:
+def to_json_types(value: Any) -> Any:
     """Convert to the types of JSON. NaN and infinities become None, and dates become text."""
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_json_types(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.kind == "f":
             return np.ma.masked_invalid(np.asarray(value)).tolist()
         if value.dtype.kind in "MmS":  # dates, durations and bytes
-            return plain(value.astype(str).tolist())
-        return plain(value.tolist())
+            return to_json_types(value.astype(str).tolist())
+        return to_json_types(value.tolist())
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_json_types(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
@@ -27,7 +27,7 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def as_data(values: xr.Dataset) -> Any:
+def values_as_json(values: xr.Dataset) -> Any:
     """Give plain statistics in the types of JSON: dimensions, coordinates, then each variable."""
     arranged: dict[str, Any] = {
         "dims": {name: array.dims for name, array in values.data_vars.items()},
@@ -35,10 +35,10 @@ def as_data(values: xr.Dataset) -> Any:
     }
     for name, array in values.data_vars.items():
         arranged[str(name)] = array.to_numpy()
-    return plain(arranged)
+    return to_json_types(arranged)
 
 
-def nested(dataset: xr.Dataset) -> dict[str, Any]:
+def arranged_by_term(dataset: xr.Dataset) -> dict[str, Any]:
     """Arrange a result for `plain`: coordinates, each term's statistics, then the others."""
     without_terms = dataset.drop_dims("term", errors="ignore")
     arranged: dict[str, Any] = {

@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from climreg.errors import ClimregError
-from climreg.io.output.json_types import plain
+from climreg.io.output.json_types import to_json_types
 from climreg.io.output.target import AUTHOR, replacing
 
 # The rows of an Excel sheet, less one for the header.
@@ -68,7 +68,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     sheet = book.create_sheet("climreg")
 
     def as_cell(value: object) -> object:
-        content = plain(value)
+        content = to_json_types(value)
         if not isinstance(content, str):
             return content
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("?", content))

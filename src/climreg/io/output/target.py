@@ -10,9 +10,9 @@ from pathlib import Path
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.opening import open_raw, require_zarr
 
-RESULTS = (".nc", ".zarr", ".csv", ".xlsx")
-FIGURES = (".png", ".pdf", ".svg")
-PAGES = (".html", ".htm")
+RESULT_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx")
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+PAGE_SUFFIXES = (".html", ".htm")
 # The writers sign their files with this, so that a later run knows them for its own.
 AUTHOR = "climreg"
 # A CSV file has no place for a signature. These are columns that a table of climreg's has
@@ -34,7 +34,7 @@ def holds_table(path: Path) -> bool:
 def check_target(
     path: Path,
     inputs: Iterable[str | Path] = (),
-    formats: Sequence[str] = RESULTS,
+    formats: Sequence[str] = RESULT_SUFFIXES,
     *,
     overwrite: bool = False,
     columns: Iterable[Hashable] = (),
@@ -73,7 +73,7 @@ def check_target(
             f"{path} is a {kind} that climreg did not write, or not all of. Choose another name, "
             "or remove it first."
         )
-    if suffix in RESULTS and not overwrite and not _is_ours(path, columns):
+    if suffix in RESULT_SUFFIXES and not overwrite and not _is_ours(path, columns):
         raise ClimregError(
             f"{path} is a {kind} that climreg did not write. Choose another name or, to replace "
             "it, pass overwrite=True (--force)."

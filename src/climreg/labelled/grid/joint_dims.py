@@ -22,7 +22,7 @@ def is_member(dim: Hashable) -> bool:
     return bool(re.fullmatch(_MEMBERS, str(dim), re.IGNORECASE))
 
 
-def family_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:
+def jointly_tested_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:
     """Give the dimensions whose tests are controlled together: those in `over`, or else a map's.
 
     See "False discovery rate" in docs/methods.md.

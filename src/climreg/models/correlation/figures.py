@@ -64,7 +64,7 @@ def _panels(corr: Correlation, options: FigureOptions) -> list[Panel]:
 
 def _thinned(panels: list[Panel], options: FigureOptions) -> list[Panel]:
     """Thin too many panels evenly, to an odd number, which keeps the middle lag."""
-    if len(panels) <= (options.canvas.room or _MOST_LAGS):
+    if len(panels) <= (options.canvas.n_given_axes or _MOST_LAGS):
         return panels
     count = options.most_panels
     if count % 2 == 0:
@@ -153,7 +153,7 @@ def _coefficients(corr: Correlation, options: FigureOptions) -> None:
 def _matrix(corr: Correlation, options: FigureOptions) -> None:
     cell, ending = _one_cell(corr, options)
     significant = _significant(corr, options)
-    series.matrix(
+    series.lower_triangle(
         options.canvas,
         f"{corr.settings.method.capitalize()} correlations{ending}",
         corr.r["variable"].to_numpy().tolist(),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from climreg.errors import plural
 from climreg.results.settings import Settings, saved_as_text
 
 
@@ -27,8 +28,7 @@ class Duration(NamedTuple):
     unit: str
 
     def __str__(self) -> str:
-        unit = self.unit if abs(self.length) == 1 else f"{self.unit}s"
-        return f"{self.length:g} {unit}"
+        return f"{self.length:g} {plural(self.unit, self.length)}"
 
     @classmethod
     def parse(cls, text: str) -> Self:

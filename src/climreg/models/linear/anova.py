@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.linear.fitted import Fitted
-from climreg.core.linear.inference import Hypothesis, joint_tests
-from climreg.design.hypothesis import vanishing
+from climreg.core.linear.hypotheses import Hypothesis, joint_tests
+from climreg.design.hypothesis import terms_are_zero
 from climreg.design.spec import DesignSpec
 from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled.metadata import described
@@ -26,7 +26,7 @@ _F_TEST = {
 }
 _RESIDUAL = {
     "rss": Statistic("sum of squares", units=""),
-    "free": Statistic("residual degrees of freedom"),
+    "residual_df": Statistic("residual degrees of freedom"),
 }
 _TOTAL_ROWS = ("regression", "residual", "total")
 _TOLERANCE = 1e-6
@@ -41,7 +41,7 @@ def anova(fit: FittedCells, kind: str) -> xr.Dataset:
     """Test each group of terms and the regression, and add the residual and the total rows."""
     check_choice("kind", kind, ["marginal", "sequential"])
     tests = _f_tests(fit, _hypotheses(fit.spec, kind))
-    residual = xr.Dataset({"sum_sq": tests["rss"], "df_num": tests["free"]})
+    residual = xr.Dataset({"sum_sq": tests["rss"], "df_num": tests["residual_df"]})
     total = residual + tests.sel(source="regression", drop=True)[["sum_sq", "df_num"]]
     rows = [
         tests[list(_F_TEST)],
@@ -69,7 +69,7 @@ def compare_nested(larger: FittedCells, smaller: FittedCells) -> xr.Dataset:
             "AIC."
         )
     names = [spec.names[place] for place in added]
-    test = _one_test(larger, vanishing(spec, added)).compute()
+    test = _one_test(larger, terms_are_zero(spec, added)).compute()
     if not _same_values(larger, smaller, test):
         raise ClimregError(
             "The two fits were not made on the same values, as when an added predictor has gaps. "
@@ -107,8 +107,8 @@ def _hypotheses(spec: DesignSpec, kind: str) -> dict[str, Hypothesis]:
             factors = _factors(spec, places)
             left_out = [other for other in groups.values() if _factors(spec, other) > factors]
         label = f"`{name}`" if name in _TOTAL_ROWS else name
-        hypotheses[label] = vanishing(spec, places, _joined(left_out))
-    hypotheses["regression"] = vanishing(spec, _joined(list(groups.values())))
+        hypotheses[label] = terms_are_zero(spec, places, _joined(left_out))
+    hypotheses["regression"] = terms_are_zero(spec, _joined(list(groups.values())))
     return hypotheses
 
 

@@ -4,7 +4,7 @@ import functools
 
 import xarray as xr
 
-from climreg.core.linear import inference
+from climreg.core.linear import importance as core
 from climreg.core.linear.fitted import Fitted
 from climreg.errors import OptionError, check_choice
 from climreg.models.regression.cells import FittedCells
@@ -40,4 +40,4 @@ def importance(fit: FittedCells, method: str) -> xr.Dataset:
 def _importance_of_cells(
     members: list[list[int]], method: str, fitted: Fitted, work: Work
 ) -> Arrays:
-    return inference.importance(fitted, members, method, work.schedule)
+    return core.importance(fitted, members, method, work.schedule)

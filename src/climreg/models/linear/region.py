@@ -11,8 +11,8 @@ from scipy import special
 
 from climreg.core.arrays import Floats
 from climreg.core.linear.fitted import Fitted
-from climreg.core.linear.inference import Hypothesis, covariance_of
-from climreg.design.hypothesis import places_of, selection
+from climreg.core.linear.hypotheses import Hypothesis, covariance_of
+from climreg.design.hypothesis import picking_matrix, term_positions
 from climreg.errors import OptionError, listing
 from climreg.models.linear.anova import f_test
 from climreg.models.regression.cells import FittedCells
@@ -40,11 +40,11 @@ class Region:
     """
 
     def __init__(self, fit: FittedCells, terms: str | Sequence[str], level: float) -> None:
-        places = places_of(fit.spec, terms)
+        places = term_positions(fit.spec, terms)
         self.terms = [fit.spec.names[place] for place in places]
         self.level = level
         self._fit = fit
-        self._contrasts = selection(fit.spec, places)
+        self._contrasts = picking_matrix(fit.spec, places)
 
         values = fit.revisit(functools.partial(_covariance_of_cells, self._contrasts))
         labelled = fit.label(values, _STATISTICS, {"term": self.terms, "other": self.terms})

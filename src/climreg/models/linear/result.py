@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from climreg.core.linear.error_models import ERROR_MODELS
 from climreg.core.linear.fitted import Fitted
-from climreg.core.linear.inference import variance_interval
+from climreg.core.linear.hypotheses import variance_interval
 from climreg.core.linear.regression import TERM_STATISTICS, FitOptions
 from climreg.core.significance import scheffe_critical
 from climreg.design.hypothesis import Constraints, read_hypothesis

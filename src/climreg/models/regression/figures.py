@@ -147,7 +147,7 @@ def _fit(whole: Fit, options: FigureOptions) -> None:
         label += ", less its cycle"
     title = _fit_title(fit, ending)
     lines = {"fit": curves["mean"]}
-    series.against(options.canvas, title, x, label, curves.get("observed"), lines, bands)
+    series.lines_and_bands(options.canvas, title, x, label, curves.get("observed"), lines, bands)
 
 
 def _axis_without_time(fit: Fit, columns: SeriesDesign, fitted: Floats) -> Axis:
@@ -185,7 +185,7 @@ def _contributions(whole: Fit, options: FigureOptions) -> None:
     if others and not options.terms:
         shown[f"the other {len(others)}"] = np.sum(others, axis=0)
     shown = {name: effect - np.nanmean(effect) for name, effect in shown.items()}
-    if fit.holds_y and (options.canvas.room or np.inf) > len(shown):
+    if fit.holds_y and (options.canvas.n_given_axes or np.inf) > len(shown):
         shown["residuals"] = fit.residuals().to_numpy()
     if not shown:
         raise OptionError("This fit has only an intercept, and so no contributions.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from climreg.core.arrays import Booleans
-from climreg.core.linear.aliasing import combination
+from climreg.core.linear.aliasing import aliasing_weights
 from climreg.core.serial import shapes
 from climreg.core.serial.sandwich import DF_FLOOR
 from climreg.core.status import UNFITTED, Status
@@ -71,7 +71,7 @@ def _dependency(fit: FittedCells, aliased: Booleans, term: int) -> str:
     kept = np.concatenate(
         [np.ones(n_cycle, np.bool_), ~aliased.reshape(len(aliased), -1)[:, first]]
     )
-    weights = combination(design, kept, n_cycle + term, centred=spec.intercept)
+    weights = aliasing_weights(design, kept, n_cycle + term, centred=spec.intercept)
     if not weights:
         return ""
 
@@ -119,7 +119,7 @@ def _on_shape(fit: FittedCells) -> list[str]:
     terms_of_time = [term.name for term in fit.spec.terms if term.is_timed and term.parts]
     if terms_of_time == [TREND]:
         band_power = cells["band_power"].to_numpy().reshape(-1, len(status))[:, judged]
-        notes += note(_BENT, shapes.bent(band_power, counts).mean(), _LEAST_BENT)
+        notes += note(_BENT, shapes.are_bent(band_power, counts).mean(), _LEAST_BENT)
     lag1 = cells["lag1"].to_numpy().ravel()[judged]
     notes += note(_WANDERING, shapes.like_random_walks(lag1, counts).mean(), _LEAST_WANDERING)
     return notes

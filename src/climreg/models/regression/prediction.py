@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from climreg.core.arrays import Bytes, Floats
 from climreg.core.linear.fitted import Fitted
-from climreg.core.linear.inference import predictions
+from climreg.core.linear.prediction import predictions
 from climreg.core.significance import t_critical
 from climreg.design.matrix import seasons_of
 from climreg.design.new_rows import design_at

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from climreg.blocks.source import Source
 from climreg.core.linear.regression import FitOptions
 from climreg.core.significance import t_critical
-from climreg.design.hypothesis import places_of
+from climreg.design.hypothesis import term_positions
 from climreg.design.spec import INTERCEPT, TREND
 from climreg.errors import OptionError, check_choice, listing
 from climreg.labelled.grid.joint_dims import Over
@@ -97,7 +97,7 @@ class Fit(Modelled[FitSettings, FitState]):
         """
         level = self._level(level)
         check_choice("method", method, ["pointwise", "bonferroni", "scheffe"])
-        places = places_of(self.state.matrix.spec, self.terms if terms is None else terms)
+        places = term_positions(self.state.matrix.spec, self.terms if terms is None else terms)
         chosen = self.dataset[["coef", "stderr", "df"]].isel(term=places)
         critical = self._critical_value(chosen["df"], level, method)
         interval: xr.DataArray = chosen["coef"] + critical * self._interval_offsets(places)

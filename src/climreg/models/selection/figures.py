@@ -143,7 +143,7 @@ def _subsets(whole: Selection, options: FigureOptions) -> None:
     terms = np.sort(_largest(n_models, _MOST_COLUMNS))
     if len(n_models) > _MOST_COLUMNS and n_models.any():
         terms = terms[n_models[terms] > 0]
-    choices.models(
+    choices.subset_table(
         options.canvas,
         f"{title} for {settings.predictand}{ending}",
         path["term"].to_numpy()[terms].tolist(),

@@ -33,7 +33,7 @@ def plan_search(
     n_free_rows = n_rows - options.n_fixed + problem.candidates.matrix.n_redundant
     _check_rows(options, n_free_rows)
     check_duration(options, n_free_rows, n_searches, method.time_limit)
-    if options.crowded(n_free_rows):
+    if options.is_crowded(n_free_rows):
         problem.prepared.notes.lines.append(_crowding_note(options, n_free_rows))
     return options
 
@@ -167,7 +167,7 @@ def _check_rows(options: SelectionOptions, n_free_rows: int) -> None:
 
 
 def _crowding_note(options: SelectionOptions, n_free_rows: int) -> str:
-    limit = f"At most {options.largest(n_free_rows)} are taken"
+    limit = f"At most {options.largest_size(n_free_rows)} are taken"
     if options.extensible:
         limit += ", and BIC is extended by 2 log(candidates) for each"
     return (

@@ -11,7 +11,7 @@ from pandas.api.types import is_list_like
 
 from climreg.core.arrays import Booleans
 from climreg.design.columns import Columns
-from climreg.design.pool import Pool, Pools, as_pools, cleaned, pool_rows
+from climreg.design.pool import Pool, Pools, as_pools, pool_rows, screened_pool
 from climreg.design.spec import Part, Term
 from climreg.design.terms import checked_lags
 from climreg.errors import OptionError, check_choice, listing
@@ -132,7 +132,7 @@ def _requested_pools(
     pools = as_pools(pool, terms.dim, screen=options.screen)
     names_no_column = not (terms.kept_names or terms.lags or isinstance(y, str))
     if not pools and names_no_column and terms.intercept and _is_wide_matrix(x):
-        matrix = cleaned(as_predictand(x, None, "x"), screen=options.screen)  # type: ignore[arg-type]
+        matrix = screened_pool(as_predictand(x, None, "x"), screen=options.screen)  # type: ignore[arg-type]
         # With a gap, x would lose a row where a pool loses a cell.
         if np.isfinite(matrix.array.to_numpy().sum()):
             return _PoolRequest({matrix.name: matrix}, [Part(matrix.name)], plain=True)

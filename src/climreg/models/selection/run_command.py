@@ -55,7 +55,7 @@ def open_candidates(
     y, x = invocation.predictand_and_predictors(formula, predictors)
     pool = invocation.sources.predictors(pools)
     if not (x or pool or formula or given["each"] or may_lack_predictors):
-        x = invocation.sources.others(without=[str(y.name), str(given["weights"])])
+        x = invocation.sources.other_columns(without=[str(y.name), str(given["weights"])])
     arguments = invocation.library_options([*x, *pool]) | {
         "y": y,
         "x": x or None,

@@ -51,5 +51,5 @@ class SelectionState(Candidates):
 
 
 def _search_cells(search: Search, options: SelectionOptions, repeats: int, work: Work) -> Arrays:
-    work.progress.due = repeats * work.y.n_cells
+    work.progress.cells_due = repeats * work.y.n_cells
     return search(work.y, work.design, options, work.schedule, work.progress)

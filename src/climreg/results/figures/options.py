@@ -33,7 +33,7 @@ class FigureOptions:
     @property
     def most_panels(self) -> int:
         """How many panels a figure may choose to have."""
-        return self.canvas.room or _MOST_PANELS
+        return self.canvas.n_given_axes or _MOST_PANELS
 
     def chosen_terms(self, known: Sequence[str], default: Sequence[str]) -> list[str]:
         """Give the terms that were named, or else the `default` ones."""

@@ -12,7 +12,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from climreg.errors import OptionError, check_choice, listing
-from climreg.io.output.target import FIGURES, check_target, replacing
+from climreg.io.output.target import FIGURE_SUFFIXES, check_target, replacing
 from climreg.models import table
 from climreg.results.figures import picking, predictions
 from climreg.results.figures.options import Drawer, FigureOptions
@@ -77,7 +77,7 @@ def plot(
     target = None if path is None else Path(path).expanduser()
     if target:
         inputs = result.origin.paths if isinstance(result, Result) else ()
-        check_target(target, inputs, FIGURES)
+        check_target(target, inputs, FIGURE_SUFFIXES)
     _check_options(stipple, vmax, sel)
     kind = _chosen_kind(result, kind, sel or {})
     if variable and kind != "map":

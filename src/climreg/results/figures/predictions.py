@@ -83,7 +83,7 @@ def draw_series(cell: OneSeries, title: str, options: FigureOptions) -> None:
         bands[f"{100 * settings.level:g}% interval"] = interval
     observed = dataset["observed"].to_numpy() if "observed" in dataset else None
     x = time_axis(dataset.indexes.get(cell.dim), dataset.sizes[cell.dim])
-    series.against(options.canvas, title, x, y_label(settings), observed, lines, bands)
+    series.lines_and_bands(options.canvas, title, x, y_label(settings), observed, lines, bands)
 
 
 def draw_tercile_bars(

@@ -38,7 +38,7 @@ class Sections:
     methods: str
     checks: text.Text | None
     figures: list[tuple[Figure, str]] = field(default_factory=list)
-    tables: list[text.Part] = field(default_factory=list)
+    tables: list[text.SummaryPart] = field(default_factory=list)
 
     def add_figure(self, result: plot.Drawable, kind: str, caption: str, **options: Any) -> None:
         """Add a figure with these `FigureOptions`, if the result has it and has values to show."""

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from climreg.errors import OptionError
-from climreg.io.output.target import PAGES, check_target, replacing
+from climreg.io.output.target import PAGE_SUFFIXES, check_target, replacing
 from climreg.models import table
 from climreg.results.report.sections import Sections
 from climreg.results.result import Result, summary_text
@@ -57,7 +57,7 @@ def report(
     if y is not None and not hasattr(result, "with_y"):
         raise OptionError("Only a fit takes y again. Leave it out.")
     target = Path(path).expanduser()
-    check_target(target, result.origin.paths, PAGES)
+    check_target(target, result.origin.paths, PAGE_SUFFIXES)
 
     result = result.compute()
     if y is not None:

@@ -82,7 +82,7 @@ class Canvas:
         self.first: Axes
 
     @property
-    def room(self) -> int | None:
+    def n_given_axes(self) -> int | None:
         """How many axes the caller gave, or None if the figure is our own."""
         return None if self._given is None else len(self._given)
 

@@ -102,7 +102,7 @@ def _scores(ax: Axes, penalty: Floats, score: Floats, stderr: Floats) -> list[Le
     return [(band, "± 1 standard error")]
 
 
-def models(
+def subset_table(
     canvas: Canvas,
     title: str,
     names: Sequence[str],

@@ -84,7 +84,7 @@ def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) ->
     axes = canvas.panels(len(layers), panel_height, columns=columns, width=columns * panel_width)
     for ax, layer in zip(axes, layers, strict=True):
         inches = map_width
-        if canvas.room:
+        if canvas.n_given_axes:
             inches = min(ax.bbox.width, ax.bbox.height / aspect) / canvas.figure.dpi
         canvas.label(ax, layer.title)
         if where is None:
@@ -298,12 +298,12 @@ def _colour_bar(
         shrink=0.8,
         aspect=35 / columns,
         spacing="proportional",
-        pad=0.12 if canvas.room else 0.04,
+        pad=0.12 if canvas.n_given_axes else 0.04,
     )
     if scale.ticks:
         bar.set_ticks(list(scale.ticks), labels=list(scale.ticks.values()))
     else:
-        is_wide = columns == 1 and not canvas.room
+        is_wide = columns == 1 and not canvas.n_given_axes
         ticks = _spaced_levels(scale.levels, most=7 if is_wide else 5)
         bar.set_ticks(
             ticks, labels=[f"{tick:z.4g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]

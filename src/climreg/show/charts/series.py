@@ -67,7 +67,7 @@ class Axis(NamedTuple):
         return x, y
 
 
-def against(
+def lines_and_bands(
     canvas: Canvas,
     title: str,
     x: Axis,
@@ -131,7 +131,7 @@ def contributions(
         zero_line(ax)
         canvas.label(ax, panel_title, x.label if ax is axes[-1] else "")
     whole_ticks(axes[-1], x)
-    if canvas.room:
+    if canvas.n_given_axes:
         # The figure is the caller's, so only its axes are labelled.
         canvas.label(axes[0], titles[0], y=label)
     else:
@@ -226,7 +226,7 @@ def by_lag(
     canvas.legend(ax, entries)
 
 
-def matrix(
+def lower_triangle(
     canvas: Canvas, title: str, names: Sequence[str], r: Floats, marks: AnyArray, rule: str
 ) -> None:
     """Draw `r` (name, name) below its diagonal, with dots at `marks`, which `rule` explains."""

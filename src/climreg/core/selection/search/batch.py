@@ -126,7 +126,7 @@ _CHOICES = named_tuple_type(
 )
 
 
-@kernel((_RULES, _PROBLEMS, int64[::1], _CHOICES), family="search")
+@kernel((_RULES, _PROBLEMS, int64[::1], _CHOICES), group="search")
 def search_cells(rules: Rules, problems: Problems, control: Integers, choices: Choices) -> None:
     """Search every cell, and fill in blank `choices`. `control` is that of a `Progress`."""
     method = rules.method

@@ -1,0 +1,107 @@
+"""Predictions from fitted cells, with their standard errors.
+
+A new row of X weighs the coefficients, and so is a contrast, as `hypotheses.py` explains.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Scheduler, spans
+from climreg.core.cells import Cells
+from climreg.core.design import Design
+from climreg.core.linear.fitted import Fitted, FittedBatch
+from climreg.core.serial.noise import N_MODELS
+
+# A new row may pass the fitted ones by this share, for rounding, and be no extrapolation.
+_ROUNDING = 1e-9
+# Predictions are assessed this many at a time, since each takes memory for every noise model.
+_CONTRASTS_AT_ONCE = 1024
+_PREDICTION_STATISTICS = ("mean", "stderr", "df", "extrapolated", "noise", "noise_df")
+
+
+def predictions(
+    fitted: Fitted,
+    columns: Floats,
+    fields: Mapping[int, Cells],
+    seasons: Bytes | None,
+    schedule: Scheduler,
+) -> dict[str, Floats]:
+    """Predict at new rows, whose design is `columns` (column, row) and `fields`, in `seasons`.
+
+    Gives `mean`, its `stderr` and `df`, the errors' variance `noise` and its `noise_df`, and
+    `extrapolated`, all as (row, cell).
+    """
+    n_columns, n_new = columns.shape
+    out_of_range = _out_of_range(fitted.design, columns, fields)
+
+    def work(fits: FittedBatch) -> dict[str, AnyArray]:
+        new_rows = _new_rows(fits, columns, fields)
+        mean = fits.coef @ new_rows.swapaxes(1, 2)
+        contrasts = new_rows @ fits.factor.estimator
+        stderr, df = _prediction_stderr(fits, contrasts)
+        extrapolated = out_of_range | _is_remote(fits, contrasts)
+        noise, noise_df = fits.noise_variance(seasons)
+        return {
+            "mean": mean,
+            "stderr": stderr,
+            "df": df,
+            "extrapolated": extrapolated[:, None] & ~np.isnan(mean),
+            "noise": noise,
+            "noise_df": noise_df,
+        }
+
+    shapes = dict.fromkeys(_PREDICTION_STATISTICS, (n_new,))
+    per_cell = n_new * (n_columns + len(_PREDICTION_STATISTICS))
+    per_design = 0
+    if fitted.errors == "serial":
+        per_design = n_new * (n_columns**2 + N_MODELS)
+    return fitted.revisit(work, shapes, schedule, per_cell=per_cell, per_design=per_design)
+
+
+def _new_rows(fits: FittedBatch, columns: Floats, fields: Mapping[int, Cells]) -> Floats:
+    """Give X at the new rows, as (design, row, column)."""
+    n_designs, _ = fits.layout
+    new_rows = np.repeat(columns.T[None], n_designs, axis=0)
+    for column, field in fields.items():
+        new_rows[..., column] = field.gather(fits.batch.cells)
+    # A month that a cell never had has no level to predict from.
+    levels = slice(fits.design.n_levels)
+    in_unseen_month = (new_rows[..., levels] != 0) & ~fits.factor.kept[:, None, levels]
+    new_rows[in_unseen_month.any(axis=-1)] = np.nan
+    return new_rows
+
+
+def _out_of_range(design: Design, columns: Floats, fields: Mapping[int, Cells]) -> Booleans:
+    """Tell at which new rows a predictor that the cells share lies outside its fitted range."""
+    shared = [column for column in range(design.n_base, len(columns)) if column not in fields]
+    low = design.columns[shared].min(axis=1, keepdims=True)
+    high = design.columns[shared].max(axis=1, keepdims=True)
+    slack = _ROUNDING * (high - low)
+    outside = (columns[shared] < low - slack) | (columns[shared] > high + slack)
+    return np.asarray(outside.any(axis=0))
+
+
+def _is_remote(fits: FittedBatch, contrasts: Floats) -> Booleans:
+    """Tell which new rows (design, row) have more leverage than any fitted one.
+
+    All are remote where a predictor is aliased, since the fit then has nothing to judge by.
+    """
+    factor = fits.factor
+    weights = factor.root_weights[:, : fits.n_rows] ** 2
+    fitted_leverage = np.square(factor.unpadded_basis).sum(axis=1) / weights
+    most_leverage = fitted_leverage.max(axis=1, keepdims=True) * (1 + _ROUNDING)
+    has_aliased = ~factor.kept[:, fits.design.n_base :].all(axis=1, keepdims=True)
+    return np.asarray((np.vecdot(contrasts, contrasts) > most_leverage) | has_aliased)
+
+
+def _prediction_stderr(fits: FittedBatch, contrasts: Floats) -> tuple[Floats, Floats]:
+    """Call `FittedBatch.prediction_stderr` on as many contrasts at a time as memory allows."""
+    n_contrasts = contrasts.shape[1]
+    if n_contrasts <= _CONTRASTS_AT_ONCE:
+        return fits.prediction_stderr(contrasts)
+    stderr = np.empty((*fits.layout, n_contrasts))
+    df = np.empty_like(stderr)
+    for span in spans(n_contrasts, _CONTRASTS_AT_ONCE):
+        stderr[..., span], df[..., span] = fits.prediction_stderr(contrasts[:, span])
+    return stderr, df
