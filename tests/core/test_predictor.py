@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import climreg as cr
-from climreg.core.hindcast import learners, skill_test, validation
+from climreg.core.hindcast import learners, run, skill_test
 from climreg.core.hindcast.predictor import FitSummary, Predictive, Target
 from climreg.core.hindcast.student_t import StudentT
 from climreg.core.hindcast.terciles import categories_of, sample_terciles
@@ -57,7 +57,7 @@ class Analogues:
 
 
 def test_a_model_with_no_coefficients_and_another_distribution_is_validated(rng, monkeypatch):
-    for module in (validation, skill_test):
+    for module in (run, skill_test):
         monkeypatch.setattr(module, "learner_for", lambda plan, progress: Analogues)
     x = pd.DataFrame({"x": rng.uniform(-2, 2, size=60)}, YEARS)
     y = x["x"] ** 2 + 0.2 * rng.normal(size=60)
@@ -87,7 +87,7 @@ def test_a_forecast_gives_any_quantile_and_its_probability(rng, transform, monke
     x = pd.DataFrame({"x": rng.normal(size=60)}, YEARS)
     rain = np.exp(0.2 * x["x"] + 0.4 * rng.normal(size=60))
     check = cr.hindcast(rain, x, transform=transform, replicates=0)
-    monkeypatch.setattr(validation, "learner_for", recording)
+    monkeypatch.setattr(run, "learner_for", recording)
     forecast = check.forecast(x)
     (predictive,) = distributions
 

@@ -57,7 +57,7 @@ def test_f9_equal_terciles_are_flagged_and_masked_and_the_shares_stated(rng, com
     assert check.status == cr.Status.MOSTLY_TIED
     assert check.probability.isnull().all()
     assert check.forecast(x[-1:])["probability"].isnull().all()
-    assert "94% of the values are below normal or at its edge, 0% near it and 6% above" in said
+    assert "94% of the values are below normal, 0% near it and 6% above" in said
     assert "a third" not in said
 
 

@@ -2,7 +2,7 @@
 
 See "Hindcasts" in docs/methods.md. Arrays are (row, cell) unless they say otherwise.
 
-`validation` runs the `folds` of a `plan`, and makes one `forecast` in each. A forecast sees its
+`run` goes through the `folds` of a `plan`, and makes one `forecast` in each. A forecast sees its
 model only through the protocol in `predictor`. `learners` says which model that is: today a
 `linear_model`, perhaps on a `shortlist`, whose errors are `student_t` after some `transforms`.
 `terciles` defines the three categories and their probabilities. `scores` judges the forecasts

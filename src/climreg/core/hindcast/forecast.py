@@ -39,7 +39,7 @@ def make_forecast(
         "linear_predictor": linear_predictor,
         "climatology": predicted_at(training.climatology_coef, climatology_design(target.design)),
     }
-    if plan.inner_folds:
+    if plan.has_probabilities:
         forecast |= _intervals_and_terciles(predictor, training, target, plan.level)
         # Near zero, the distribution of a root can lie wholly above the prediction.
         forecast["lower"] = np.minimum(forecast["lower"], predicted)

@@ -55,3 +55,8 @@ class Plan:
     def has_trend(self) -> bool:
         """Whether a trend is among the fixed columns."""
         return self.trend_column is not None
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether forecasts come with intervals and tercile probabilities."""
+        return self.inner_folds > 0

@@ -2,7 +2,7 @@
 
 The whole rule is here:
 
-- `sample_terciles` sets the two thresholds, and finds where values tie at one;
+- `_quantiles` defines the two thresholds, and `sample_terciles` finds where values tie at one;
 - `season_terciles` says which values they are taken from, and when there are no categories;
 - `at_or_below` says on which side of a threshold a value falls, and `categories_of` in which
   category;
@@ -25,8 +25,9 @@ N_CATEGORIES = 3
 N_TERCILES = 2
 # The share of a sample that lies at or below each tercile, unless values tie there.
 THIRDS = np.array([1 / 3, 2 / 3])
-# Where every value is at or below a tercile, this share stands in, since its quantile is finite.
-_GREATEST_SHARE = 1 - 1e-12
+# Where all values lie on one side of a tercile, this share is left on the other, so that the
+# quantile is finite.
+_LEAST_SHARE = 1e-12
 # Probabilities are rounded, so that those which differ by rounding alone tie in a ROC curve.
 _DECIMALS = 10
 
@@ -74,26 +75,27 @@ def sample_terciles(sample: Floats) -> tuple[Floats, Floats]:
     shares are THIRDS, unless values tie at a tercile, as dry seasons do at zero.
     """
     ordered, count = _sorted_by_cell(sample)
-    n_cells, length = ordered.shape
-    cell_starts = np.arange(n_cells) * length
+    thresholds = _quantiles(ordered, count)
+    shares = np.repeat(THIRDS[:, None], len(count), axis=1)
+    has_repeats = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
+    cells = np.flatnonzero(has_repeats)
+    if len(cells):
+        values = ordered[cells]
+        edges = thresholds[:, cells, None]
+        tied = (values == edges).sum(axis=-1) > 1
+        n_below = at_or_below(values, edges).sum(axis=-1)
+        shares[:, cells] = np.where(tied, n_below / count[cells], shares[:, cells])
+    return thresholds, shares
 
-    def value_at(ranks: Integers) -> Floats:
-        return np.asarray(ordered.take(cell_starts + np.clip(ranks, 0, count - 1)))
 
+def _quantiles(ordered: Floats, count: Integers) -> Floats:
+    """Give the linear terciles (tercile, cell) of the first `count` of `ordered` (cell, rank)."""
     # A tercile lies at the rank (count - 1) / 3, or twice that. Integers keep this exact.
     rank, thirds_beyond = np.divmod((count - 1) * np.array([[1], [2]]), 3)
-    low = value_at(rank)
-    high = value_at(rank + 1)
-    thresholds = low + (high - low) * (thirds_beyond / 3)
-
-    on_a_value = thirds_beyond == 0
-    tied = (low == high) | (on_a_value & (value_at(rank - 1) == low))
-    shares = np.repeat(THIRDS[:, None], n_cells, axis=1)
-    cells = np.flatnonzero(tied.any(axis=0))
-    if len(cells):
-        n_below = at_or_below(ordered[cells], thresholds[:, cells, None]).sum(axis=-1)
-        shares[:, cells] = np.where(tied[:, cells], n_below / count[cells], shares[:, cells])
-    return thresholds, shares
+    cell_starts = np.arange(len(ordered)) * ordered.shape[1]
+    low = ordered.take(cell_starts + rank)
+    high = ordered.take(cell_starts + np.minimum(rank + 1, count - 1))
+    return np.asarray(low + (high - low) * (thirds_beyond / 3))
 
 
 def season_terciles(training: Training, target: Target) -> dict[int, Terciles]:
@@ -134,7 +136,7 @@ def cumulative_probabilities(predictive: Predictive, terciles: Terciles) -> Floa
     fitted = climatology.quantile(THIRDS)
     tied = terciles.shares != THIRDS[:, None]
     if tied.any():
-        tied_shares = np.where(tied, np.minimum(terciles.shares, _GREATEST_SHARE), np.nan)
+        tied_shares = np.where(tied, terciles.shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE), np.nan)
         fitted = np.where(tied, climatology.quantile(tied_shares), fitted)
     explained = np.maximum(1 - (model.spread / climatology.spread) ** 2, 0)
     on_scale = scale.from_data(terciles.thresholds)

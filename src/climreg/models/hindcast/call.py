@@ -158,7 +158,7 @@ def hindcast(
     plan, settings = plan_hindcast(problem, withholding, options)
 
     state = HindcastState.extending(problem.candidates, plan=plan)
-    values = state.validate()
+    values = state.run_hindcast()
     _check_transform(values, state, settings)
 
     dataset = _label(problem.prepared, state, values, settings)
@@ -191,6 +191,6 @@ def _label(
         coef_units = [""] * len(names)
     dim, times = fitted_row_labels(state)
     coords = term_coords(names, coef_units) | times
-    if settings.inner_folds:
+    if settings.has_probabilities:
         coords |= CATEGORY_COORDS
     return prepared.label(values, hindcast_statistics(settings, dim), coords, settings)

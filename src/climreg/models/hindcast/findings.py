@@ -170,7 +170,7 @@ def _ties(dataset: xr.Dataset) -> str | None:
     below, normal, above = happened[:, verified].mean(axis=1)
     sentence = (
         f"{share_tied:.0%} of the values equal a tercile, as dry seasons do at zero, so the "
-        f"categories are not thirds: {below:.0%} of the values are below normal or at its edge, "
+        f"categories are not thirds: {below:.0%} of the values are below normal, "
         f"{normal:.0%} near it and {above:.0%} above."
     )
     if (dataset["status"].to_numpy() & Status.MOSTLY_TIED).any():

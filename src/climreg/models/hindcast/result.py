@@ -90,7 +90,7 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         values = state.forecast(design, row_weights, seasons, level)
 
         dim, coords = row_labels(state, self.dataset, rows)
-        if self.settings.inner_folds:
+        if self.settings.has_probabilities:
             coords |= CATEGORY_COORDS
         statistics = forecast_statistics(self.settings, dim, level)
         forecast = state.label(self.dataset, values, statistics, coords)

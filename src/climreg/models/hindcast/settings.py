@@ -36,3 +36,8 @@ class HindcastSettings(ChoiceSettings):
     def is_transformed(self) -> bool:
         """Whether the model is fitted to a function of y, so its coefficients have no units."""
         return self.transform in ("sqrt", "log")
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether forecasts come with intervals and tercile probabilities."""
+        return self.inner_folds > 0

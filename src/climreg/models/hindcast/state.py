@@ -13,7 +13,7 @@ from climreg.blocks.source import Source
 from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import Target
-from climreg.core.hindcast.validation import coef_cells, forecast_cells, hindcast_cells
+from climreg.core.hindcast.run import coef_cells, forecast_cells, hindcast_cells
 from climreg.core.selection.options import SelectionOptions
 from climreg.design.saving import USED_ROW
 from climreg.models.hindcast.compression import compressed, rotation_of
@@ -50,7 +50,7 @@ class HindcastState(Candidates):
         """The terms that a result lists. The cells of a compressed pool are not among them."""
         return self.matrix.spec.names if self.compresses else self.names
 
-    def validate(self) -> dict[str, Any]:
+    def run_hindcast(self) -> dict[str, Any]:
         """Predict each year from others, in every cell. See `hindcast_cells`."""
         candidates, plan = self._for_core
         return candidates.run(

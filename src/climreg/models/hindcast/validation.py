@@ -8,7 +8,7 @@ import numpy as np
 
 from climreg.core.arrays import Integers
 from climreg.core.hindcast.folds import SCHEMES, Fold, make_folds
-from climreg.core.hindcast.validation import LEAST_VERIFIED
+from climreg.core.hindcast.run import LEAST_VERIFIED
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.time.axis import TimeAxis
 from climreg.results.options import check_count

@@ -106,7 +106,10 @@ def plot(
 
 
 def figures_of(result: object) -> dict[str, Drawer]:
-    """Ask a result's family for the function that draws each kind of figure, the default first."""
+    """Ask a result's family for the function that draws each kind of figure, the default first.
+
+    That is `figures` in `models/FAMILY/figures.py`.
+    """
     if isinstance(result, xr.Dataset) and predictions.is_prediction(result):
         return predictions.figures(result)
     if not isinstance(result, Result):
@@ -114,7 +117,7 @@ def figures_of(result: object) -> dict[str, Drawer]:
             f"A {type(result).__name__} is no result of climreg. Pass what regress, correlate, "
             "select or hindcast gave; data have a plot method of their own."
         )
-    drawers: dict[str, Drawer] = table.provided(result, "figures", "figures")(result)
+    drawers: dict[str, Drawer] = table.provided(result, job="figures", name="figures")(result)
     return drawers
 
 

@@ -48,7 +48,7 @@ def hindcast_cells(
     learn = learner_for(plan, progress)
     progress.cells_due = len(run.cells) * (1 + len(plan.folds) * (1 + plan.inner_folds))
     one_per_cell = [*POINT_SCORES]
-    if plan.inner_folds:
+    if plan.has_probabilities:
         one_per_cell += PROBABILITY_SCORES
     one_per_cell.append("penalty")
     results = run.blank_forecast(design.n_rows)
@@ -107,7 +107,7 @@ def forecast_cells(
         with np.errstate(all="ignore"):
             predictor = learn(all_rows)
             forecast: dict[str, AnyArray] = make_forecast(predictor, all_rows, block_target, plan)
-        if plan.inner_folds:
+        if plan.has_probabilities:
             forecast["probability"] = category_probabilities(forecast["cumulative"])
         coef = predictor.summary.coef
         if coef is not None:
@@ -155,7 +155,7 @@ class _Run:
     def blank_forecast(self, n_rows: int) -> dict[str, AnyArray]:
         """Make the arrays that a user gets for each predicted row."""
         forecast = {"predicted": self.blank(n_rows), "climatology": self.blank(n_rows)}
-        if self.plan.inner_folds:
+        if self.plan.has_probabilities:
             forecast["lower"] = self.blank(n_rows)
             forecast["upper"] = self.blank(n_rows)
             forecast["probability"] = self.blank(n_rows, N_CATEGORIES)
@@ -219,7 +219,7 @@ def _validate(
     nobs = (~np.isnan(observed + hindcast["predicted"])).sum(axis=0)
     status = _status(block, plan, summary, nobs)
     scores = point_scores(observed, hindcast, block.design)
-    if plan.inner_folds:
+    if plan.has_probabilities:
         hindcast["probability"] = category_probabilities(hindcast["cumulative"])
         scores |= probability_scores(observed, hindcast)
         coincide = (hindcast["terciles_coincide"] == 1).any(axis=0)
