@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from climreg.core.status import Status as Status
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
+    from climreg.models.comparison.result import Comparison as Comparison
     from climreg.models.correlation.call import correlate as correlate
     from climreg.models.correlation.result import Correlation as Correlation
     from climreg.models.diagnostics.result import Diagnostics as Diagnostics
+    from climreg.models.ensemble.result import Ensemble as Ensemble
+    from climreg.models.groups.result import Grouped as Grouped
     from climreg.models.hindcast.call import hindcast as hindcast
     from climreg.models.hindcast.result import Hindcast as Hindcast
     from climreg.models.linear.region import Region as Region
@@ -29,13 +32,18 @@ if TYPE_CHECKING:
     from climreg.models.regression.call import regress as regress
     from climreg.models.regression.call import trend as trend
     from climreg.models.regression.result import Fit as Fit
+    from climreg.models.running.result import Running as Running
+    from climreg.models.searched.result import SearchedFit as SearchedFit
     from climreg.models.selection.call import select as select
     from climreg.models.selection.result import Selection as Selection
     from climreg.models.sen.result import SenFit as SenFit
     from climreg.preprocess.anomalies import anomalies as anomalies
     from climreg.preprocess.area_mean import area_mean as area_mean
+    from climreg.preprocess.filters import detrend as detrend
+    from climreg.preprocess.filters import lowpass as lowpass
     from climreg.preprocess.regions import crop as crop
     from climreg.preprocess.seasons import seasons as seasons
+    from climreg.preprocess.splice import splice as splice
     from climreg.results.figures.plot import plot as plot
     from climreg.results.load import load as load
     from climreg.results.report.write import report as report
@@ -49,12 +57,15 @@ _HOMES = {
     "anomalies": "preprocess.anomalies",
     "area_mean": "preprocess.area_mean",
     "crop": "preprocess.regions",
+    "detrend": "preprocess.filters",
     "load": "results.load",
+    "lowpass": "preprocess.filters",
     "plot": "results.figures.plot",
     "read": "io.read",
     "read_dataset": "io.read",
     "report": "results.report.write",
     "seasons": "preprocess.seasons",
+    "splice": "preprocess.splice",
 }
 __all__ = ["ClimregError", "GridsDifferError", "NoCommonTimeError", "OptionError", "__version__"]
 __all__ += [*_HOMES, *_table.verbs(), *_table.types()]

@@ -4,15 +4,15 @@ The names that come from `xarray.core.indexing` are those that xarray documents 
 backends, in "How to add a new backend".
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from xarray.core import indexing
 
-from climreg.core.arrays import AnyArray
+from climreg.core.arrays import AnyArray, Integers
 
 # The part of an array that is wanted: a slice, or some positions, along each axis.
 Key = tuple[Any, ...]
@@ -108,6 +108,32 @@ def concatenated(parts: Sequence[xr.Variable], dim: Hashable) -> xr.Variable:
     return xr.Variable(first.dims, data, first.attrs, first.encoding)
 
 
+class Member(NamedTuple):
+    """One part of a stack. `rows` gives its row for each of the stack's, or -1 where it has none."""
+
+    variable: xr.Variable
+    rows: Integers
+
+
+def stacked(
+    members: Mapping[tuple[int, ...], Member], sizes: Mapping[Hashable, int]
+) -> xr.Variable:
+    """Stack variables (row, ...) as (row, new dimensions, ...), reading none of them.
+
+    `members` are by their positions along the new dimensions, whose `sizes` are given. What they
+    lack is NaN.
+    """
+    first, rows = next(iter(members.values()))
+    dims = (first.dims[0], *sizes, *first.dims[1:])
+    shape = (len(rows), *sizes.values(), *first.shape[1:])
+    dtype = np.result_type(np.float32, *(member.variable.dtype for member in members.values()))
+    data = Deferred(shape, dtype, partial(_read_stacked, members, shape, dtype)).as_data()
+    chunks = dict.fromkeys(sizes, 1) | stored_chunks(first)
+    return xr.Variable(
+        dims, data, encoding={"preferred_chunks": {dim: chunks[dim] for dim in dims}}
+    )
+
+
 def first_known(parts: Sequence[xr.Variable]) -> xr.Variable:
     """Give each value from the first of some variables that has it, reading none of them."""
     first = parts[0]
@@ -151,3 +177,20 @@ def _read_joined(parts: Sequence[xr.Variable], axis: int, dtype: Any, key: Key) 
         joined[*earlier_axes, owned] = values
     assert joined is not None
     return joined
+
+
+def _read_stacked(
+    members: Mapping[tuple[int, ...], Member], shape: tuple[int, ...], dtype: Any, key: Key
+) -> AnyArray:
+    wanted = [np.arange(size)[part] for size, part in zip(shape, key, strict=True)]
+    values = np.full([len(positions) for positions in wanted], np.nan, dtype)
+    n_new = len(next(iter(members)))
+    for place in np.ndindex(values.shape[1 : 1 + n_new]):
+        member = members.get(tuple(int(wanted[1 + axis][at]) for axis, at in enumerate(place)))
+        if member is None:
+            continue
+        rows = member.rows[wanted[0]]
+        own = rows >= 0
+        if own.any():
+            values[own, *place] = member.variable[rows[own], *key[1 + n_new :]].to_numpy()
+    return values

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from climreg.cli import options
-from climreg.cli.headings import Heading, command
+from climreg.cli.headings import Heading, command, together
 
 _NEW_VALUES = Heading("What to predict")
 
@@ -77,3 +77,46 @@ def report_command(**given: Any) -> None:
     from climreg.cli import run
 
     run.reporting(**given)
+
+
+_filter_options = together(
+    options.OUTPUT.option(
+        "-o",
+        "--output",
+        type=options.PATH,
+        required=True,
+        help="Where to write: .nc, .zarr, .csv or .xlsx.",
+    ),
+    options.force,
+    options.each,
+    options.dim,
+    options.preparing,
+    options.reading,
+)
+
+
+@command
+@click.argument("source")
+@_filter_options
+def detrend_command(**given: Any) -> None:
+    """Write a series or a field without its trend. It keeps its mean and its annual cycle."""
+    from climreg.cli import run
+
+    run.filtering(years=None, **given)
+
+
+@command
+@click.argument("source")
+@options.MODEL.option(
+    "--years",
+    type=float,
+    default=10,
+    show_default=True,
+    help="The period of the wave that is halved.",
+)
+@_filter_options
+def lowpass_command(**given: Any) -> None:
+    """Write the slow variations of a series or a field."""
+    from climreg.cli import run
+
+    run.filtering(**given)

@@ -1,6 +1,6 @@
 """The steps that the command of every verb takes around its call of the library."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import xarray as xr
@@ -11,6 +11,7 @@ from climreg.cli.sources import Sources
 from climreg.core.status import MEANINGS, UNFITTED, Status
 from climreg.errors import ClimregError
 from climreg.results.result import Result
+from climreg.show import text
 
 AnyResult = TypeVar("AnyResult", bound=Result[Any])
 
@@ -56,6 +57,9 @@ class Invocation:
         options["time"] = False if options.pop("no_time") else None
         if options["cycle"] is None:
             options["cycle"] = "auto"
+        group = options.pop("group")
+        if group is not None:
+            options |= {"group": values.group(group), **self.sources.season_keywords}
         self.sources.check_options_used(list(named))
         self.outputs.check(self.sources.paths)
         return options
@@ -65,6 +69,18 @@ class Invocation:
     ) -> None:
         """Save, print and draw a result that `computed` gave."""
         self.outputs.write(result, extras, self.sources.paths, forecast)
+
+
+def extras_of(result: AnyResult, make: Callable[[AnyResult], Sequence[Extra]]) -> Sequence[Extra]:
+    """Make a result's extras. Those of groups are made for each, and are named after it."""
+    groups = getattr(result, "groups", None)
+    if groups is None:
+        return make(result)
+    return [
+        extra._replace(key=f"{extra.key}.{label}", text=text.lines(f"{label}:", extra.text))
+        for label, part in groups.items()
+        for extra in make(part)
+    ]
 
 
 def computed(result: AnyResult) -> AnyResult:

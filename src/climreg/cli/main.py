@@ -71,6 +71,8 @@ class _Commands(click.Group):
     commands=[
         commands.predict_command,
         commands.report_command,
+        commands.detrend_command,
+        commands.lowpass_command,
         commands.inspect_command,
         demo.demo,
     ],

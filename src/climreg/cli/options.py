@@ -33,7 +33,7 @@ lags = MODEL.option(
     "lags",
     multiple=True,
     metavar="NAME=STEPS",
-    help="Let a predictor lead y by some time steps; NAME=0,3,6 gives a term for each.",
+    help="Let a predictor lead y by some time steps; NAME=0,3,6 or 0:6 gives a term for each.",
 )
 intercept = MODEL.option(
     "--intercept/--no-intercept", default=True, help="Include the constant term."
@@ -46,15 +46,21 @@ per = MODEL.option(
     help="The trend's unit of time.",
 )
 each = MODEL.option("--each", is_flag=True, help="Fit every column of y's table, as for stations.")
+dim = ROWS.option("--dim", metavar="NAME", help="The dimension of the samples, if it is not time.")
 
 rows = together(
+    MODEL.once(
+        "--group",
+        metavar="season|month",
+        help="One result for each, or for seasons such as JJAS,OND.",
+    ),
     MODEL.option(
         "--cycle/--no-cycle",
         default=None,
         help="Fit the annual cycle with the model.  [default: for data finer than yearly]",
     ),
     ROWS.once("--period", metavar="START:END", help="Part of y to use: 1979:2010, 1979-06:."),
-    ROWS.option("--dim", metavar="NAME", help="The dimension of the samples, if it is not time."),
+    dim,
     ROWS.option("--no-time", is_flag=True, help="Declare the rows independent."),
     ROWS.once("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
     ROWS.option("--min-count", type=click.IntRange(1), help="Fewest values that a cell needs."),
@@ -95,11 +101,10 @@ figure = together(
         "--sel", multiple=True, metavar="DIM=LABEL", help="The level, lag, time or cell to draw."
     ),
 )
+force = OUTPUT.option("--force", is_flag=True, help="Replace a file that climreg did not write.")
 values_output = together(
     OUTPUT.option("-o", "--output", type=PATH, help="Write the result: .nc, .zarr, .csv or .xlsx."),
-    OUTPUT.option(
-        "--force", is_flag=True, help="Let -o replace a file that climreg did not write."
-    ),
+    force,
     as_json,
     figure,
 )
@@ -110,7 +115,7 @@ preparing = together(
         "--season",
         "MONTHS",
         "Use one value a year: DJF, Jun-Sep, annual, or JJAS:sum. NAME=OND-1 takes a predictor "
-        "from the year before.",
+        "from the year before, and DJF,JJA adds a dimension.",
     ),
     _PREPARING.option("--weighted", is_flag=True, help="Weight a season's months by their length."),
     _PREPARING.option(
@@ -120,6 +125,9 @@ preparing = together(
     ),
     _PREPARING.for_any_source(
         "--region", "S:N,W:E", "Keep a box: 5S:5N,170W:120W, -5:5,190:240 or nino34."
+    ),
+    _PREPARING.once(
+        "--splice", metavar="SCENARIO", help="Continue historical runs with this scenario."
     ),
     _PREPARING.option("--anomalies", is_flag=True, help="Subtract each cell's mean cycle first."),
     _PREPARING.option("--base", metavar="START:END", help="The base period of --anomalies."),
@@ -150,6 +158,9 @@ reading = together(
     ),
     _READING.for_any_source(
         "--time-units", "UNITS", "What a time counts: 'days since 1950-01-01', 'ka BP'."
+    ),
+    _READING.for_any_source(
+        "--along", "DIMS", "Take a pattern's files as an ensemble: member, or model,run."
     ),
     _READING.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2001."),
     _RESOURCES.option(

@@ -14,8 +14,15 @@ from climreg.cli.options import ARGUMENTS
 from climreg.errors import OptionError
 from climreg.io.locate import without_secrets
 from climreg.io.output.json_types import values_as_json
-from climreg.io.output.target import FIGURE_SUFFIXES, PAGE_SUFFIXES, RESULT_SUFFIXES, check_target
-from climreg.io.output.values import columns_of, write_values
+from climreg.io.output.target import (
+    FIGURE_SUFFIXES,
+    PAGE_SUFFIXES,
+    RESULT_SUFFIXES,
+    check_target,
+    holds_table,
+)
+from climreg.io.output.values import as_columns, columns_of, write_values
+from climreg.labelled.notes import computed
 from climreg.results.result import Result
 from climreg.show import text
 
@@ -88,6 +95,15 @@ class Outputs:
         self.write_report(result, forecast=forecast)
         draws_forecast = forecast is not None and self.kind == "terciles"
         self.draw(forecast if draws_forecast else result)
+
+    def write_series(self, series: xr.DataArray, path: Path, inputs: Sequence[Path]) -> None:
+        """Write values along time. A table has a column for each term, or for each station."""
+        values = computed(series).to_dataset()
+        if holds_table(path):
+            values = as_columns(values[series.name])
+        check_target(path, inputs, overwrite=self.force, columns=columns_of(values, path))
+        write_values(values, path)
+        tell_of(path)
 
     def draw(self, result: Any, y: Any = None) -> None:
         """Write the figure, if one is asked for."""

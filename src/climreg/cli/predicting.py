@@ -18,6 +18,7 @@ from climreg.io.output.values import write_values
 from climreg.models import table
 from climreg.results.load import load
 from climreg.results.modelled import Modelled
+from climreg.results.result import Result
 from climreg.results.summary import percent_level
 from climreg.show import text
 from climreg.show.dataset_text import tabulate
@@ -46,7 +47,7 @@ class Prediction(NamedTuple):
     centre: str
 
     @classmethod
-    def of_mean(cls, result: Modelled[Any, Any], dataset: xr.Dataset, of: str) -> "Prediction":
+    def of_mean(cls, result: Result[Any], dataset: xr.Dataset, of: str) -> "Prediction":
         """Tabulate what a method `predict` gave. `of` says what its intervals are for."""
         dataset = dataset.compute()
         level = percent_level(dataset.attrs["level"])
@@ -113,10 +114,15 @@ def _read_new_values(
         request.at = sources.times()
     sources.check_options_used([*request.x, *request.pools])
 
-    lagged = {(part.variable, part.lag) for part in result.state.parts}
     for name, years in sources.year_lags.items():
-        if years and (name, years) not in lagged:
+        if years and (name, years) not in _lagged_parts(result):
             raise OptionError(
                 f"The saved model does not take {name} from year {-years:+d}. It remembers its "
-                f"leads ({result.settings.lags or 'none'}), so leave the offset out."
+                f"leads ({result.dataset.attrs.get('lags', 'none')}), so leave the offset out."
             )
+
+
+def _lagged_parts(result: Result[Any]) -> set[tuple[str | None, int]]:
+    if not isinstance(result, Modelled):
+        return set()
+    return {(part.variable, part.lag) for part in result.state.parts}

@@ -14,6 +14,7 @@ from climreg.preprocess.anomalies import anomalies
 from climreg.preprocess.area_mean import area_mean
 from climreg.preprocess.regions import crop
 from climreg.preprocess.seasons import seasons
+from climreg.preprocess.splice import experiment_dimension, splice
 
 
 class Preparation:
@@ -22,7 +23,7 @@ class Preparation:
     Attributes
     ----------
     applied
-        Those of "region", "area-mean" and "season" that have acted on some source.
+        Those of "splice", "region", "area-mean" and "season" that have acted on some source.
     year_lags
         For each source that was reduced to a season, the years by which that season leads y's.
     """
@@ -48,6 +49,9 @@ class Preparation:
         if _has_places(data):
             spatial_names.append(UNNAMED)
 
+        if self._options.splice and experiment_dimension(data) is not None:
+            data = splice(data, self._options.splice)
+            self.applied.add("splice")
         data = self._crop(data, name, spatial_names)
         if self._options.anomalies:
             data = anomalies(data, base=self._options.base, dim=self._dim)

@@ -1,4 +1,4 @@
-"""What the commands `report` and `inspect` do."""
+"""What the commands `report`, `inspect`, `detrend` and `lowpass` do."""
 
 import json
 from dataclasses import replace
@@ -6,13 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import click
+import xarray as xr
 
 from climreg.cli.outputs import Outputs
 from climreg.cli.sources import Sources
 from climreg.io.output.json_types import to_json_types
+from climreg.io.output.target import check_target
 from climreg.io.saved import is_saved_result
+from climreg.labelled.notes import computed
+from climreg.preprocess.filters import detrend, lowpass
 from climreg.preprocess.inspect import inspect
 from climreg.results.load import load
+from climreg.show import text
 from climreg.show.inspection import describe
 
 
@@ -42,3 +47,21 @@ def inspection(*, source: str, as_json: bool, **given: Any) -> None:
         return
     facts = inspect(dataset)
     click.echo(json.dumps(to_json_types(facts)) if as_json else describe(source, facts))
+
+
+def filtering(*, source: str, years: float | None, **given: Any) -> None:
+    """Run `lowpass` or, without `years`, `detrend`."""
+    outputs = Outputs.take(given)
+    assert outputs.output is not None
+    sources = Sources(source, given)
+    data = sources.predictand()
+    sources.check_options_used([])
+    check_target(outputs.output, sources.paths, overwrite=True)
+    dim = given["dim"] if given["dim"] in data.dims else None
+    filtered = detrend(data, dim=dim) if years is None else lowpass(data, years=years, dim=dim)
+    assert isinstance(filtered, xr.DataArray)
+    filtered = computed(filtered)
+    notes = filtered.attrs.get("climreg_notes", "").splitlines()
+    if notes:
+        click.echo(text.note_lines(notes), err=True)
+    outputs.write_series(filtered, outputs.output, sources.paths)

@@ -29,6 +29,7 @@ _READING_PARSERS: dict[str, Callable[[str], object]] = {
     "first_year": values.whole_number,
     "calendar": str,
     "time_units": str,
+    "along": values.names,
 }
 
 
@@ -50,6 +51,8 @@ class SourceOptions:
         The names of the sources to average over their area.
     anomalies, base
         Whether every source loses its mean cycle, and the period of those means.
+    splice
+        The scenario that continues any historical runs.
     """
 
     reading: Mapping[str, Mapping[str, str]]
@@ -60,6 +63,7 @@ class SourceOptions:
     area_means: Sequence[str]
     anomalies: bool
     base: str | None
+    splice: str | None
 
     @classmethod
     def take(cls, given: dict[str, Any]) -> Self:
@@ -72,8 +76,10 @@ class SourceOptions:
         for keyword in ("weighted", "min_valid"):
             if value := given.pop(keyword, None):
                 season_keywords[keyword] = value
-        if season_keywords and not seasons:
-            raise OptionError("--weighted and --min-valid describe a season. Add --season.")
+        if season_keywords and not (seasons or given.get("group")):
+            raise OptionError(
+                "--weighted and --min-valid describe a season. Add --season or --group."
+            )
 
         area_means = list(given.pop("area_mean_of", ()))
         if given.pop("area_mean", False):
@@ -89,6 +95,7 @@ class SourceOptions:
             area_means=area_means,
             anomalies=given.pop("anomalies", False) or base is not None,
             base=base,
+            splice=given.pop("splice", None),
         )
 
     def has_reading_options(self, name: str) -> bool:
@@ -121,6 +128,7 @@ class SourceOptions:
             ("season", self.seasons, "data finer than yearly"),
             ("region", self.regions, "latitudes and longitudes"),
             ("area-mean", self.area_means, "latitudes and longitudes"),
+            ("splice", self.splice, "runs that are labelled historical"),
         ]
         for option, asked_for, need in steps:
             if asked_for and option not in applied:

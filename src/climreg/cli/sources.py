@@ -55,6 +55,11 @@ class Sources:
         """For each source that was reduced to a season, the years by which it leads y."""
         return self._preparation.year_lags
 
+    @property
+    def season_keywords(self) -> Mapping[str, Any]:
+        """What --weighted and --min-valid say of every season."""
+        return self._options.season_keywords
+
     def dataset(self) -> xr.Dataset:
         """Open y's whole file, or the one variable named, without preparing it."""
         y_file = self._files.y_file()
@@ -143,7 +148,11 @@ class Sources:
             is_table = "climreg_form" in dataset.attrs
             if is_table and len(measured_names(dataset)) > 1:
                 return self._ensemble(dataset, path)
-        return self._preparation.prepare_as_y(self._files.read(source, _NOISE))
+        return self.like_y(source, _NOISE)
+
+    def like_y(self, source: str, name: str) -> xr.DataArray:
+        """Open another record of what y measures, and prepare it as y is."""
+        return self._preparation.prepare_as_y(self._files.read(source, name))
 
     def check_options_used(self, names: Sequence[str]) -> None:
         """Refuse an option that names none of these predictors, or that found nothing to act on."""

@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from climreg.design.terms import check_lag_count
 from climreg.errors import OptionError
+from climreg.labelled.time.seasons import season_months
 
 _NAMED_REGIONS = {
     "nino12": "10S:0,90W:80W",
@@ -26,7 +29,7 @@ _PANDAS_FREQUENCIES = {"monthly": "M", "daily": "D", "hourly": "h"}
 class SeasonChoice(NamedTuple):
     """What --season asks for. A `year_offset` of -1 takes the season of the year before y's."""
 
-    months: str
+    months: str | list[str]
     how: str
     year_offset: int
 
@@ -77,14 +80,16 @@ def line_range(text: str) -> tuple[int, int | None]:
 
 
 def lags(pairs: Sequence[str]) -> dict[str, list[int]]:
-    """Read each NAME=STEPS[,STEPS...], and gather the steps by name."""
+    """Read each NAME=STEPS[,STEPS...] or NAME=FIRST:LAST, and gather the steps by name."""
     steps_by_name: dict[str, list[int]] = {}
     for pair in pairs:
-        match = re.fullmatch(r"(.+)=([-+]?\d+(?:,[-+]?\d+)*)", pair)
+        match = re.fullmatch(r"(.+)=([-+]?\d+(?::[-+]?\d+|(?:,[-+]?\d+)*))", pair)
         if match is None:
             raise OptionError(f"--lag {pair} is not understood. Write NAME=STEPS, as in mei=4.")
-        name, steps = match.groups()
-        steps_by_name.setdefault(name, []).extend(_whole_numbers(steps))
+        name, written = match.groups()
+        steps = lag_scan(written)
+        check_lag_count(steps)
+        steps_by_name.setdefault(name, []).extend(np.ravel(steps).tolist())  # type: ignore[arg-type]
     return steps_by_name
 
 
@@ -131,7 +136,35 @@ def season(text: str) -> SeasonChoice:
     if match := re.fullmatch(r"(?P<months>.*[A-Za-z])\(?(?P<offset>[-+]\d+)\)?", months):
         months = match["months"]
         year_offset = int(match["offset"])
-    return SeasonChoice(months=months, how=how or "mean", year_offset=year_offset)
+    return SeasonChoice(months=_one_or_several(months), how=how or "mean", year_offset=year_offset)
+
+
+def _one_or_several(text: str) -> str | list[str]:
+    """Tell the months of one season, as in Jun,Jul,Aug, from several seasons, as in DJF,JJA."""
+    try:
+        season_months(text)
+    except OptionError:
+        if "," in text and not any(character.isdecimal() for character in text):
+            return names(text)
+    return text
+
+
+def group(text: str) -> str | list[str]:
+    """Read "season", "month" or SEASON[,SEASON...]."""
+    return text if text in ("season", "month") else names(text)
+
+
+def names(text: str) -> list[str]:
+    """Read NAME[,NAME...]."""
+    return [name.strip() for name in text.split(",")]
+
+
+def pairs(texts: Sequence[str], option: str) -> dict[str, str]:
+    """Read each NAME=VALUE of an option."""
+    for text in texts:
+        if "=" not in text:
+            raise OptionError(f"{option} {text} is not understood. Write NAME=VALUE.")
+    return dict(text.split("=", 1) for text in texts)
 
 
 def region(text: str) -> Box:

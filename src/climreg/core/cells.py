@@ -47,6 +47,11 @@ class Cells:
             cell_offsets = np.add.outer(cell_offsets, axis_offsets).ravel()
         return cls(flat, row_offsets.astype(np.int64, copy=False), cell_offsets, screen)
 
+    @classmethod
+    def of_series(cls, series: Floats) -> Self:
+        """View series (cell, row) that need no screening."""
+        return cls.view(series.T, [np.arange(size) for size in series.T.shape], screen=False)
+
     @property
     def n_rows(self) -> int:
         """The length of each series."""

@@ -14,6 +14,7 @@ from climreg.blocks.split import per_series
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.core.design import stored_precision
 from climreg.core.markers import without_markers
+from climreg.core.searched.candidates import break_column
 from climreg.design.spec import Clock, Part, Term
 from climreg.errors import ClimregError, listing, plural
 from climreg.labelled import units
@@ -48,6 +49,8 @@ class Columns:
         Whether undeclared missing markers, such as -999, are dropped.
     notes
         What the user should be told, added to as the data are read.
+    references
+        For some categories, the level that the others are measured against.
     """
 
     y: Samples
@@ -55,6 +58,7 @@ class Columns:
     timeline: Timeline
     screen: bool
     notes: list[str] = field(default_factory=list)
+    references: Mapping[str, object] = field(default_factory=dict)
     _cleaned: dict[str, AnyArray] = field(default_factory=dict)
     _paired: dict[tuple[Rows, int], Integers] = field(default_factory=dict)
 
@@ -81,7 +85,7 @@ class Columns:
         return np.asarray(pd.notna(self._on_timeline(part)))
 
     def levels(self, part: Part, used: Booleans) -> tuple[str, ...]:
-        """List the values that a category takes at the rows used, in its own order."""
+        """List the values that a category takes at the rows used, with its reference first."""
         assert part.variable is not None
         seen = pd.unique(self._on_timeline(part)[used])
         if not 2 <= len(seen) <= _MOST_LEVELS:
@@ -93,7 +97,16 @@ class Columns:
         names = [_level_name(value) for value in sorted(seen)]
         declared = self.predictors[part.variable].array.attrs.get("categories", ())
         in_declared_order = [level for level in declared if level in names]
-        return tuple(in_declared_order or names)
+        names = in_declared_order or names
+        if part.variable not in self.references:
+            return tuple(names)
+        reference = _level_name(self.references[part.variable])
+        if reference not in names:
+            raise ClimregError(
+                f"{part.variable} is never {reference!r} in the rows used, so that cannot be its "
+                f"reference. Its levels are {listing(names)}."
+            )
+        return (reference, *(name for name in names if name != reference))
 
     def level_names(self, part: Part) -> AnyArray:
         """Give each row's level of a category, or None."""
@@ -178,7 +191,9 @@ class Columns:
         if part.variable is None:
             assert clock is not None
             assert self.timeline.axis is not None
-            given = (self.timeline.axis.times - clock.origin) / clock.span
+            given = clock.column(self.timeline.axis.times)
+            if part.shape is not None and part.since is not None:
+                given = break_column(part.shape, given, clock.column(part.since))
         else:
             if self._is_text(part.variable):
                 # This raises an error that names the first value that is no number.
@@ -201,7 +216,7 @@ class Columns:
         return ClimregError(f"{cause}. {remedy}.")
 
     def _part_units(self, part: Part, clock: Clock | None) -> str:
-        if part.level is not None or "log" in part.functions:
+        if part.level is not None or "log" in part.functions or part.shape == "jump":
             return "1"
         if part.variable is None:
             assert clock is not None

@@ -99,6 +99,27 @@ def read_hypothesis(spec: DesignSpec, constraints: Constraints, value: ArrayLike
     return hypothesis
 
 
+class Combination(NamedTuple):
+    """A sum of coefficients, with their `weights` (column,), and a `constant`."""
+
+    weights: Floats
+    constant: float = 0.0
+
+
+def read_combination(spec: DesignSpec, written: str | float) -> Combination:
+    """Read a number, a term's name, or a sum such as "1.5 - intercept / 2"."""
+    first, *more = _clauses(spec, str(written))
+    if more or not first or any(token.text == "=" for token in first):
+        raise OptionError(
+            f"{written!r} is not a term, a number or a sum of those. The terms are "
+            f"{listing(spec.names)}."
+        )
+    if len(first) == 1 and first[0].kind == "unknown":
+        first = [first[0]._replace(kind="name")]
+    row = _equation(spec, first)
+    return Combination(np.pad(row[:_CONSTANT], (spec.cycle.size, 0)), float(row[_CONSTANT]))
+
+
 def _is_testable(hypothesis: Hypothesis) -> bool:
     """Tell whether the constraints say something, and some coefficients meet them all."""
     rank = np.linalg.matrix_rank(hypothesis.matrix)

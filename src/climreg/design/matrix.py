@@ -108,11 +108,16 @@ class DesignMatrix:
 
         It holds no field, so it is cheap to send to Dask's workers.
         """
-        cycle = self.spec.cycle
         field_positions = list(self.fields)
+        shared = self.shared_design()
+        return lambda cells: replace(shared, fields=dict(zip(field_positions, cells, strict=True)))
+
+    def shared_design(self) -> Design:
+        """Give the core's design without any cells. The columns of `fields` are zero in it."""
+        cycle = self.spec.cycle
         terms = enumerate(self.spec.terms, cycle.size)
         timed = [position for position, term in terms if term.is_timed]
-        shared = Design(
+        return Design(
             columns=self.columns,
             fields={},
             precision=self.precision,
@@ -125,7 +130,6 @@ class DesignMatrix:
             timed=tuple(timed),
             seasons=self.seasons,
         )
-        return lambda cells: replace(shared, fields=dict(zip(field_positions, cells, strict=True)))
 
 
 def build_matrix(

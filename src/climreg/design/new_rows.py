@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from climreg.blocks.source import Source
-from climreg.core.arrays import Floats
 from climreg.design.columns import Columns
-from climreg.design.matrix import evaluate
 from climreg.design.spec import DesignSpec, Part
 from climreg.errors import ClimregError, NoCommonTimeError, OptionError, listing
 from climreg.labelled import units
@@ -23,22 +20,13 @@ from climreg.labelled.time.rows import Rows, rows_of_index, rows_of_table
 from climreg.labelled.time.steps import Step
 
 
-def design_at(
-    spec: DesignSpec, like: Samples, x: Predictors | None, at: Any
-) -> tuple[Rows, Floats, dict[int, Source]]:
-    """Give the new rows, in the order passed, and the design there, as `evaluate` gives it.
-
-    `like` has the fit's grid. The rows are the times `at`, if it is given, and else x's own.
-    """
-    columns = columns_at(spec, like, x, at, more={})
-    values, fields = evaluate(spec, columns, columns.timeline.order)
-    return columns.timeline.rows, values, fields
-
-
 def columns_at(
     spec: DesignSpec, like: Samples, x: Predictors | None, at: Any, more: Mapping[Part, Samples]
 ) -> Columns:
-    """Pair x, and `more` variables than the design has, with the new rows."""
+    """Pair x, and `more` variables than the design has, with the new rows, in the order passed.
+
+    `like` has the fit's grid. The rows are the times `at`, if it is given, and else x's own.
+    """
     parts = [part for term in spec.terms for part in term.parts] + list(more)
     if not spec.variables and not more and at is None:
         # A model of time alone takes the new times as its first argument.

@@ -7,6 +7,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Self
 
+from climreg.core.searched.candidates import BreakShape
 from climreg.design.cycle import Cycle
 from climreg.errors import OptionError, plural
 from climreg.labelled.time.dates import HOUR, MEAN_YEAR
@@ -14,6 +15,8 @@ from climreg.labelled.time.steps import Step, Unit
 
 INTERCEPT = "intercept"
 TREND = "trend"
+# The names of the terms of a break, by its shape.
+BREAK_NAMES: dict[BreakShape, str] = {"bend": "change", "jump": "jump"}
 MOST_TERMS = 20_000
 
 
@@ -31,7 +34,8 @@ class Part:
     """One variable as a term uses it: lagged, put through `functions`, raised to a `power`.
 
     With a `level`, it is instead 1 where the variable has that value and 0 elsewhere. A
-    `variable` of None is time, as the trend measures it.
+    `variable` of None is time, as the trend measures it. With a `shape`, that is made a bend or a
+    jump at the time `since`; it stays time itself where each cell is to choose its own.
     """
 
     variable: str | None
@@ -40,10 +44,14 @@ class Part:
     power: int = 1
     categorical: bool = False
     level: str | None = None
+    shape: BreakShape | None = None
+    since: float | None = None
 
     @property
     def name(self) -> str:
         """The part as a formula writes it, such as "log(lag(flow, 2))"."""
+        if self.shape is not None:
+            return BREAK_NAMES[self.shape]
         name = TREND if self.variable is None else self.variable
         if self.lag:
             name = f"lag({name}, {self.lag})"
@@ -70,6 +78,11 @@ class Term:
     def is_timed(self) -> bool:
         """Whether it is a function of time alone."""
         return all(part.variable is None for part in self.parts)
+
+    @property
+    def shape(self) -> BreakShape | None:
+        """That of its break, if it is one."""
+        return self.parts[0].shape if self.parts else None
 
 
 @dataclass(frozen=True)
@@ -105,7 +118,15 @@ class Clock:
         steps = 1 / self.stride if self.unit == "step" else MEAN_YEAR / self.step.days
         return max(1, round(steps))
 
-    def duration(self, steps: int) -> str:
+    def column(self, times: Any) -> Any:
+        """Give the trend's column at some times."""
+        return (times - self.origin) / self.span
+
+    def time(self, column: Any) -> Any:
+        """Undo `column`."""
+        return self.origin + self.span * column
+
+    def duration(self, steps: float) -> str:
         """Write a number of time steps, such as "4 months"."""
         if self.unit in ("step", "composite") or not self.regular:
             return _quantity(steps, "year" if self.step.name == "yearly" else "step")

@@ -111,3 +111,19 @@ def _refuse_repeated_names(terms: Sequence[Term]) -> None:
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise OptionError(f"The model already has a term {repeated!r}. Rename that predictor.")
+
+
+def with_references(terms: Sequence[Term], references: object) -> list[Term]:
+    """Check the option `reference`, and take each variable that it names as a category."""
+    variables = list(dict.fromkeys(part.variable for term in terms for part in term.parts))
+    variables = [name for name in variables if name is not None]
+    if not isinstance(references, Mapping) or not references.keys() <= set(variables):
+        raise OptionError(
+            f"reference={references!r} should give a level for some predictors, as in "
+            f"{{'phase': 'neutral'}}. The predictors are: {listing(variables) or 'none'}."
+        )
+
+    def as_category(part: Part) -> Part:
+        return replace(part, categorical=True) if part.variable in references else part
+
+    return [replace(term, parts=tuple(map(as_category, term.parts))) for term in terms]

@@ -27,7 +27,7 @@ _SAME_PLACE_DEGREES = 0.01
 _SAME_NUMBER_RTOL = 1e-6
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     """One file's part of a variable."""
 
     file: Path
@@ -39,7 +39,7 @@ def join(parts: Sequence[xr.Dataset], labels: Sequence[Path]) -> xr.Dataset:
 
     `parts` are the files' datasets, and `labels` their names.
     """
-    pieces_by_name = _pieces_by_name(parts, labels)
+    pieces_by_name = pieces_of_variables(parts, labels)
     try:
         variables = [_joined(pieces) for pieces in pieces_by_name.values()]
         return _merged(variables).assign_attrs(parts[0].attrs)
@@ -52,18 +52,19 @@ def join(parts: Sequence[xr.Dataset], labels: Sequence[Path]) -> xr.Dataset:
         ) from error
 
 
-def _pieces_by_name(
+def pieces_of_variables(
     parts: Sequence[xr.Dataset], labels: Sequence[Path]
-) -> dict[Hashable, list[_Piece]]:
+) -> dict[Hashable, list[Piece]]:
+    """Sort the files' parts by the name of their variable."""
     # A table that does not name its variable has lent it the name of its file. All such variables
     # are one, and take the first of those names.
     lent_names = [part.attrs.get("climreg_lent_name") for part in parts]
     first_lent_name = next(filter(None, lent_names), None)
-    pieces: dict[Hashable, list[_Piece]] = {}
+    pieces: dict[Hashable, list[Piece]] = {}
     for label, part, lent_name in zip(labels, parts, lent_names, strict=True):
         for name, array in _along_its_scalar_time(part).data_vars.items():
             joined_name = first_lent_name if name == lent_name else name
-            pieces.setdefault(joined_name, []).append(_Piece(label, array.rename(joined_name)))
+            pieces.setdefault(joined_name, []).append(Piece(label, array.rename(joined_name)))
     return pieces
 
 
@@ -93,7 +94,7 @@ def _merged(arrays: Sequence[xr.DataArray]) -> xr.Dataset:
     return dataset
 
 
-def _joined(pieces: list[_Piece]) -> xr.DataArray:
+def _joined(pieces: list[Piece]) -> xr.DataArray:
     """Join the pieces of one variable. It takes its description from the first that is given."""
     first = pieces[0].array
     if len(pieces) == 1:
@@ -104,15 +105,15 @@ def _joined(pieces: list[_Piece]) -> xr.DataArray:
             return _without_time(pieces)
         dim = "sample"
     for piece in pieces[1:]:
-        _refuse_other_units(pieces[0], piece)
+        refuse_other_units(pieces[0], piece)
         _refuse_other_scalars(pieces[0], piece)
     if dim != "sample" and dim in first.indexes:
         pieces = _in_time_order(pieces, dim)
 
-    arrays = _on_one_grid(pieces, dim)
+    arrays = on_one_grid(pieces, dim)
     values = _joined_values(arrays, dim, like=first)
     coords = _joined_coords(arrays, dim, like=first)
-    joined = xr.DataArray(values, coords, name=first.name, attrs=_joined_attrs(pieces))
+    joined = xr.DataArray(values, coords, name=first.name, attrs=joined_attrs(pieces))
     joined.encoding = dict(first.encoding)
     if dim != "sample" and dim in joined.indexes:
         _refuse_overlap(joined, dim, pieces)
@@ -139,7 +140,7 @@ def _joined_coords(
     arrays: Sequence[xr.DataArray], dim: Hashable, *, like: xr.DataArray
 ) -> dict[Hashable, xr.Variable]:
     """Give the cells' coordinates, and those along time that every file has."""
-    coords = _cell_coords(arrays[0], dim)
+    coords = cell_coords(arrays[0], dim)
     for name, coord in like.coords.items():
         if coord.dims == (dim,) and all(name in array.coords for array in arrays):
             labels = np.concatenate([array[name].to_numpy() for array in arrays])
@@ -147,7 +148,7 @@ def _joined_coords(
     return coords
 
 
-def _joined_attrs(pieces: Sequence[_Piece]) -> dict[str, object]:
+def joined_attrs(pieces: Sequence[Piece]) -> dict[str, object]:
     """Give the first file's attributes, with the notes of all files and the first problem."""
 
     def values_of(key: str) -> list[str]:
@@ -161,7 +162,7 @@ def _joined_attrs(pieces: Sequence[_Piece]) -> dict[str, object]:
     return attrs
 
 
-def _without_time(pieces: list[_Piece]) -> xr.DataArray:
+def _without_time(pieces: list[Piece]) -> xr.DataArray:
     """Give a variable that every file repeats, such as a mask.
 
     If the first file and the last differ in it, it is marked, and is refused when it is picked.
@@ -177,7 +178,8 @@ def _without_time(pieces: list[_Piece]) -> xr.DataArray:
     return first.array
 
 
-def _refuse_other_units(first: _Piece, other: _Piece) -> None:
+def refuse_other_units(first: Piece, other: Piece) -> None:
+    """Raise if two files give one variable in other units."""
     first_units = str(first.array.attrs.get("units", ""))
     other_units = str(other.array.attrs.get("units", ""))
     if units.differ(first_units, other_units) or bool(first_units) != bool(other_units):
@@ -187,7 +189,7 @@ def _refuse_other_units(first: _Piece, other: _Piece) -> None:
         )
 
 
-def _refuse_other_scalars(first: _Piece, other: _Piece) -> None:
+def _refuse_other_scalars(first: Piece, other: Piece) -> None:
     """Raise if two files differ in a scalar coordinate, such as the level or the member."""
     for name, coord in first.array.coords.variables.items():
         if name not in other.array.coords or not _must_agree(name, coord):
@@ -219,18 +221,18 @@ def _must_agree(name: Hashable, coord: xr.Variable) -> bool:
     return not is_time and "grid_mapping_name" not in coord.attrs
 
 
-def _in_time_order(pieces: list[_Piece], dim: Hashable) -> list[_Piece]:
+def _in_time_order(pieces: list[Piece], dim: Hashable) -> list[Piece]:
     """Date all pieces in one calendar, drop the empty ones, and sort by the first time."""
     times_by_piece = calendars.in_one_calendar([piece.array[dim].to_numpy() for piece in pieces])
     dated = []
     for piece, times in zip(pieces, times_by_piece, strict=True):
         if len(times):
             coord = piece.array[dim].variable.to_base_variable().copy(data=times)
-            dated.append(_Piece(piece.file, piece.array.assign_coords({dim: coord})))
+            dated.append(Piece(piece.file, piece.array.assign_coords({dim: coord})))
     return sorted(dated, key=lambda piece: piece.array[dim].to_numpy()[0])
 
 
-def _on_one_grid(pieces: Sequence[_Piece], dim: Hashable) -> list[xr.DataArray]:
+def on_one_grid(pieces: Sequence[Piece], dim: Hashable) -> list[xr.DataArray]:
     """Put every file's cells in the order of the first's. Stations that a file lacks are gaps."""
     arrays = _with_every_station([piece.array for piece in pieces], dim)
     target = _empty_grid(arrays[0], dim)
@@ -245,7 +247,7 @@ def _on_one_grid(pieces: Sequence[_Piece], dim: Hashable) -> list[xr.DataArray]:
             _, picks = match_grid(grid, target, piece.file.name)
         except GridsDifferError as error:
             raise ClimregError(
-                f"{pieces[0].file.name} and {piece.file.name} cannot be joined along time: "
+                f"{pieces[0].file.name} and {piece.file.name} cannot be joined: "
                 f"{error.cause}. Narrow the pattern to files of one grid."
             ) from None
         reordered = {name: pick for name, pick in picks.items() if (np.diff(pick) != 1).any()}
@@ -253,7 +255,8 @@ def _on_one_grid(pieces: Sequence[_Piece], dim: Hashable) -> list[xr.DataArray]:
     return matched
 
 
-def _cell_coords(array: xr.DataArray, time_dim: Hashable) -> dict[Hashable, xr.Variable]:
+def cell_coords(array: xr.DataArray, time_dim: Hashable) -> dict[Hashable, xr.Variable]:
+    """Give the coordinates that do not lie along time."""
     return {
         name: coord for name, coord in array.coords.variables.items() if time_dim not in coord.dims
     }
@@ -263,7 +266,7 @@ def _empty_grid(array: xr.DataArray, time_dim: Hashable) -> xr.DataArray:
     """Give an array's cells and their coordinates, without reading any value."""
     sizes = {dim: size for dim, size in array.sizes.items() if dim != time_dim}
     gaps = np.broadcast_to(np.nan, tuple(sizes.values()))
-    return xr.DataArray(gaps, _cell_coords(array, time_dim), list(sizes))
+    return xr.DataArray(gaps, cell_coords(array, time_dim), list(sizes))
 
 
 def _with_every_station(arrays: list[xr.DataArray], time_dim: Hashable) -> list[xr.DataArray]:
@@ -291,7 +294,7 @@ def _is_indexed_by_stations(arrays: Sequence[xr.DataArray], dim: Hashable) -> bo
     return True
 
 
-def _refuse_overlap(joined: xr.DataArray, dim: Hashable, pieces: Sequence[_Piece]) -> None:
+def _refuse_overlap(joined: xr.DataArray, dim: Hashable, pieces: Sequence[Piece]) -> None:
     """Raise if two files hold one time. A time that repeats within a file is left to others."""
     axis = rows_of_array(joined, dim).axis
     if axis is None or not len(axis.repeats):
@@ -309,5 +312,6 @@ def _refuse_overlap(joined: xr.DataArray, dim: Hashable, pieces: Sequence[_Piece
         times += f" and {len(overlapping) - 1:,} more times"
     raise ClimregError(
         f"{earlier.name} and {later.name} both hold {joined.name} for {times}. Narrow the pattern "
-        "to files that do not overlap, or cut one of them."
+        "to files that do not overlap, or cut one of them. If they are the runs of an ensemble, "
+        "read them with along='member' (--along member)."
     )

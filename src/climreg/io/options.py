@@ -33,6 +33,7 @@ class ReadKeywords(TypedDict, total=False):
     first_year: int | None
     calendar: str | None
     time_units: str | None
+    along: str | Sequence[str] | None
     chunks: Any
 
 
@@ -52,6 +53,7 @@ class ReadOptions:
     first_year: int | None = None
     calendar: str | None = None
     time_units: str | None = None
+    along: str | Sequence[str] | None = None
     chunks: Any = None
 
     def __post_init__(self) -> None:

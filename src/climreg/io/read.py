@@ -13,10 +13,11 @@ from climreg.errors import ClimregError, OptionError, listing
 from climreg.io import grids, locate, opening
 from climreg.io.join import join
 from climreg.io.main_variable import MOST_NAMES_LISTED, main_variable
+from climreg.io.members import stack_members
 from climreg.io.options import Column, ReadKeywords, ReadOptions, find_name
 from climreg.io.table.read import read_table
 
-_GRID_OPTIONS = ("missing", "calendar", "time_units", "chunks", "dayfirst")
+_GRID_OPTIONS = ("missing", "calendar", "time_units", "along", "chunks", "dayfirst")
 
 
 def read(
@@ -36,8 +37,8 @@ def read(
         uncertainties are passed over.
     **options
         Those of `read_dataset`: `time`, `missing`, `by`, `sheet`, `lines`, `header`, `separator`,
-        `decimal`, `dayfirst`, `first_year`, `calendar`, `time_units` and `chunks`. Each overrules
-        what is inferred from the file.
+        `decimal`, `dayfirst`, `first_year`, `calendar`, `time_units`, `along` and `chunks`. Each
+        overrules what is inferred from the file.
 
     Returns
     -------
@@ -79,7 +80,7 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
     """Open every variable of a table, a workbook, a NetCDF or GRIB file, or a Zarr store.
 
     The options overrule what is inferred from the file. A column is a name, or a number from 1.
-    Only `missing`, `calendar`, `time_units` and `chunks` apply to grids.
+    Only `missing`, `calendar`, `time_units`, `along` and `chunks` apply to grids.
 
     Parameters
     ----------
@@ -109,6 +110,10 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
         The CF calendar of the dates, such as "360_day".
     time_units
         What the numbers of the time axis count: "days since 1950-01-01", or an age such as "ka BP".
+    along
+        Takes the files of a pattern as an ensemble, along a new dimension of this name, such as
+        "member"; or along several, such as ["model", "run"]. The parts of their names that differ
+        are the labels.
     chunks
         Dask chunks, as for `xarray.open_dataset`. With {} or "auto" they follow the file's own.
 
@@ -227,6 +232,8 @@ def _checked_options(options: ReadKeywords) -> ReadOptions:
 
 def _read_and_join(files: Sequence[locate.File], options: ReadOptions) -> xr.Dataset:
     parts = [_read_one(file, options) for file in files]
+    if options.along is not None:
+        return stack_members(parts, [file.label for file in files], options.along)
     if len(parts) == 1:
         return parts[0]
     return join(parts, [file.label for file in files])

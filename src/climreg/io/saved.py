@@ -24,7 +24,7 @@ FORMAT = 2
 # The prefix of the variables and attributes that only `climreg.load` needs.
 _PRIVATE = "climreg_"
 # The statistics that have the units of their term. The others are pure numbers.
-_IN_TERM_UNITS = ("coef", "stderr")
+_IN_TERM_UNITS = ("coef", "stderr", "first", "second", "mean", "spread", "observed", "runs")
 _LONGEST_NAME = 100
 
 
@@ -126,7 +126,8 @@ def unpack(flat: xr.Dataset) -> tuple[str, xr.Dataset, xr.Dataset]:
     # The terms come first, as in a fresh result, so that its table has the same columns.
     terms = {}
     if stems:
-        units = [flat[stem].attrs.get("units", "") for stem in stems]
+        in_units = next(name for name in _IN_TERM_UNITS if name in layout["statistics"])
+        units = [flat[stem + _suffix(in_units)].attrs.get("units", "") for stem in stems]
         terms = {"term": list(layout["terms"].values()), "units": ("term", units)}
     dataset = xr.Dataset(variables, terms, settings).assign_coords(flat.coords)
     return header["result"], dataset.set_index(layout["stacked"]), state

@@ -25,12 +25,15 @@ class Family:
         Its public classes. The first is its result.
     estimator
         The value of `method=` with which `regress` and `trend` turn to this family.
+    options
+        The keywords of a verb that turn to this family.
     """
 
     module: str
     verbs: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
     estimator: str | None = None
+    options: tuple[str, ...] = ()
 
     def find(self, job: str, name: str) -> Any:
         """Give what the file `job` calls `name`, or None if the family has no such thing."""
@@ -55,10 +58,15 @@ FAMILIES = [
     Family("climreg.models.regression", verbs=("trend", "regress"), types=("Fit",)),
     Family("climreg.models.linear", estimator="ols", types=("LeastSquaresFit", "Region")),
     Family("climreg.models.sen", estimator="sen", types=("SenFit",)),
+    Family("climreg.models.searched", options=("breaks", "best_lags"), types=("SearchedFit",)),
+    Family("climreg.models.running", options=("window",), types=("Running",)),
+    Family("climreg.models.comparison", types=("Comparison",)),
+    Family("climreg.models.ensemble", types=("Ensemble",)),
     Family("climreg.models.diagnostics", types=("Diagnostics",)),
     Family("climreg.models.correlation", verbs=("correlate",), types=("Correlation",)),
     Family("climreg.models.selection", verbs=("select",), types=("Selection",)),
     Family("climreg.models.hindcast", verbs=("hindcast",), types=("Hindcast",)),
+    Family("climreg.models.groups", options=("group",), types=("Grouped",)),
 ]
 
 
@@ -75,6 +83,11 @@ def types() -> dict[str, Family]:
 def estimators() -> dict[str, Family]:
     """Give the family of each `method` of a regression."""
     return {family.estimator: family for family in FAMILIES if family.estimator}
+
+
+def options() -> dict[str, Family]:
+    """Give the family that each of some keywords turns to."""
+    return {option: family for family in FAMILIES for option in family.options}
 
 
 def provided(result: object, job: str, name: str) -> Any:

@@ -12,12 +12,12 @@ from climreg.errors import ClimregError, OptionError, check_choice, listing
 from climreg.labelled import units
 from climreg.labelled.derived import derived, from_series
 from climreg.labelled.inputs import Predictand, along_time, numeric_variables
-from climreg.labelled.notes import Notes
+from climreg.labelled.notes import PENDING, Notes, pending_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
 from climreg.labelled.time.season_rows import SeasonRows, is_enough
-from climreg.labelled.time.seasons import Season, season_months, season_name
+from climreg.labelled.time.seasons import Season, season_months, season_name, several_seasons
 from climreg.show.text import counted
 
 _REMEDY = "To allow gaps, lower min_valid= (--min-valid)."
@@ -60,7 +60,8 @@ def seasons(
     data
         A series, a table or a field, monthly or finer. Dask input stays lazy.
     season
-        "DJF", "JJAS", "Jun-Sep", "Jul", "annual", or month numbers such as [12, 1, 2].
+        "DJF", "JJAS", "Jun-Sep", "Jul", "annual", or month numbers such as [12, 1, 2]. A list of
+        names, such as ["DJF", "JJA"], adds a dimension `season`.
     how
         "mean" or "sum". The sum of a rate, such as mm/day, is the amount: mm.
     weighted
@@ -91,7 +92,6 @@ def seasons(
     check_choice("weighted", weighted, [True, False])
     if not (isinstance(min_valid, int | float | np.number) and 0 < min_valid <= 1):
         raise OptionError(f"min_valid={min_valid!r} is not a share of a season, such as 0.9 or 1.")
-    months = season_months(season)
     if isinstance(data, xr.Dataset):
         by_variable = {
             name: seasons(
@@ -101,6 +101,12 @@ def seasons(
         }
         return xr.Dataset(by_variable, attrs=data.attrs)
 
+    named = several_seasons(season)
+    if named is not None:
+        options: _Options = {"how": how, "weighted": weighted, "min_valid": min_valid, "dim": dim}
+        return _side_by_side({name: seasons(data, run, **options) for name, run in named.items()})
+
+    months = season_months(season)
     samples, axis = along_time(data, dim)
     label = season_name(months)
     all_seasons = SeasonRows.of(axis, months, samples.name)
@@ -136,6 +142,24 @@ def seasons(
         # The standard name is that of the rate, which has become an amount.
         result.attrs.pop("standard_name", None)
     return result.assign_attrs(scaling.attrs, season_months=months)
+
+
+def _side_by_side(by_name: dict[str, xr.DataArray]) -> xr.DataArray:
+    """Put the yearly values of several seasons along a dimension `season`, with all their notes."""
+    parts = list(by_name.values())
+    first = parts[0]
+    if "season" in first.dims:
+        raise ClimregError(f"{first.name} has a dimension 'season' already. Rename it.")
+    index = xr.Variable("season", list(by_name))
+    joined = xr.concat(parts, index, join="outer", coords="minimal", compat="override")
+    earlier_steps, _, how = first.attrs["climreg_steps"].rpartition(next(iter(by_name)))
+    notes = [line for part in parts for line in part.attrs.get("climreg_notes", "").splitlines()]
+    joined.attrs = {key: value for key, value in first.attrs.items() if key != "season_months"}
+    joined.attrs["climreg_steps"] = f"{earlier_steps}{', '.join(by_name)}{how}"
+    joined.attrs["climreg_notes"] = "\n".join(dict.fromkeys(notes))
+    pending = {line: text for part in parts for line, text in pending_of(part).items()}
+    joined.encoding = first.encoding | ({PENDING: pending} if pending else {})
+    return joined.transpose("year", ...)
 
 
 class _Scaling(NamedTuple):

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import xarray as xr
 
-from climreg.labelled.metadata import described
 from climreg.labelled.notes import computed, pending_of
 from climreg.results.origin import UNKNOWN, Origin
 from climreg.results.result import AnySettings, Result
@@ -66,9 +65,3 @@ class Modelled(Result[AnySettings], Generic[AnySettings, AnyState]):
         computed_cells = xr.Dataset({name: both.variables[names[name]] for name in cells})
         state = replace(self.state, cells=computed_cells)
         return type(self)(both.drop_vars(names.values()), state, self.origin)
-
-    def _coefficient(self, term: str) -> xr.DataArray:
-        """Give one term's coefficient, with its units as an attribute."""
-        coef = self.dataset["coef"].sel(term=term)
-        attrs = described(f"{term} of {self.settings.predictand}", coef["units"].item())
-        return coef.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)

@@ -32,11 +32,13 @@ class Origin(NamedTuple):
         """Whether the call is one of the library, and not a command."""
         return self.call.startswith(LIBRARY)
 
-    def then(self, method: str) -> Self:
-        """Give the origin of what a method makes of the result."""
-        if not self.call:
-            return self
-        return self._replace(call=f"{self.call}.{method}()")
+    def then(self, method: str, other: "Origin | None" = None) -> Self:
+        """Give the origin of what a method makes of the result, and of any `other` one."""
+        call = self.call and f"{self.call}.{method}({'' if other is None else other.call})"
+        if other is None:
+            return self._replace(call=call)
+        files = ", ".join(filter(None, dict.fromkeys([self.files, other.files])))
+        return self._replace(call=call, files=files, paths=self.paths + other.paths)
 
 
 UNKNOWN = Origin()

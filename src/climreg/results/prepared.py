@@ -147,7 +147,9 @@ def prepare(
     for variable in problem.variables:
         notes.lines += variable.notes
         notes.pending |= pending_of(variable.array)
-    columns = Columns(y, problem.predictors, timeline, options.screen, notes.lines)
+    columns = Columns(
+        y, problem.predictors, timeline, options.screen, notes.lines, problem.references
+    )
     also = None if also_needed is None else also_needed(columns)
     weights = None if options.weights is None else as_predictand(options.weights, name="weights")
     matrix = build_matrix(

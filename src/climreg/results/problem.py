@@ -1,7 +1,7 @@
 """What is to be fitted, read from keyword options or from a formula."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from climreg.design.columns import transformed_response
 from climreg.design.formula import parse_formula
@@ -21,7 +21,7 @@ class Problem:
     """A predictand, its predictors and the model's terms, not yet lined up with each other.
 
     In "log(rain) ~ soi", the `response_variable` is "rain", and `response` holds the functions
-    that it has been put through to make y.
+    that it has been put through to make y. `references` gives the base level of some categories.
     """
 
     y: Samples
@@ -30,6 +30,7 @@ class Problem:
     options: SharedOptions
     response: tuple[str, ...] = ()
     response_variable: str | None = None
+    references: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def variables(self) -> list[Samples]:

@@ -1,4 +1,4 @@
-"""Writing down the call that made a result, so that its report can show it."""
+"""What every verb does around its own work: it takes `group`, and writes its call down."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from climreg.models import table
 from climreg.results.origin import LIBRARY
 from climreg.results.result import Result
 
@@ -19,11 +20,16 @@ _LONGEST_VALUE = 1000
 
 
 def recorded(verb: Callable[Arguments, AnyResult]) -> Callable[Arguments, AnyResult]:
-    """Make a verb note its call in the result's `origin`."""
+    """Make a verb run once for each `group`, if it is given any, and note its call in `origin`."""
 
     @functools.wraps(verb)
     def call(*data: Arguments.args, **options: Arguments.kwargs) -> AnyResult:
-        result = verb(*data, **options)
+        group = options.pop("group", None)
+        if group is None:
+            result = verb(*data, **options)
+        else:
+            options["group"] = group
+            result = table.options()["group"].find("call", "in_groups")(verb, data, options)
         words = [_written(name, value) for name, value in zip(("y", "x"), data, strict=False)]
         words += [f"{name}={_written(name, value)}" for name, value in options.items()]
         written = f"{LIBRARY}{verb.__name__}({', '.join(words)})"

@@ -138,8 +138,9 @@ class Result(Generic[AnySettings]):
         if holds_table(target):
             write_table(result.to_frame(), target)
             return
-        state = result._saved_state().assign_attrs(call=self.origin.call, files=self.origin.files)
-        write_dataset(saved.pack(self.kind, result._saved_dataset(), state), target)
+        dataset, state = result._saved()
+        state = state.assign_attrs(call=self.origin.call, files=self.origin.files)
+        write_dataset(saved.pack(self.kind, dataset, state), target)
 
     # What follows is for families, which call or override it.
 
@@ -155,6 +156,10 @@ class Result(Generic[AnySettings]):
     def restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> "Result[Any]":
         """Undo `_saved_dataset` and `_saved_state`."""
         return cls(dataset)
+
+    def _saved(self) -> tuple[xr.Dataset, xr.Dataset]:
+        """Give all that a saved file holds."""
+        return self._saved_dataset(), self._saved_state()
 
     def _saved_dataset(self) -> xr.Dataset:
         """Give the variables as other programs should find them in a saved file."""

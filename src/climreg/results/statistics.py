@@ -64,3 +64,10 @@ def with_bounds(dataset: xr.Dataset, interval: xr.DataArray) -> xr.Dataset:
 def either_side() -> xr.DataArray:
     """Give -1 and 1 along a dimension `bound`, to turn a half-width into an interval."""
     return xr.DataArray([-1, 1], coords={"bound": ["lower", "upper"]})
+
+
+def of_term(values: xr.DataArray, term: str, predictand: str) -> xr.DataArray:
+    """Give one term of a statistic that is in the terms' units, with those as an attribute."""
+    one = values.sel(term=term)
+    attrs = described(f"{term} of {predictand}", one["units"].item())
+    return one.drop_vars(["term", "units"]).assign_attrs(attrs).rename(term)

@@ -16,7 +16,12 @@ _DEFAULT_ALPHA = 0.05
 
 
 def tabulate(
-    title: str, table: xr.Dataset, cells: Collection[Hashable] = (), *, list_cells: bool = False
+    title: str,
+    table: xr.Dataset,
+    cells: Collection[Hashable] = (),
+    *,
+    list_cells: bool = False,
+    digits: int = 4,
 ) -> text.Text:
     """Write a column for each variable, and a row for each combination of labels.
 
@@ -41,7 +46,9 @@ def tabulate(
             shares = [_share_significant(pvalues, alpha) for pvalues in values]
             columns[f"p <= {alpha:g}"] = [text.percent(share) for share in shares]
         else:
-            columns[str(name)] = [_entry(name, row, over_cells=bool(cell_dims)) for row in values]
+            columns[str(name)] = [
+                _entry(name, row, digits, over_cells=bool(cell_dims)) for row in values
+            ]
     shown = {heading: text.abridged(column, _MOST_ROWS) for heading, column in columns.items()}
     return text.lines(title, text.table(shown, left=len(row_dims)))
 
@@ -58,7 +65,7 @@ def _label_columns(table: xr.Dataset, row_dims: Sequence[Hashable]) -> dict[str,
     }
 
 
-def _entry(name: Hashable, values: AnyArray, *, over_cells: bool) -> str:
+def _entry(name: Hashable, values: AnyArray, digits: int, *, over_cells: bool) -> str:
     """Write one row of a variable from its values (cell,). A series has just one."""
     if values.dtype.kind == "b":
         if over_cells:
@@ -66,7 +73,7 @@ def _entry(name: Hashable, values: AnyArray, *, over_cells: bool) -> str:
         return "yes" if values[0] else ""
     if name == "pvalue":
         return text.pvalue(median(values))
-    return text.number(median(values))
+    return text.number(median(values), digits)
 
 
 def _share_significant(pvalues: Floats, alpha: float) -> float:

@@ -107,10 +107,18 @@ class Fitted:
         )
         return results
 
-    def along_rows(self, used: Booleans, y: Cells | None = None, *, schedule: Scheduler) -> Floats:
+    def along_rows(
+        self,
+        used: Booleans,
+        y: Cells | None = None,
+        *,
+        only: Booleans | None = None,
+        schedule: Scheduler,
+    ) -> Floats:
         """Give the fitted values X b or, with `y`, the residuals, as (row, cell).
 
         `used` (row,) marks the rows that the design has. The others are NaN, as are a cell's gaps.
+        With `only` (column,), X b is what those columns add, about its mean on the cell's rows.
         """
         kept = self.kept
         n_rows = self.design.n_rows
@@ -119,11 +127,15 @@ class Fitted:
 
         def fill_span(span: slice) -> None:
             coef = np.vstack([kept["cycle_coef"][:, span], np.nan_to_num(kept["coef"][:, span])])
+            known = unpack_rows(kept["present"][:, span], n_rows) & is_fitted(kept["status"][span])
+            if only is not None:
+                coef[~only] = 0
             with np.errstate(invalid="ignore"):
                 values = predicted_at(coef, self.design.at_cells(span))
+                if only is not None:
+                    values -= values.sum(axis=0, where=known) / known.sum(axis=0)
                 if y is not None:
                     values = y.gather(span).T - values
-            known = unpack_rows(kept["present"][:, span], n_rows) & is_fitted(kept["status"][span])
             results[used, span] = np.where(known, values, np.nan)
 
         schedule(fill_span, spans(n_cells, max(_LEAST_SPAN_CELLS, _SPAN_VALUES // n_rows)))

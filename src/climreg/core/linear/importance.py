@@ -65,3 +65,21 @@ def _shapley(triangle: Floats, loadings: Floats, groups: Sequence[Sequence[int]]
             is_member = np.isin(range(n_groups), members)
             added += explained * np.where(is_member, member_weight, outsider_weight)
     return added
+
+
+def predictor_deviations(fitted: Fitted, schedule: Scheduler) -> Floats:
+    """Give the standard deviation (term, cell) of each term beyond the base, about that base.
+
+    It is taken on each cell's own rows, with their weights.
+    """
+    n_base = fitted.design.n_base
+
+    def work(fits: FittedBatch) -> dict[str, Floats]:
+        factor = fits.factor
+        mean_weight = np.square(factor.root_weights).sum(axis=1) / fits.n_rows
+        df = fits.n_rows - factor.kept[:, :n_base].sum(axis=1)
+        lengths = np.linalg.norm(fits.triangle, axis=1)
+        return {"deviation": (lengths / np.sqrt(df * mean_weight)[:, None])[:, None]}
+
+    shapes = {"deviation": (len(fitted.design.columns) - n_base,)}
+    return fitted.revisit(work, shapes, schedule)["deviation"]

@@ -9,6 +9,7 @@ from climreg._version import __version__
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.tables import as_frame, with_index_as_columns, write_table
 from climreg.io.output.target import AUTHOR, holds_table
+from climreg.labelled.time.rows import sample_dimension
 
 
 def write_values(values: xr.Dataset, path: Path) -> None:
@@ -25,3 +26,16 @@ def columns_of(values: xr.Dataset, path: Path) -> list[Hashable]:
         return []
     first_row = as_frame(values.head(1))
     return list(with_index_as_columns(first_row).columns)
+
+
+def as_columns(series: xr.DataArray) -> xr.Dataset:
+    """Lay values along time out as people would: a column for each term, or for each station."""
+    series = series.drop_vars([name for name, coord in series.coords.items() if not coord.ndim])
+    time = sample_dimension(series)
+    others = [dim for dim in series.dims if dim != time]
+    if "term" in others:
+        others = ["term"]
+    across = others[0] if len(others) == 1 and time else None
+    if across is None or series[across].dtype.kind not in "OUT":
+        return series.to_dataset()
+    return series.reset_coords(drop=True).to_dataset(across)

@@ -10,9 +10,10 @@ from climreg.labelled.grid.places import find_axis, rotated_axis
 
 Over = Hashable | Iterable[Hashable] | None
 _MEMBERS = r"(ens(emble)?[_ ]?)?(member|mem|reali[sz]ation|run|number)s?([_ ]?id)?|ens(emble)?"
+_MODELS = r"(model|source)s?([_ ]?id)?|gcms?"
 # Each entry along one of these dimensions is a map of its own, as each member is.
 _OTHER_MAPS = (
-    r"(model|source|scenario|scen|experiment|dataset)s?([_ ]?id)?|gcm|rcm|ssp|rcp"
+    rf"{_MODELS}|(scenario|scen|experiment|dataset)s?([_ ]?id)?|rcm|ssp|rcp"
     r"|seasons?|months?|lead([_ ]?time)?|predictor"
 )
 
@@ -20,6 +21,11 @@ _OTHER_MAPS = (
 def is_member(dim: Hashable) -> bool:
     """Tell whether a dimension is named as an ensemble's members are."""
     return bool(re.fullmatch(_MEMBERS, str(dim), re.IGNORECASE))
+
+
+def is_model(dim: Hashable) -> bool:
+    """Tell whether a dimension is named as an ensemble's models are."""
+    return bool(re.fullmatch(_MODELS, str(dim), re.IGNORECASE))
 
 
 def jointly_tested_dims(pvalue: xr.DataArray, over: Over) -> list[Hashable]:

@@ -8,7 +8,9 @@ import numpy as np
 from climreg.errors import OptionError
 from climreg.labelled.time.dates import ENGLISH_MONTHS, MONTH_NAMES
 
-Season = str | int | Sequence[int]
+Season = str | int | Sequence[int] | Sequence[str]
+# "season", "month", or some seasons by name.
+Groups = str | Sequence[str]
 
 # They run through two years, so that a season may cross New Year.
 _INITIALS = 2 * "".join(name[0] for name in MONTH_NAMES)
@@ -67,3 +69,12 @@ def _month(word: str) -> int:
         if len(word) > 2 and name.startswith(word):
             return month
     return _NO_MONTH
+
+
+def several_seasons(seasons: object) -> dict[str, list[int]] | None:
+    """Read a list of names, such as ["DJF", "JJA"], as each season's months. Else give None."""
+    names = list(seasons) if isinstance(seasons, list | tuple | np.ndarray) else []
+    if not names or not all(isinstance(name, str) for name in names):
+        return None
+    runs = [season_months(str(name)) for name in names]
+    return {season_name(months): months for months in runs}

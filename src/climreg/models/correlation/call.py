@@ -13,6 +13,7 @@ from climreg.labelled.inputs import Predictand, Predictors, as_pandas, as_predic
 from climreg.labelled.notes import PENDING, pending_of
 from climreg.labelled.predictors import as_predictors
 from climreg.labelled.time.periods import Period
+from climreg.labelled.time.seasons import Groups
 from climreg.models.correlation import pairs
 from climreg.models.correlation.joining import at_one_lag, side_by_side
 from climreg.models.correlation.one_predictor import CorrelationOptions, correlate_with
@@ -31,6 +32,7 @@ def correlate(
     lags: int | Iterable[int] | None = None,
     given: Predictors | None = None,
     dim: Hashable | None = None,
+    group: Groups | None = None,  # `recorded` acts on it
     trend: bool = False,
     cycle: bool | Literal["auto"] = "auto",
     weights: Predictand | None = None,

@@ -12,6 +12,7 @@ from climreg.design.pool import Pools
 from climreg.errors import ClimregError, check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.time.periods import Period
+from climreg.labelled.time.seasons import Groups
 from climreg.models.hindcast.options import HindcastOptions
 from climreg.models.hindcast.planning import plan_hindcast
 from climreg.models.hindcast.result import Hindcast
@@ -54,6 +55,7 @@ def hindcast(
     f_enter: float | None = None,
     f_leave: float | None = None,
     seed: int = 0,
+    group: Groups | None = None,  # `recorded` acts on it
     dim: Hashable | None = None,
     trend: bool = False,
     cycle: bool | Literal["auto"] = "auto",

@@ -20,6 +20,8 @@ from climreg.show import text
 
 def run(*, forecast: str | None, **given: Any) -> None:
     """Run `hindcast`."""
+    if forecast and given["group"]:
+        raise OptionError("--forecast is for one season. Use --season in place of --group.")
     invocation, arguments = open_candidates(may_lack_predictors=given["trend"], **given)
     check = computed(hindcast(**arguments))
     if not forecast:

@@ -1,9 +1,13 @@
 """The figures that least squares adds to those of every fit."""
 
+from dataclasses import replace
+
 from climreg.errors import OptionError
 from climreg.models.diagnostics.figures import draw_checks, draw_residuals
 from climreg.models.linear.result import LeastSquaresFit
 from climreg.models.regression import figures as of_any_fit
+from climreg.results.estimates.figures import coefficient_layer, draw_map, leading_terms
+from climreg.results.figures import maps
 from climreg.results.figures.labels import refuse_blank
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
@@ -15,10 +19,27 @@ from climreg.show.charts.series import Axis
 def figures(fit: LeastSquaresFit) -> dict[str, Drawer]:
     """Give the figures of a fit, with the default first."""
     drawers = of_any_fit.figures(fit)
-    if len(fit.terms) > 1:
+    if "map" in drawers:
+        drawers["map"] = _map
+    if len(fit.terms) > 1 and not fit.searched_terms:
         drawers["ellipse"] = _ellipse
     drawers["diagnostics"] = _diagnostics
     return drawers
+
+
+def _map(fit: LeastSquaresFit, options: FigureOptions) -> None:
+    if options.variable != "per_sd":
+        draw_map(fit, options)
+        return
+    slopes = fit.per_sd()["coef"]
+    layers = []
+    for term in options.chosen_terms(fit.slopes, leading_terms(fit, options.most_panels)):
+        label = quantity(f"for one standard deviation of {term}", fit.settings.predictand_units)
+        layer = coefficient_layer(fit, term, options)
+        layers.append(
+            replace(layer, values=slopes.sel(term=term, drop=True), label=label, bounds=None)
+        )
+    maps.draw_maps(layers, options)
 
 
 def _ellipse(whole: LeastSquaresFit, options: FigureOptions) -> None:

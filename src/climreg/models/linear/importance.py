@@ -37,6 +37,19 @@ def importance(fit: FittedCells, method: str) -> xr.Dataset:
     return fit.label(values, statistics, coords)
 
 
+def deviations(fit: FittedCells) -> xr.DataArray:
+    """Give each slope's predictor's standard deviation, less any cycle, along `term`."""
+    if not fit.spec.slope_groups:
+        raise OptionError("This needs slopes. Fit a predictor, or a trend.")
+    statistics = {"deviation": Statistic("standard deviation of the predictor", "", ("term",))}
+    coords = {"term": fit.spec.names[int(fit.spec.intercept) :]}
+    return fit.label(fit.revisit(_deviations_of_cells), statistics, coords)["deviation"]
+
+
+def _deviations_of_cells(fitted: Fitted, work: Work) -> Arrays:
+    return {"deviation": core.predictor_deviations(fitted, work.schedule)}
+
+
 def _importance_of_cells(
     members: list[list[int]], method: str, fitted: Fitted, work: Work
 ) -> Arrays:

@@ -2,8 +2,9 @@
 
 import math
 
-from climreg.design.spec import INTERCEPT, TREND
+from climreg.design.spec import INTERCEPT, TREND, Term
 from climreg.models.diagnostics.text import verdict_facts
+from climreg.models.linear import breaks
 from climreg.models.linear.result import LeastSquaresFit
 from climreg.models.regression.report import fit_sections
 from climreg.results.report import methods
@@ -13,16 +14,22 @@ from climreg.show import text
 
 # The assumptions of a larger field are checked on an even sample of its cells.
 _MOST_CHECKED = 20_000
+_SCATTER_CAPTION = "The predictand against the first predictor, less what any other terms add."
 _RESIDUALS_CAPTION = (
     "The residuals. They should show no pattern, and lie on the line of normal quantiles."
 )
 
 
-def sections(fit: LeastSquaresFit) -> Sections:
-    """Give what the report adds to the summary."""
+def sections(fit: LeastSquaresFit, *, search: str = "") -> Sections:
+    """Give what the report adds to the summary. `search` says how any terms were chosen."""
     errors = methods.ERROR_MODELS[fit.settings.errors]
-    report = fit_sections(fit, model=_model(fit), errors=errors, checks=_checks(fit))
+    model = f"{_model(fit)} {search}".strip()
+    report = fit_sections(fit, model=model, errors=errors, checks=_checks(fit))
     if fit.status.size == 1:
+        if breaks.has_bend(fit) and not fit.searched_terms:
+            slopes = breaks.slopes_in_words(fit, fit.segments())
+            report.findings.insert(0, f"The trend of {fit.settings.predictand} goes {slopes}.")
+        report.add_figure(fit, "scatter", _SCATTER_CAPTION)
         report.add_figure(fit, "diagnostics", _RESIDUALS_CAPTION)
     return report
 
@@ -34,12 +41,19 @@ def _model(fit: LeastSquaresFit) -> str:
         variant = "weighted"
     else:
         variant = "ordinary"
-    names = ["a linear trend" if term == TREND else term for term in fit.terms if term != INTERCEPT]
+    names = [_in_words(fit, term) for term in fit.state.matrix.spec.terms if term.parts]
     predictors = methods.and_joined(names) or "a constant"
     model = f"We regressed {methods.subject(fit)} on {predictors} by {variant} least squares."
     if INTERCEPT not in fit.terms:
         model += " The model has no intercept."
     return model
+
+
+def _in_words(fit: LeastSquaresFit, term: Term) -> str:
+    if term.shape is None:
+        return "a linear trend" if term.name == TREND else term.name
+    since = term.parts[0].since
+    return f"a {term.shape}" + ("" if since is None else f" in {breaks.when(fit, since)}")
 
 
 def _checks(fit: LeastSquaresFit) -> text.Text:

@@ -1,25 +1,28 @@
 """The result of a regression by least squares."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from climreg.core.arrays import Floats
 from climreg.core.linear.error_models import ERROR_MODELS
 from climreg.core.linear.fitted import Fitted
 from climreg.core.linear.hypotheses import variance_interval
 from climreg.core.linear.regression import TERM_STATISTICS, FitOptions
 from climreg.core.significance import scheffe_critical
-from climreg.design.hypothesis import Constraints, read_hypothesis
+from climreg.design.hypothesis import Constraints, read_combination, read_hypothesis
 from climreg.errors import OptionError
 from climreg.labelled.inputs import Predictand
+from climreg.labelled.metadata import described
 from climreg.models.diagnostics.call import diagnose
 from climreg.models.diagnostics.result import Diagnostics
-from climreg.models.linear import anova
+from climreg.models.linear import anova, combinations
 from climreg.models.linear.control import notes_on_noise
-from climreg.models.linear.importance import importance
+from climreg.models.linear.importance import deviations, importance
 from climreg.models.linear.kernel import fit_least_squares
 from climreg.models.linear.region import Region
 from climreg.models.regression import notes
@@ -68,7 +71,9 @@ class LeastSquaresFit(Fit):
             constraints = list(spec.slope_groups)
         elif isinstance(constraints, tuple) and len(constraints) == 2 and np.ndim(constraints[0]):
             constraints, value = constraints
-        return anova.f_test(self._cells, read_hypothesis(spec, constraints, value))
+        hypothesis = read_hypothesis(spec, constraints, value)
+        self.refuse_searched("This test", self._weighted_terms(hypothesis.matrix))
+        return anova.f_test(self._cells, hypothesis)
 
     def anova(self, other: Fit | None = None, *, kind: str = "marginal") -> xr.Dataset:
         """Give the analysis of variance, or compare this fit with a nested `other`.
@@ -80,6 +85,7 @@ class LeastSquaresFit(Fit):
         `kind="marginal"` tests each term after all that do not contain it (type II), and
         "sequential" after those before it (type I).
         """
+        self.refuse_searched("An analysis of variance")
         if other is None:
             return anova.anova(self._cells, kind)
         if not isinstance(other, Fit):
@@ -89,6 +95,7 @@ class LeastSquaresFit(Fit):
             )
         if not isinstance(other, LeastSquaresFit):
             raise OptionError("anova compares sums of squares. Make both fits by least squares.")
+        other.refuse_searched("An analysis of variance")
         smaller, larger = sorted([self, other], key=lambda fit: len(fit.terms))
         return anova.compare_nested(larger._cells, smaller._cells)
 
@@ -98,7 +105,66 @@ class LeastSquaresFit(Fit):
         """Give the joint confidence ellipsoid of some terms; by default, all but the intercept."""
         if terms is None:
             terms = list(self.state.matrix.spec.slope_groups) or self.terms
+        self.refuse_searched("A joint region", [self.terms[place] for place in self._places(terms)])
         return Region(self._cells, terms, self._level(level))
+
+    def ratio(
+        self, numerator: str | float, denominator: str | float, level: float | None = None
+    ) -> xr.Dataset:
+        """Give the ratio of two coefficients, with Fieller's interval.
+
+        Parameters
+        ----------
+        numerator, denominator
+            Each a term, a number, or a sum of those such as "-intercept / 2".
+
+        Returns
+        -------
+        xarray.Dataset
+            `ratio`, `lower` and `upper`. The bounds are infinite where the denominator does not
+            differ from zero at this level.
+        """
+        spec = self.state.matrix.spec
+        top = read_combination(spec, numerator)
+        bottom = read_combination(spec, denominator)
+        self.refuse_searched(
+            "A ratio", self._weighted_terms(np.array([top.weights, bottom.weights]))
+        )
+        return combinations.ratio(self._cells, top, bottom, self._level(level))
+
+    def crossing(self, value: float, level: float | None = None) -> xr.Dataset:
+        """Give the `time` at which the trend line reaches a value, with `lower` and `upper`.
+
+        After any breaks, the last segment is the line. The time is a decimal year, and its interval
+        is Fieller's, as in `ratio`.
+        """
+        self.refuse_searched("The time of a crossing")
+        return combinations.crossing(self._cells, value, self._level(level))
+
+    def segments(self, level: float | None = None) -> xr.Dataset:
+        """Give the trend before the first bend and after each one, along a dimension `segment`.
+
+        The variables are `coef`, `stderr`, `lower`, `upper`, `df` and `pvalue`.
+        """
+        level = self._level(level)
+        return combinations.segment_trends(self._cells, level, level)
+
+    def per_sd(self) -> xr.Dataset:
+        """Give each slope for one standard deviation of its predictor, in y's units.
+
+        That is the predictor's own on each cell's rows, less any cycle, and is given as `sd`. The
+        other variables are `coef`, `stderr`, `lower`, `upper` and `pvalue`.
+        """
+        sd = deviations(self._cells)
+        table = self.tabulated().sel(term=sd["term"]).drop_vars("units")
+        scaled = {}
+        for name in ("coef", "stderr", "lower", "upper"):
+            meaning = f"{table[name].attrs['long_name']}, for one standard deviation"
+            values = (table[name] * sd).drop_attrs(deep=False)
+            scaled[name] = values.assign_attrs(described(meaning, self.settings.predictand_units))
+        return xr.Dataset(
+            scaled | {"pvalue": table["pvalue"], "sd": sd}, attrs={"alpha": self.settings.alpha}
+        )
 
     def standardised(self) -> xr.DataArray:
         """Give each slope in standard deviations of y for one of its predictor, less any cycle."""
@@ -127,6 +193,7 @@ class LeastSquaresFit(Fit):
 
     def compare_errors(self, y: Predictand | None = None) -> xr.Dataset:
         """Refit under every model of the errors, along a dimension `errors`."""
+        self.refuse_searched("A table of the models of the errors")
         observed = self._verified(y)
         refits = [self._refitted(observed, errors)[[*TERM_STATISTICS]] for errors in ERROR_MODELS]
         index = xr.Variable("errors", list(ERROR_MODELS))
@@ -134,6 +201,11 @@ class LeastSquaresFit(Fit):
         for name in ("errors", "errors_reason"):
             del table.attrs[name]
         return table.transpose("term", "errors", ...)
+
+    def _weighted_terms(self, matrix: Floats) -> list[str]:
+        """Name the terms that have any weight in (constraint, column)."""
+        has_weight = matrix[:, self.state.matrix.spec.cycle.size :].any(axis=0)
+        return list(itertools.compress(self.terms, np.atleast_1d(has_weight)))
 
     def _kernel(self, options: FitOptions) -> Kernel:
         return functools.partial(fit_least_squares, options=options)

@@ -2,18 +2,31 @@
 
 from climreg.core.significance import median
 from climreg.design.spec import INTERCEPT, TREND
+from climreg.models.linear import breaks
 from climreg.models.linear.result import LeastSquaresFit
-from climreg.models.regression.text import heading, tables
+from climreg.models.regression.text import heading
+from climreg.results.estimates.text import tables
+from climreg.results.summary import Facts
 from climreg.show import text
 
 
 def summary(fit: LeastSquaresFit) -> text.Text:
     """Describe the terms, and how well the model fits."""
-    model = "Trend" if fit.slopes == [TREND] else "Regression"
-    if not fit.status.ndim:
-        return text.blocks(heading(fit, model), tables(fit), _goodness(fit))
-    median_r2 = text.number(median(fit.r2.to_numpy()), 3)
-    return text.blocks(heading(fit, model, {"Median R2": median_r2}), tables(fit))
+    return described_fit(fit, {"Breaks": breaks.break_fact(fit)}, breaks.given_times(fit))
+
+
+def described_fit(
+    fit: LeastSquaresFit, facts: Facts, times: list[float], *findings: str
+) -> text.Text:
+    """Give the summary with more `facts` and `findings`. A series has any bends at `times`."""
+    is_timed = all(term.is_timed for term in fit.state.matrix.spec.terms)
+    is_trend = fit.slopes == [TREND] or (is_timed and breaks.has_bend(fit))
+    model = "Trend" if is_trend else "Regression"
+    if fit.status.ndim:
+        facts = facts | {"Median R2": text.number(median(fit.r2.to_numpy()), 3)}
+        return text.blocks(heading(fit, model, facts), *findings, tables(fit))
+    segments = breaks.segment_table(fit, times) if times and breaks.has_bend(fit) else ""
+    return text.blocks(heading(fit, model, facts), *findings, tables(fit), segments, _goodness(fit))
 
 
 def _goodness(fit: LeastSquaresFit) -> text.Text:

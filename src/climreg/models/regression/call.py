@@ -1,17 +1,21 @@
 """Multiple regression and trends."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
+from climreg.design.breaks import break_shapes, break_times, is_search, with_breaks
+from climreg.design.terms import with_references
 from climreg.errors import OptionError, check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.time.periods import Period
+from climreg.labelled.time.seasons import Groups
 from climreg.models import table
 from climreg.models.regression.estimation import EstimatorOptions
 from climreg.models.regression.result import Fit
 from climreg.models.regression.settings import LEAST_SQUARES
 from climreg.results.options import SharedOptions
-from climreg.results.problem import read_problem
+from climreg.results.problem import Problem, read_problem
 from climreg.results.recording import recorded
 
 
@@ -21,9 +25,15 @@ def regress(
     x: Predictors | None = None,
     *,
     dim: Hashable | None = None,
+    group: Groups | None = None,  # `recorded` acts on it
     trend: bool = False,
     cycle: bool | Literal["auto"] = "auto",
     lags: Mapping[str, int | Sequence[int]] | None = None,
+    best_lags: bool = False,
+    breaks: object = None,
+    jump: bool | Literal["only"] = False,
+    window: int | Sequence[int] | Literal["all"] | None = None,
+    reference: Mapping[str, object] | None = None,
     intercept: bool = True,
     weights: Predictand | None = None,
     errors: str = "auto",
@@ -52,12 +62,31 @@ def regress(
         cells, or is a field on y's grid. Rows are paired by period, label or position.
     dim
         The dimension or column along which the samples lie, if it is not time.
+    group
+        "season", "month", or seasons such as ["JJAS", "OND"]: a fit of each one's yearly means,
+        along a new dimension. Lags still count months. `min_valid` and `weighted` may go with it,
+        as for `seasons`.
     trend
         Add a term "trend" that is linear in time, in y's units for each `per`.
     cycle
         Fit the annual cycle with the model. "auto" does so for data finer than yearly.
     lags
         The time steps by which each named predictor leads y.
+    best_lags
+        Where a predictor has several lags, choose one, together with those of the others. The
+        result has `lags`, and its p-values allow for the search.
+    breaks
+        The times at which the trend bends, such as [1998] or ["1976-06"], for a term "change".
+        "best" finds one in each cell, as `break_time`, and "auto" up to three in a series. The
+        p-values then allow for the search.
+    jump
+        Give each break a step as well, as a term "jump"; or with "only", in place of the bend.
+    window
+        Fit every run of so many years, along a dimension `start`. Several lengths, or "all", add a
+        dimension `window`.
+    reference
+        For some categories, the level that the others are measured against, as in
+        {"phase": "neutral"}.
     intercept
         Include the constant term.
     weights
@@ -93,7 +122,8 @@ def regress(
     Returns
     -------
     Fit
-        A `LeastSquaresFit`, or with method="sen" a `SenFit`.
+        A `LeastSquaresFit`, or with method="sen" a `SenFit`, or after a search a `SearchedFit`.
+        With `window` it is instead a `Running`, and with `group` a `Grouped`.
 
     Notes
     -----
@@ -127,9 +157,14 @@ def regress(
             "time=False."
         )
     problem = read_problem(y, x, options, dim=dim, trend=trend, intercept=intercept, lags=lags)
-    check_choice("method", method, table.estimators())
-    estimate = table.estimators()[method].find("call", "estimate")
-    fit: Fit = estimate(problem, EstimatorOptions(noise=noise, bandwidth=bandwidth, dim=dim))
+    if reference is not None:
+        terms = with_references(problem.terms, reference)
+        problem = replace(problem, terms=terms, references=reference)
+    problem = _with_breaks(problem, breaks, jump)
+    own_options = EstimatorOptions(
+        noise=noise, bandwidth=bandwidth, dim=dim, window=window, search=_search(breaks, best_lags)
+    )
+    fit: Fit = _family(method, own_options).find("call", "estimate")(problem, own_options)
     return fit
 
 
@@ -161,3 +196,38 @@ def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options:
     1.0
     """
     return regress(y, trend=True, per=per, method=method, **options)
+
+
+def _with_breaks(problem: Problem, breaks: object, jump: object) -> Problem:
+    shapes = break_shapes(jump)
+    if breaks is None:
+        if jump:
+            raise OptionError(
+                "jump= needs the time of the jump. Give breaks= (--breaks), or 'best'."
+            )
+        return problem
+    times = [None] if is_search(breaks) else break_times(breaks, problem.y.rows.axis)
+    return replace(problem, terms=with_breaks(problem.terms, times, shapes))
+
+
+def _search(breaks: object, best_lags: bool) -> str | None:
+    check_choice("best_lags", best_lags, [True, False])
+    if not is_search(breaks):
+        return "lags" if best_lags else None
+    if best_lags:
+        raise OptionError(
+            "One fit searches for lags or for breaks. Find the lags first, and fix them."
+        )
+    return str(breaks)
+
+
+def _family(method: str, options: EstimatorOptions) -> table.Family:
+    """Give the family that fits what was asked."""
+    check_choice("method", method, table.estimators())
+    if options.window is None and options.search is None:
+        return table.estimators()[method]
+    if method != LEAST_SQUARES:
+        raise OptionError("Windows and searches go with least squares. Leave out method=.")
+    if options.window is not None:
+        return table.options()["window"]
+    return table.options()["best_lags" if options.search == "lags" else "breaks"]

@@ -5,9 +5,13 @@ from typing import Any
 import click
 
 from climreg.cli import options
-from climreg.cli.headings import command, together
+from climreg.cli.headings import Heading, command, together
 from climreg.cli.options import FURTHER, MODEL, TESTS
 from climreg.models import table
+
+_CHANGES = Heading("Changes in the trend")
+_OTHERS = Heading("Other periods, records and runs")
+_SERIES = Heading("Series to write")
 
 _tests = together(
     options.errors("neff", "hac", "hc3", "gls"),
@@ -43,11 +47,52 @@ _further = together(
     ),
     FURTHER.option("--ellipse", metavar="TERM,TERM", help="Add the joint confidence ellipse."),
     FURTHER.option("--importance", is_flag=True, help="Add standardised slopes and shares of R2."),
+    FURTHER.option(
+        "--per-sd", is_flag=True, help="Add the slopes for one standard deviation of x."
+    ),
+    FURTHER.option(
+        "--ratio",
+        nargs=2,
+        metavar="TOP BOTTOM",
+        help="Add a ratio of terms, with Fieller's interval.",
+    ),
+    FURTHER.option(
+        "--crossing", type=float, metavar="VALUE", help="Add when the line reaches this."
+    ),
     FURTHER.option("--compare-errors", is_flag=True, help="Add every model of the errors."),
     FURTHER.option("--diagnostics", is_flag=True, help="Check the model's assumptions."),
 )
 
-_shared = together(options.per, options.each, options.rows, _tests, _further, options.files)
+_changes = together(
+    _CHANGES.once(
+        "--breaks",
+        metavar="TIMES|best|auto",
+        help="Bend the trend at 1976,1998; at the best time; or up to three times in a series.",
+    ),
+    _CHANGES.option("--jump", is_flag=True, help="Give each break a step as well."),
+    _CHANGES.option("--jump-only", is_flag=True, help="Give each break a step, and no bend."),
+    _CHANGES.once(
+        "--window", metavar="YEARS|all", help="Fit every run of 15 years; or 10,30 or 10:50."
+    ),
+    _OTHERS.once("--versus", metavar="START:END", help="Test the difference from another period."),
+    _OTHERS.once("--compare", metavar="SOURCE", help="Test the difference from another record."),
+    _OTHERS.once("--ensemble", metavar="DIMS", help="Sum up the runs along member, or model,run."),
+    _OTHERS.once(
+        "--observed", metavar="SOURCE", help="Rank this record's slopes among those runs."
+    ),
+)
+
+_series = together(
+    _SERIES.option("--contributions", type=options.PATH, help="Write what each term adds."),
+    _SERIES.option("--adjusted", type=options.PATH, help="Write y less what the predictors add."),
+    _SERIES.option(
+        "--remove", multiple=True, metavar="TERM", help="Take only this term out. Repeat for more."
+    ),
+)
+
+_shared = together(
+    options.per, options.each, options.rows, _changes, _tests, _further, _series, options.files
+)
 
 
 @command
@@ -77,6 +122,13 @@ def trend_command(**given: Any) -> None:
 @MODEL.once("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
 @MODEL.option("--trend", is_flag=True, help="Add a term that is linear in time.")
 @options.lags
+@MODEL.option("--best-lags", is_flag=True, help="Choose one of each predictor's lags, together.")
+@MODEL.option(
+    "--reference",
+    multiple=True,
+    metavar="NAME=LEVEL",
+    help="The level that a category is measured against.",
+)
 @options.intercept
 @_shared
 def regress_command(**given: Any) -> None:
@@ -86,7 +138,7 @@ def regress_command(**given: Any) -> None:
     Example:
       climreg regress gistemp.csv -x mei=mei.data --lag mei=4 --trend
     """  # noqa: D301
-    if not (given["predictors"] or given["trend"] or given["formula"]):
+    if not (given["predictors"] or given["trend"] or given["formula"] or given["breaks"]):
         raise click.UsageError(
             "There is nothing to regress on. Give predictors with -x, or --trend, or --formula."
         )

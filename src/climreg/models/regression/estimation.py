@@ -9,6 +9,7 @@ from typing import Any
 
 import xarray as xr
 
+from climreg.design.breaks import check_breaks_inside
 from climreg.design.clock import YEARS_PER
 from climreg.design.matrix import DesignMatrix
 from climreg.design.spec import TREND
@@ -19,6 +20,7 @@ from climreg.labelled.samples import Samples
 from climreg.models.regression.settings import FitSettings
 from climreg.models.regression.state import FitState
 from climreg.results import shared_trend
+from climreg.results.estimates.result import TERM_STATISTICS
 from climreg.results.prepared import Prepared, prepare
 from climreg.results.problem import Problem
 from climreg.results.statistics import NOBS, STATUS, Statistic
@@ -26,27 +28,44 @@ from climreg.results.statistics import NOBS, STATUS, Statistic
 
 @dataclass(frozen=True, kw_only=True)
 class EstimatorOptions:
-    """The options of `climreg.regress` that only some estimators use."""
+    """The options of `climreg.regress` that only some estimators use.
+
+    `search` is "lags", or the value of `breaks` that asks for one.
+    """
 
     noise: Predictand | None = None
     bandwidth: int | None = None
     dim: Hashable | None = None
+    window: object = None
+    search: str | None = None
 
 
 def prepare_fit(problem: Problem) -> Prepared:
     """Line the data up, and refuse a model that has more terms than its rows can determine."""
     prepared = prepare(problem)
-    _check_size(prepared.matrix, problem.options.min_count)
+    check_model(prepared)
     return prepared
 
 
+def check_model(prepared: Prepared) -> None:
+    """Refuse a model of too many terms, or with a break outside its rows."""
+    _check_size(prepared.matrix, prepared.problem.options.min_count)
+    if any(term.shape for term in prepared.matrix.spec.terms):
+        assert prepared.axis is not None
+        check_breaks_inside(prepared.matrix, prepared.axis)
+
+
 def label_fit(
-    prepared: Prepared, values: Mapping[str, Any], settings: FitSettings
+    prepared: Prepared,
+    values: Mapping[str, Any],
+    settings: FitSettings,
+    more: Mapping[str, Statistic] | None = None,
 ) -> tuple[xr.Dataset, FitState]:
-    """Sort what an estimator's kernel gave into a fit's statistics and its state."""
+    """Sort what a kernel gave into a fit's statistics, with any `more`, and its state."""
     y = prepared.problem.y
-    prepared.notes.lines.extend(_trend_notes(y, prepared.matrix))
-    dataset = prepared.label(values, statistics(y.units), term_coords(prepared.matrix), settings)
+    prepared.notes.lines.extend(trend_notes(y, prepared.matrix))
+    described = statistics(y.units) | dict(more or {})
+    dataset = prepared.label(values, described, term_coords(prepared.matrix), settings)
     return dataset, FitState.after_run(prepared.state, values)
 
 
@@ -61,11 +80,7 @@ def statistics(y_units: str) -> dict[str, Statistic]:
     squared = units.power(y_units, 2)
     term = ("term",)
     return {
-        "coef": Statistic("coefficient", units="", along=term),
-        "stderr": Statistic("standard error", units="", along=term),
-        "tvalue": Statistic("t statistic", along=term),
-        "df": Statistic("degrees of freedom", along=term),
-        "pvalue": Statistic("two-sided p-value", along=term),
+        **TERM_STATISTICS,
         "pvalue_classical": Statistic("p-value if the errors were independent", along=term),
         shared_trend.DETRENDED: Statistic(shared_trend.DETRENDED_MEANING, along=term),
         "nobs": NOBS,
@@ -100,7 +115,8 @@ def _check_size(matrix: DesignMatrix, min_count: int | None) -> None:
         )
 
 
-def _trend_notes(y: Samples, matrix: DesignMatrix) -> list[str]:
+def trend_notes(y: Samples, matrix: DesignMatrix) -> list[str]:
+    """Say where the units of a trend are not those that a reader would expect."""
     clock = matrix.spec.clock
     if clock is None or TREND not in matrix.spec.names:
         return []

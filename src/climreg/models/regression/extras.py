@@ -25,6 +25,9 @@ class ExtraOptions:
     intervals: str | None
     ellipse: str | None
     importance: bool
+    per_sd: bool
+    ratio: tuple[str, str] | None
+    crossing: float | None
     compare_errors: bool
     diagnostics: bool
 
@@ -33,14 +36,19 @@ class ExtraOptions:
         """Remove these options from those `given`."""
         return cls(**{option.name: given.pop(option.name) for option in fields(cls)})
 
+    @property
+    def asks_for_any(self) -> bool:
+        """Whether any of them was given."""
+        return self.crossing is not None or any(vars(self).values())
+
     def of(self, fit: Fit) -> Iterator[Extra]:
         """Compute each that was asked for."""
 
-        def extra(key: str, title: str, values: xr.Dataset) -> Extra:
+        def extra(key: str, title: str, values: xr.Dataset, digits: int = 4) -> Extra:
             values = values.compute()
             # An ellipse's outline has too many points to print.
             shown = values.drop_vars("outline", errors="ignore")
-            return Extra(key, tabulate(title, shown, fit.cell_dims), values)
+            return Extra(key, tabulate(title, shown, fit.cell_dims, digits=digits), values)
 
         level = percent_level(fit.settings.level)
         if self.anova:
@@ -63,6 +71,17 @@ class ExtraOptions:
             yield extra("standardised", "Standardised coefficients", standardised)
             shares = fit.r2_shares().to_dataset()
             yield extra("shares", "Shares of R2, averaged over orders of entry", shares)
+        if self.per_sd:
+            yield extra(
+                "per_sd", "Slopes for one standard deviation of the predictor", fit.per_sd()
+            )
+        if self.ratio:
+            top, bottom = self.ratio
+            title = f"The ratio of {top} to {bottom}, with Fieller's {level} interval"
+            yield extra("ratio", title, fit.ratio(top, bottom))
+        if self.crossing is not None:
+            title = f"When the line reaches {self.crossing:g}, with Fieller's {level} interval"
+            yield extra("crossing", title, fit.crossing(self.crossing), digits=6)
         if self.compare_errors:
             yield extra("errors", "Under each model of the errors", fit.compare_errors())
         if self.diagnostics:

@@ -1,7 +1,5 @@
 """The figures that a fit has, whatever its estimator."""
 
-import functools
-from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,19 +8,15 @@ from climreg.core.arrays import Floats
 from climreg.design.spec import TREND
 from climreg.errors import OptionError
 from climreg.models.regression.result import Fit
-from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place, refuse_blank, time_axis, y_label
+from climreg.results.estimates.figures import draw_coefficients, draw_map, one_cell
+from climreg.results.figures.labels import time_axis, y_label
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
-from climreg.show.charts import intervals, series
+from climreg.show.charts import series
 from climreg.show.charts.canvas import quantity
-from climreg.show.charts.geography import Geography
-from climreg.show.charts.maps import Layer
-from climreg.show.charts.scales import diverging_for
 from climreg.show.charts.series import Axis
 
 AnyFit = TypeVar("AnyFit", bound=Fit)
-_TERM_VARIABLES = ("stderr", "tvalue", "df", "pvalue")
 _MOST_CONTRIBUTIONS = 8
 
 
@@ -37,26 +31,18 @@ def figures(fit: Fit) -> dict[str, Drawer]:
     """Give the figures of a fit, with the default first."""
     drawers: dict[str, Drawer] = {}
     if fit.status.size > 1:
-        drawers["map"] = _map
-    return drawers | {"fit": _fit, "contributions": _contributions, "coefficients": _coefficients}
-
-
-def leading_terms(fit: Fit, most: int) -> list[str]:
-    """List the slopes in order; of too many, those that are significant in the most cells."""
-    if len(fit.slopes) <= most:
-        return fit.slopes
-    leading = sorted(fit.slopes, key=lambda term: -int(fit.significant(term).sum()))[:most]
-    return [term for term in fit.slopes if term in leading]
+        drawers["map"] = draw_map
+    drawers |= {"fit": draw_fit, "contributions": _contributions, "coefficients": draw_coefficients}
+    if _scattered_terms(fit):
+        drawers["scatter"] = _scatter
+    return drawers
 
 
 def one_series(fit: AnyFit, options: FigureOptions) -> tuple[AnyFit, str]:
     """Give the fit of the cell asked for, and the end of its title."""
     if options.y is not None:
         fit = fit.with_y(options.y)
-    at = picking.one_cell(fit.status, options.sel)
-    cell = fit.isel(at)
-    refuse_blank(cell.coef)
-    return cell, place(fit.status, at) + period(fit.settings)
+    return one_cell(fit, options)
 
 
 def series_design(fit: Fit) -> SeriesDesign:
@@ -65,44 +51,6 @@ def series_design(fit: Fit) -> SeriesDesign:
     design = _on_all_rows(fit, fit.state.design_at({}))
     cycle = fit.state.cells["cycle_coef"].to_numpy() @ design[:n_cycle]
     return SeriesDesign(cycle, design[n_cycle:])
-
-
-def _map(fit: Fit, options: FigureOptions) -> None:
-    if options.variable and options.variable not in _TERM_VARIABLES:
-        maps.draw_maps([maps.variable_layer(fit.dataset, options.variable)], options)
-        return
-    terms = options.chosen_terms(fit.terms, leading_terms(fit, options.most_panels))
-    if options.variable:
-        layers = [_statistic_layer(fit, term, options.variable) for term in terms]
-        maps.draw_maps(layers, options)
-        return
-    layers = [_coefficient_layer(fit, term, options) for term in terms]
-    maps.draw_maps(layers, options, out_of=0 if options.terms else len(fit.slopes))
-
-
-def _statistic_layer(fit: Fit, term: str, variable: str) -> Layer:
-    layer = maps.variable_layer(fit.dataset.sel(term=term), variable)
-    return replace(layer, title=f"{layer.title} of {term}")
-
-
-def _coefficient_layer(fit: Fit, term: str, options: FigureOptions) -> Layer:
-    settings = fit.settings
-    coef = fit[term]
-    units = coef.attrs.get("units", "")
-    if term == TREND:
-        title = f"Trend of {settings.predictand}"
-        label = quantity("trend", units)
-    else:
-        title = f"{settings.predictand}: coefficient of {term}"
-        label = quantity("coefficient", units)
-    layer = Layer(coef, title + period(settings), label, diverging_for(settings.predictand))
-    # Stations without places are listed, which leaves room for their intervals.
-    if fit.status.ndim == 1 and Geography.of(fit.status) is None:
-        label += f", with {percent_level(settings.level)} interval"
-        layer = replace(layer, label=label, bounds=fit.conf_int(terms=[term])[0])
-    significant = functools.partial(fit.significant, term)
-    dots = maps.stippling(options.stipple, significant, fit.pvalue.sel(term=term), settings.alpha)
-    return maps.stippled(layer, dots)
 
 
 def _rows_axis(fit: Fit) -> Axis:
@@ -118,7 +66,7 @@ def _on_all_rows(fit: Fit, values: Floats) -> Floats:
     return spaced
 
 
-def _fit(whole: Fit, options: FigureOptions) -> None:
+def draw_fit(whole: Fit, options: FigureOptions) -> None:
     """Draw y and the fit with its intervals, both less the cycle."""
     fit, ending = one_series(whole, options)
     settings = fit.settings
@@ -194,17 +142,40 @@ def _contributions(whole: Fit, options: FigureOptions) -> None:
     series.contributions(options.canvas, title, _rows_axis(fit), label, shown)
 
 
-def _coefficients(whole: Fit, options: FigureOptions) -> None:
+def _scattered_terms(fit: Fit) -> list[str]:
+    """List the terms that are one numeric predictor each."""
+    terms = fit.state.matrix.spec.terms
+    plain = [term for term in terms if len(term.parts) == 1 and not term.is_timed]
+    return [term.name for term in plain if term.parts[0].level is None and term.parts[0].power == 1]
+
+
+def _scatter(whole: Fit, options: FigureOptions) -> None:
+    """Draw y against one predictor, less what the other terms add, with its times as colours."""
     fit, ending = one_series(whole, options)
-    settings = fit.settings
-    terms = options.chosen_terms(fit.terms, fit.slopes[: intervals.MOST_ROWS])
-    coef = fit.coef.sel(term=terms)
-    intervals.by_units(
-        options.canvas,
-        f"{settings.predictand}: estimates and {percent_level(settings.level)} intervals{ending}",
-        "coefficient",
-        terms,
-        coef["units"].to_numpy().tolist(),
-        coef.to_numpy(),
-        fit.conf_int().sel(term=terms).to_numpy().T,
-    )
+    known = _scattered_terms(fit)
+    name, *more = options.chosen_terms(known, known[:1])
+    if more:
+        raise OptionError("A scatter has one predictor. Name it with term= (--term).")
+    spec = fit.state.matrix.spec
+    place = fit.terms.index(name)
+    columns = series_design(fit)
+    by_term = np.nan_to_num(fit.coef.to_numpy())[:, None] * columns.terms
+    fitted = by_term.sum(axis=0) + columns.cycle
+    # The powers and the other lags of a predictor: only the powers move with it.
+    own = [
+        other
+        for other in spec.groups[spec.terms[place].group]
+        if spec.terms[other].parts[0].lag == spec.terms[place].parts[0].lag
+    ]
+    curve = by_term[own].sum(axis=0)
+    curve += np.nanmean(fitted - curve)
+
+    label = y_label(fit.settings)
+    if len(fit.slopes) > len(own):
+        label += ", less the other terms"
+    elif fit.settings.cycle:
+        label += ", less its cycle"
+    x = Axis(columns.terms[place], quantity(name, spec.units.get(name, "")), joined=False)
+    title = f"{fit.settings.predictand} against {name}{ending}"
+    observed = curve + fit.residuals().to_numpy()
+    series.scatter_in_time(options.canvas, title, x, label, observed, curve, _rows_axis(fit))

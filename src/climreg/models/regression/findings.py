@@ -6,28 +6,8 @@ from climreg.core.status import Status
 from climreg.design.spec import TREND, DesignSpec, Term
 from climreg.errors import listing
 from climreg.models.regression.result import Fit
-from climreg.models.regression.text import digest
 from climreg.results.report import findings
 from climreg.results.report.findings import MOST_DESCRIBED, amount
-
-
-def map_subject(fit: Fit, term: str) -> str:
-    """Give the words for the map of one term."""
-    if term == TREND:
-        return f"The trend of {fit.settings.predictand}"
-    return f"The coefficient of {fit.settings.predictand} on {term}"
-
-
-def of_maps(fit: Fit, terms: list[str]) -> list[str]:
-    """Describe the maps of some terms."""
-    units = fit.dataset["units"]
-    sentences = [
-        findings.of_map(
-            map_subject(fit, term), digest(fit, term), fit.settings, units.sel(term=term).item()
-        )
-        for term in terms
-    ]
-    return sentences + findings.left_to_tables(len(fit.slopes), "term")
 
 
 def of_series(fit: Fit) -> list[str]:
@@ -65,6 +45,12 @@ def _effect(fit: Fit, term: Term, coef: float, units: str) -> str:
     spec = fit.state.matrix.spec
     if not term.parts:
         return f"The mean of {settings.predictand} is {amount(coef, units)}"
+    if term.shape == "bend":
+        return f"At the bend the trend changes by {amount(coef, units)}"
+    if term.shape == "jump":
+        return f"At the break {settings.predictand} jumps by {amount(coef, units)}"
+    if term.name == TREND and any(other.shape == "bend" for other in spec.terms):
+        return f"Before any bend the trend is {amount(coef, units)}"
     part = term.parts[0]
     lacks_reference = part.level is not None and not spec.intercept
     if lacks_reference or not _moves_alone(term, spec):

@@ -18,7 +18,8 @@ _LEAST_BENT = 0.15
 _LEAST_WANDERING = 0.5
 _BENT = (
     "The record is plainly bent{where}, so one slope sums it up poorly, and the test takes the "
-    "bend for slow noise. Fit a shorter period (period=, --period), or a curve: poly(trend, 2)."
+    "bend for slow noise. Fit a shorter period (period=, --period), or a bend (breaks='best', "
+    "--breaks best)."
 )
 _WANDERING = (
     "The residuals look like a random walk{where}, and p may then be much too small. Fit the "

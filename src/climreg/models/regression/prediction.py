@@ -1,6 +1,7 @@
 """Predictions from a fit, with intervals for the mean and for a new observation."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike
 from climreg.core.arrays import Bytes, Floats
 from climreg.core.linear.fitted import Fitted
 from climreg.core.linear.prediction import predictions
+from climreg.core.searched.candidates import Candidates, chosen_fields
 from climreg.core.significance import t_critical
-from climreg.design.matrix import seasons_of
-from climreg.design.new_rows import design_at
+from climreg.design.matrix import evaluate, seasons_of
+from climreg.design.new_rows import columns_at
 from climreg.labelled.inputs import Predictors
 from climreg.models.regression.cells import FittedCells
 from climreg.results.kernel import Arrays, Work
@@ -36,6 +38,8 @@ class _NewRows:
     columns : (column, row)
     field_columns
         The columns that differ from cell to cell, whose values the kernel gets as its series.
+    candidates
+        Those of the columns that each cell chose.
     seasons : (row,) or None
         The calendar month, from 0.
     weights : (row or 1, 1)
@@ -43,6 +47,7 @@ class _NewRows:
 
     columns: Floats
     field_columns: list[int]
+    candidates: Mapping[int, Candidates]
     seasons: Bytes | None
     weights: Floats
 
@@ -57,11 +62,15 @@ def predict(
         columns = matrix.columns
         fields = matrix.fields
         seasons = matrix.seasons
+        candidates = fit.state.candidates
     else:
-        rows, columns, fields = design_at(matrix.spec, fit.state.stand_in(fit.dataset), x, at)
+        new = columns_at(matrix.spec, fit.state.stand_in(fit.dataset), x, at, more={})
+        rows = new.timeline.rows
+        columns, fields = evaluate(matrix.spec, new, new.timeline.order)
+        candidates = fit.state.candidates_at(new, columns)
         seasons = seasons_of(rows.axis if rows.timed else None)
     n_rows = columns.shape[1]
-    new_rows = _NewRows(columns, list(fields), seasons, new_weights(weights, n_rows))
+    new_rows = _NewRows(columns, list(fields), candidates, seasons, new_weights(weights, n_rows))
     values = fit.revisit(
         functools.partial(_predict_cells, new_rows, level),
         list(fields.values()),
@@ -76,6 +85,8 @@ def predict(
 def _predict_cells(rows: _NewRows, level: float, fitted: Fitted, work: Work) -> Arrays:
     """Give each statistic of a prediction as (row, cell)."""
     fields = dict(zip(rows.field_columns, work.series, strict=True))
+    if rows.candidates:
+        fields |= chosen_fields(rows.candidates, work.kept["choices"])
     predicted = predictions(fitted, rows.columns, fields, rows.seasons, work.schedule)
     mean = predicted["mean"]
     stderr = predicted["stderr"]

@@ -1,10 +1,9 @@
 """The parts of a fit's report that every estimator has."""
 
 from climreg.models.regression import findings
-from climreg.models.regression.figures import leading_terms
 from climreg.models.regression.result import Fit
+from climreg.results.estimates.report import map_sections
 from climreg.results.report import methods
-from climreg.results.report.findings import MOST_DESCRIBED
 from climreg.results.report.sections import ESTIMATES_CAPTION, Sections
 from climreg.show import text
 
@@ -14,11 +13,7 @@ def fit_sections(fit: Fit, *, model: str, errors: str, checks: text.Text) -> Sec
     tests = methods.two_sided_tests(fit.settings, fit.status.size)
     paragraph = methods.paragraph(fit.settings, model, errors, *tests)
     if fit.status.size > 1:
-        terms = leading_terms(fit, MOST_DESCRIBED)
-        sections = Sections(findings.of_maps(fit, terms), paragraph, checks)
-        for term in terms:
-            caption = f"{findings.map_subject(fit, term)}. Grey has no value."
-            sections.add_figure(fit, "map", caption, terms=[term])
+        sections = map_sections(fit, paragraph, checks)
         if len(fit.slopes) > 1:
             caption = "The share of variance that the model explains."
             sections.add_figure(fit, "map", caption, variable="r2")

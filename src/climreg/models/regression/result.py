@@ -4,31 +4,29 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from climreg.blocks.source import Source
 from climreg.core.linear.regression import FitOptions
-from climreg.core.significance import t_critical
 from climreg.design.hypothesis import term_positions
-from climreg.design.spec import INTERCEPT, TREND
-from climreg.errors import OptionError, check_choice, listing
-from climreg.labelled.grid.joint_dims import Over
+from climreg.errors import OptionError
 from climreg.labelled.inputs import Predictand, Predictors
-from climreg.labelled.metadata import described
 from climreg.models import table
-from climreg.models.regression import estimation, predictand, prediction
+from climreg.models.comparison.call import compare
+from climreg.models.comparison.result import Comparison
+from climreg.models.ensemble.call import summarise_runs
+from climreg.models.ensemble.result import Ensemble
+from climreg.models.regression import contributions, estimation, predictand, prediction
 from climreg.models.regression.cells import FittedCells
 from climreg.models.regression.settings import FitSettings
 from climreg.models.regression.state import FitState
+from climreg.results.estimates.result import Estimates
 from climreg.results.kernel import Kernel
 from climreg.results.modelled import Modelled
-from climreg.results.significance import significant_cells
-from climreg.results.statistics import either_side, with_bounds
 
 
-class Fit(Modelled[FitSettings, FitState]):
+class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
     """A model fitted in every cell of y.
 
     Each estimator's class adds what it has besides. `LeastSquaresFit` has joint tests, the
@@ -45,26 +43,10 @@ class Fit(Modelled[FitSettings, FitState]):
     settings_type = FitSettings
     state_type = FitState
 
-    def __getitem__(self, term: str) -> xr.DataArray:
-        """Give one term's coefficient, with its units as an attribute, ready to plot."""
-        if term in self.dataset.data_vars and term not in self.terms:
-            return self.dataset[term]
-        return self._coefficient(self._term(term))
-
     @property
     def kind(self) -> str:
         """Every estimator's result is saved as a Fit. Its settings name the estimator."""
         return Fit.__name__
-
-    @property
-    def terms(self) -> list[str]:
-        """The names of the terms."""
-        return self.state.matrix.spec.names
-
-    @property
-    def slopes(self) -> list[str]:
-        """The names of the terms but the intercept, unless that stands alone."""
-        return [name for name in self.terms if name != INTERCEPT] or self.terms
 
     @property
     def holds_y(self) -> bool:
@@ -75,60 +57,6 @@ class Fit(Modelled[FitSettings, FitState]):
         """Give a loaded fit its predictand back. It is refused unless it gives the same fit."""
         state = replace(self.state, y=self._verified(y))
         return type(self)(self.dataset, state, self.origin)
-
-    def conf_int(
-        self,
-        level: float | None = None,
-        *,
-        method: str = "pointwise",
-        terms: str | Sequence[str] | None = None,
-    ) -> xr.DataArray:
-        """Give each coefficient's interval, along a dimension `bound` of "lower" and "upper".
-
-        Parameters
-        ----------
-        level
-            Defaults to the fit's own, 0.95 unless it was set.
-        method
-            "pointwise" covers each term alone. "bonferroni" covers all of `terms` at once, and
-            "scheffe" every combination of them.
-        terms
-            By default, all of them, the intercept included.
-        """
-        level = self._level(level)
-        check_choice("method", method, ["pointwise", "bonferroni", "scheffe"])
-        places = term_positions(self.state.matrix.spec, self.terms if terms is None else terms)
-        chosen = self.dataset[["coef", "stderr", "df"]].isel(term=places)
-        critical = self._critical_value(chosen["df"], level, method)
-        interval: xr.DataArray = chosen["coef"] + critical * self._interval_offsets(places)
-        interval.attrs = described(f"{100 * level:g}% {method} confidence interval", "")
-        return interval.transpose("term", "bound", ...).rename("conf_int")
-
-    def significant(
-        self,
-        term: str | None = None,
-        alpha: float | None = None,
-        *,
-        method: str = "fdr",
-        over: Over = None,
-    ) -> xr.DataArray:
-        """Mark the cells where a term differs from zero.
-
-        Parameters
-        ----------
-        term
-            Needed unless the model has a trend, or one term besides the intercept.
-        alpha
-            Defaults to the fit's own, 0.05 unless it was set.
-        method
-            "fdr" holds the expected share of false marks among all marks to `alpha`, over the
-            cells that have a p-value (Benjamini and Hochberg, 1995). "pointwise" tests each alone.
-        over
-            The dimensions that one set of tests spans. By default those of a map, so that each
-            member, model, season or level is judged on its own.
-        """
-        pvalue = self.dataset["pvalue"].sel(term=self._term(term)).drop_vars(["term", "units"])
-        return significant_cells(self, pvalue, alpha, method, over)
 
     def predict(
         self,
@@ -162,17 +90,77 @@ class Fit(Modelled[FitSettings, FitState]):
 
     def fitted(self) -> xr.DataArray:
         """Give the model's values, cycle included, in time order; NaN where a row was not used."""
-        return self._along_rows(None, "fitted")
+        return self._cells.dated(self._cells.along_rows(), "fitted")
 
     def residuals(self, y: Predictand | None = None) -> xr.DataArray:
         """Give y less the fitted values. A loaded field needs `y` again."""
-        return self._along_rows(self._observed(y), "residuals")
+        return self._cells.dated(self._cells.along_rows(self._observed(y)), "residuals")
+
+    def contributions(self) -> xr.DataArray:
+        """Give what each term adds to the fitted values, as (term, time, ...), in y's units.
+
+        Each is taken about its own mean, and "intercept" is the level that this leaves, so they
+        sum to `fitted()`. A category, a polynomial or the lags of one predictor are one term, and
+        so is any "cycle".
+        """
+        return contributions.contributions(self._cells)
+
+    def adjusted(
+        self, remove: str | Sequence[str] | None = None, *, y: Predictand | None = None
+    ) -> xr.DataArray:
+        """Give y less the `contributions` of some terms. Its mean stays as it was.
+
+        Parameters
+        ----------
+        remove
+            The terms to take out, which may include "trend" and "cycle". By default, every
+            predictor, which leaves the trend and the noise.
+        y
+            The predictand, which a loaded fit of a field does not hold.
+        """
+        return contributions.adjusted(self._cells, remove, self._verified(y))
+
+    def compare(self, other: "Fit", *, paired: bool | None = None) -> Comparison:
+        """Test whether the slopes of two fits differ: this one's less the `other`'s.
+
+        Two records of the same times share their weather, so the same model is fitted to their
+        difference. Fits of other periods, or on other values of the predictors, are separate
+        samples. One series may be compared with every cell of a field.
+
+        Parameters
+        ----------
+        paired
+            Overrules that choice. Samples with no time axis are separate unless it is True.
+        """
+        if not isinstance(other, Fit):
+            raise OptionError(
+                f"compare takes another fit, not a {type(other).__name__}. To test a value, use "
+                "test, as in test('trend = 0.2')."
+            )
+        return compare(self, other, paired=paired)
+
+    def ensemble(
+        self,
+        dim: Hashable | Sequence[Hashable] | None = None,
+        *,
+        observed: "Fit | float | None" = None,
+    ) -> Ensemble:
+        """Sum up the slopes of an ensemble's runs, and rank an observed one among them.
+
+        Runs that are absent, or that lack part of the period, are left out. Where one of the
+        dimensions is of models, each model counts once, however many runs it has.
+
+        Parameters
+        ----------
+        dim
+            The dimension of the runs, or several such as ["model", "run"]. By default, those that
+            are named for models and members.
+        observed
+            The same fit of the observations; or a number, for a fit with one slope.
+        """
+        return summarise_runs(self, dim, observed)
 
     # What follows is for estimators, which call or override it.
-
-    def tabulated(self) -> xr.Dataset:
-        """Give the statistics with each coefficient's interval."""
-        return with_bounds(self.dataset, self.conf_int())
 
     @classmethod
     def restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> "Fit":
@@ -182,12 +170,6 @@ class Fit(Modelled[FitSettings, FitState]):
         estimator: type[Fit] = family.result_type()
         return estimator(dataset, FitState.from_arrays(state, dataset))
 
-    def _saved_dataset(self) -> xr.Dataset:
-        if not self.status.ndim:
-            return self.dataset
-        marks = xr.Variable.concat([self.significant(term).variable for term in self.terms], "term")
-        return self.dataset.assign(significant=marks.astype(np.int8))
-
     @property
     def _cells(self) -> FittedCells:
         return FittedCells(self.dataset, self.state, self.settings.errors)
@@ -196,16 +178,8 @@ class Fit(Modelled[FitSettings, FitState]):
         """Give the estimator's kernel."""
         raise NotImplementedError
 
-    def _critical_value(self, df: xr.DataArray, level: float, method: str) -> xr.DataArray:
-        """Give the half-width, in standard errors, of the intervals of the terms along `df`."""
-        if method != "pointwise":
-            level = 1 - (1 - level) / df.sizes["term"]  # Bonferroni
-        critical: xr.DataArray = xr.apply_ufunc(t_critical, df, level, dask="parallelized")
-        return critical
-
-    def _interval_offsets(self, places: list[int]) -> xr.DataArray:
-        """Give how far some terms' bounds lie from the estimate, at a critical value of 1."""
-        return self.dataset["stderr"].isel(term=places) * either_side()
+    def _places(self, terms: str | Sequence[str]) -> list[int]:
+        return term_positions(self.state.matrix.spec, terms)
 
     def _refitted(self, y: Source, errors: str) -> xr.Dataset:
         """Give the statistics of the same design, for some y and some model of the errors."""
@@ -231,24 +205,3 @@ class Fit(Modelled[FitSettings, FitState]):
             errors = "gls" if self.settings.errors == "gls" else "classical"
             predictand.check_same(self.dataset, self._refitted(observed, errors).compute())
         return observed
-
-    def _term(self, term: str | None) -> str:
-        """Check the name of a term, or find the one that goes without saying."""
-        if term in self.terms:
-            return str(term)
-        if term is not None:
-            raise OptionError(f"The fit has no term {term!r}. Its terms are {listing(self.terms)}.")
-        if TREND in self.terms:
-            return TREND
-        if len(self.slopes) > 1:
-            raise OptionError(f"Name a term. Its terms are {listing(self.terms)}.")
-        return self.slopes[0]
-
-    def _along_rows(self, y: Source | None, name: str) -> xr.DataArray:
-        values = self._cells.along_rows(y)
-        coords: dict[Hashable, Any] = dict(self.status.coords)
-        labels = self.state.matrix.labels
-        if labels is not None:
-            coords[self.state.dim] = labels.rename(self.state.dim)
-        attrs = described(f"{name} of {self.settings.predictand}", self.settings.predictand_units)
-        return xr.DataArray(values.data, coords, values.dims, name, attrs)

@@ -1,14 +1,21 @@
 """What the commands do with a fit: `trend`, `regress` and `predict`."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
+import click
+
+from climreg.cli import values
 from climreg.cli.invocation import Invocation, computed
 from climreg.cli.predicting import Prediction, PredictionRequest
+from climreg.design.breaks import is_search
 from climreg.errors import OptionError
 from climreg.models.regression.call import regress
 from climreg.models.regression.extras import ExtraOptions
+from climreg.models.regression.follow_up import FollowUp
 from climreg.models.regression.result import Fit
+from climreg.show import text
 
 
 def run(
@@ -22,12 +29,39 @@ def run(
 ) -> None:
     """Run `trend` or `regress`."""
     extras = ExtraOptions.take(given)
+    follow_up = FollowUp.take(given)
+    _read_model_options(given)
+    follow_up.check(is_running=given["window"] is not None, has_extras=extras.asks_for_any)
+    if given.get("group") and extras.ellipse:
+        raise OptionError("--ellipse is for one season. Use --season in place of --group.")
+
     invocation = Invocation(source, given)
+    sources = invocation.sources
     y, x = invocation.predictand_and_predictors(formula, predictors)
-    control: dict[str, Any] = {"noise": invocation.sources.noise(noise)} if noise else {}
-    options = invocation.library_options([*x, *control]) | control
-    fit = computed(regress(y, x, lags=invocation.leads(lags), **options))
-    invocation.finish(fit, list(extras.of(fit)))
+    control: dict[str, Any] = {"noise": sources.noise(noise)} if noise else {}
+    others = follow_up.other_records(sources, formula)
+    options = invocation.library_options([*x, *control, *others]) | control
+    options["lags"] = invocation.leads(lags)
+    follow_up.check_files(invocation)
+
+    fit = computed(regress(y, x, **options))
+    shown = follow_up.result(fit, functools.partial(regress, y=y, x=x, **options), others)
+    found = list(extras.of(fit))
+    follow_up.write_series(fit, invocation)
+    invocation.finish(shown, found)
+    if shown is not fit and fit.notes:
+        click.echo(text.note_lines(fit.notes), err=True)
+
+
+def _read_model_options(given: dict[str, Any]) -> None:
+    """Turn the text of some options into what `regress` takes."""
+    if given.pop("jump_only"):
+        given["jump"] = "only"
+    if given["breaks"] is not None and not is_search(given["breaks"]):
+        given["breaks"] = values.names(given["breaks"])
+    if given["window"] != "all":
+        given["window"] = values.lag_scan(given["window"])
+    given["reference"] = values.pairs(given.get("reference", ()), "--reference") or None
 
 
 def prediction(fit: Fit, request: PredictionRequest) -> Prediction:

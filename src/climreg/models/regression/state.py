@@ -1,7 +1,7 @@
 """What a fit keeps of each cell, so that its methods need no y, even after it is loaded."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,8 @@ import xarray as xr
 
 from climreg.blocks.source import Source
 from climreg.core.arrays import Floats
+from climreg.core.searched.candidates import Candidates
+from climreg.design.columns import Columns
 from climreg.design.migration import upgraded_power
 from climreg.design.saving import USED_ROW
 from climreg.results.state import CYCLE_COLUMN, State
@@ -24,12 +26,18 @@ _CELL_ARRAYS = {
     "lag1": (),
     "covariance": ("climreg_column_pair",),
     "skew": ("climreg_term",),
+    "choices": ("climreg_searched_column",),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitState(State):
-    """A state whose `cells` tell each cell's rows, its cycle, and what its errors are like."""
+    """A state whose `cells` tell each cell's rows, its cycle, and what its errors are like.
+
+    `candidates` are those of the columns, by position, that each cell chose for itself.
+    """
+
+    candidates: Mapping[int, Candidates] = field(default_factory=dict)
 
     @classmethod
     def after_run(cls, state: State, values: Mapping[str, Any]) -> Self:
@@ -49,8 +57,16 @@ class FitState(State):
 
     def design_at(self, cell: Mapping[Hashable, int]) -> Floats:
         """Give one cell's design as (column, used row), with NaN at the rows that it lacks."""
-        present = self.isel(cell).present().to_numpy()
-        return np.where(present, self.matrix.at_cell(cell), np.nan)
+        own = self.isel(cell)
+        columns = self.matrix.at_cell(cell)
+        for place, (position, column) in enumerate(self.candidates.items()):
+            choice = own.cells["choices"].to_numpy()[[place]]
+            (columns[position],) = column.columns(np.nan_to_num(choice))
+        return np.where(own.present().to_numpy(), columns, np.nan)
+
+    def candidates_at(self, new: Columns, values: Floats) -> Mapping[int, Candidates]:
+        """Give the `candidates` at new rows, where the design has the `values` (column, row)."""
+        return {}
 
     def to_arrays(self, dataset: xr.Dataset) -> xr.Dataset:
         """Give the state as arrays, leaving out the rows of cells that all have every one."""

@@ -12,6 +12,7 @@ from climreg.design.pool import Pools
 from climreg.errors import check_choice
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.time.periods import Period
+from climreg.labelled.time.seasons import Groups
 from climreg.models.selection.candidates import term_coords
 from climreg.models.selection.method import METHODS, Method
 from climreg.models.selection.planning import plan_search, recorded_method
@@ -46,6 +47,7 @@ def select(
     f_leave: float | None = None,
     time_limit: float | None = None,
     seed: int = 0,
+    group: Groups | None = None,  # `recorded` acts on it
     dim: Hashable | None = None,
     trend: bool = False,
     cycle: bool | Literal["auto"] = "auto",

@@ -1,5 +1,7 @@
 """The report of a selection."""
 
+import functools
+
 import numpy as np
 import xarray as xr
 
@@ -14,7 +16,6 @@ from climreg.results.report import methods
 from climreg.results.report.findings import MOST_DESCRIBED
 from climreg.results.report.sections import MAP_CAPTION, Sections, independence_check
 from climreg.show import text
-from climreg.show.charts.canvas import Canvas
 
 POOL_CAPTION = "The coefficient of each cell of the predictor field."
 _CAPTIONS = {
@@ -42,9 +43,9 @@ def sections(choice: Selection) -> Sections:
     for kind, caption in _CAPTIONS.items():
         report.add_figure(choice, kind, caption)
     if shares is not None:
-        canvas = Canvas()
-        draw_stability(choice, shares, canvas)
-        report.figures.append((canvas.figure, _STABILITY_CAPTION))
+        report.figures.append(
+            (functools.partial(draw_stability, choice, shares), _STABILITY_CAPTION)
+        )
     return report
 
 

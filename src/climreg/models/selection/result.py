@@ -31,7 +31,7 @@ from climreg.results.kernel import Arrays
 from climreg.results.modelled import Modelled
 from climreg.results.options import check_count
 from climreg.results.result import Result
-from climreg.results.statistics import Statistic
+from climreg.results.statistics import Statistic, of_term
 
 # A selection is quick with up to so many values of candidates, and an exact search this short.
 _QUICK_VALUES = 30_000
@@ -61,7 +61,7 @@ class Selection(Modelled[SelectionSettings, SelectionState]):
     def __getitem__(self, term: str) -> xr.DataArray:
         """Give one term's coefficient, with its units as an attribute."""
         if term in self.terms:
-            return self._coefficient(term)
+            return of_term(self.dataset["coef"], term, self.settings.predictand)
         if term in self.dataset:
             return self.dataset[term]
         raise OptionError(

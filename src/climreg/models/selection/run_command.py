@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from climreg.cli.invocation import Invocation, computed
+from climreg.cli.invocation import Invocation, computed, extras_of
 from climreg.cli.outputs import Extra
 from climreg.cli.predicting import Prediction, PredictionRequest
 from climreg.models.selection.call import select
@@ -20,12 +20,12 @@ def run(*, path: bool, n_best: int | None, stability: bool, **given: Any) -> Non
     """Run `select`."""
     invocation, arguments = open_candidates(**given)
     choice = computed(select(**arguments))
-    extras = []
-    if path or n_best:
-        extras.append(_path(choice, n_best or 1))
-    if stability:
-        extras.append(_stability(choice))
-    invocation.finish(choice, extras)
+
+    def extras(one: Selection) -> list[Extra]:
+        found = [_path(one, n_best or 1)] if path or n_best else []
+        return [*found, _stability(one)] if stability else found
+
+    invocation.finish(choice, extras_of(choice, extras))
 
 
 def prediction(choice: Selection, request: PredictionRequest) -> Prediction:

@@ -30,6 +30,6 @@ def _check_is_a_line(problem: Problem) -> None:
     is_plain = options.weights is None and options.errors in ("auto", "serial", "classical")
     if not (is_line and is_plain):
         raise OptionError(
-            "method='sen' fits a trend and an intercept only, with no weights, and with serial or "
-            "classical errors. Use least squares for anything else."
+            "method='sen' fits a trend and an intercept only, with no weights or breaks, and with "
+            "serial or classical errors. Use least squares for anything else."
         )

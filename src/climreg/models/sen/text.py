@@ -1,7 +1,8 @@
 """The summary of a Theil-Sen trend."""
 
-from climreg.models.regression.text import heading, tables
+from climreg.models.regression.text import heading
 from climreg.models.sen.result import SenFit
+from climreg.results.estimates.text import tables
 from climreg.show import text
 
 

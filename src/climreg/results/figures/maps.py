@@ -100,6 +100,9 @@ def draw_maps(layers: Sequence[Layer], options: FigureOptions, *, out_of: int = 
     ]
     if out_of > len(shown):
         shown[0] = replace(shown[0], title=f"{shown[0].title} ({len(shown)} of {out_of} maps)")
+    if options.gathered is not None:
+        options.gathered.extend(shown)
+        return
     maps.draw(options.canvas, shown, coastlines=options.coastlines)
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 
 from climreg.errors import OptionError, listing
 from climreg.show.charts.canvas import Canvas
+from climreg.show.charts.maps import Layer
 
 _MOST_PANELS = 6
 
@@ -16,7 +17,8 @@ _MOST_PANELS = 6
 class FigureOptions:
     """The canvas to draw on, and the options that `climreg.plot` describes.
 
-    `status` is the result's, by which maps blank the cells that do not count.
+    `status` is the result's, by which maps blank the cells that do not count. Where `gathered` is
+    a list, maps are added to it and not drawn, so that the caller can set several side by side.
     """
 
     canvas: Canvas
@@ -29,6 +31,7 @@ class FigureOptions:
     vmax: float | None = None
     y: Any = None
     status: xr.DataArray | None = None
+    gathered: list[Layer] | None = None
 
     @property
     def most_panels(self) -> int:

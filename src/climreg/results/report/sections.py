@@ -1,5 +1,6 @@
 """What a family adds to a summary to make a report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +30,7 @@ class Sections:
     checks
         What is known of the assumptions. If None, the summary's own facts are the checks.
     figures
-        Each with its caption.
+        For each, what draws it on a canvas, and its caption. They are drawn with the page.
     tables
         Any beyond the summary's.
     """
@@ -37,19 +38,29 @@ class Sections:
     findings: list[str]
     methods: str
     checks: text.Text | None
-    figures: list[tuple[Figure, str]] = field(default_factory=list)
+    figures: list[tuple[Callable[[Canvas], None], str]] = field(default_factory=list)
     tables: list[text.SummaryPart] = field(default_factory=list)
 
     def add_figure(self, result: plot.Drawable, kind: str, caption: str, **options: Any) -> None:
-        """Add a figure with these `FigureOptions`, if the result has it and has values to show."""
-        if kind not in plot.figures_of(result):
-            return
-        canvas = Canvas()
-        try:
+        """Add a figure with these `FigureOptions`, if the result has it."""
+
+        def draw(canvas: Canvas) -> None:
             plot.draw(result, kind, FigureOptions(canvas=canvas, **options))
-        except ClimregError:  # as for a series that has no fit; the flags say why
-            return
-        self.figures.append((canvas.figure, caption))
+
+        if kind in plot.figures_of(result):
+            self.figures.append((draw, caption))
+
+    def drawn_figures(self) -> list[tuple[Figure, str]]:
+        """Draw the figures that have values to show, and give each with its caption."""
+        drawn = []
+        for draw, caption in self.figures:
+            canvas = Canvas()
+            try:
+                draw(canvas)
+            except ClimregError:  # as for a series that has no fit; the flags say why
+                continue
+            drawn.append((canvas.figure, caption))
+        return drawn
 
 
 def independence_check(settings: Settings) -> str:

@@ -67,7 +67,7 @@ def report(
             sections = table.provided(result, "report", "sections")(result)
         else:
             sections = with_forecast(result, forecast)
-    page = _page(result, sections, title)
+        page = _page(result, sections, title)
     with replacing(target) as draft:
         draft.write_text(render(page, result.settings.source), "utf-8")
     return target
@@ -93,7 +93,7 @@ def _page(result: Result[Any], sections: Sections, title: str | None) -> Page:
     return Page(
         title=title or heading.rows[0][0],
         findings=sections.findings,
-        figures=sections.figures,
+        figures=sections.drawn_figures(),
         tables=tables + sections.tables,
         checks=checks,
         data=data,

@@ -77,6 +77,7 @@ class Canvas:
                 raise OptionError("ax= takes matplotlib axes: one, or one for each panel.")
         self._managed = managed
         self._panel_width = WIDTH
+        self.n_panels = 0
         # `panels` sets these.
         self.figure: Figure
         self.first: Axes
@@ -99,6 +100,7 @@ class Canvas:
 
         `sharing` is passed to `Figure.subplots`. The caller's own axes are used as they are.
         """
+        self.n_panels = count
         if self._given is not None:
             if len(self._given) < count:
                 raise OptionError(

@@ -1,6 +1,6 @@
-"""Estimates with their intervals."""
+"""Estimates, with their intervals or their spread."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from climreg.core.arrays import AnyArray, Floats
 from climreg.show.charts.canvas import (
     BLUE,
     INK,
+    SKY,
     VERMILION,
     Canvas,
+    LegendEntry,
     name_rows,
     quantity,
     zero_line,
@@ -117,3 +119,24 @@ def ellipse(
     ax.xaxis.set_major_locator(MaxNLocator(5))
     canvas.label(ax, title, *labels)
     canvas.legend(ax, [(point, "estimate"), (region, "joint region"), (interval, "each alone")])
+
+
+def histogram(
+    canvas: Canvas,
+    title: str,
+    label: str,
+    values: Floats,
+    weights: Floats,
+    marks: Mapping[str, float],
+) -> None:
+    """Draw the shares of an ensemble's `weights` along its `values`, and up to two named marks."""
+    (ax,) = canvas.panels(1, 3.6)
+    n_bins = int(np.clip(1.5 * np.sqrt(len(values)), 3, 30))
+    ax.hist(values, n_bins, weights=100 * weights / weights.sum(), color=SKY, edgecolor="white")
+    ticks = ax.plot(values, np.zeros(len(values)), "|", color=INK, markersize=9, clip_on=False)
+    entries: list[LegendEntry] = [(ticks[0], "a run")]
+    for (name, value), colour in zip(marks.items(), (BLUE, VERMILION), strict=False):
+        if np.isfinite(value):
+            entries.append((ax.axvline(value, color=colour, linewidth=2), f"{name}, {value:.3g}"))
+    canvas.label(ax, title, label, "share of the ensemble (%)")
+    canvas.legend(ax, entries)

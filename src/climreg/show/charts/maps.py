@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,13 @@ def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) ->
             if coastlines:
                 geography.draw_coast(ax, where)
         _colour_bar(canvas, ax, drawn, layer, scale, columns)
+
+
+def on_one_scale(layers: Sequence[Layer]) -> list[Layer]:
+    """Give some layers the scale that suits all their values together."""
+    values = np.concatenate([layer.values.to_numpy().ravel() for layer in layers])
+    scale = _scale_for(layers[0], values)
+    return [replace(layer, scale=layer.scale or scale) for layer in layers]
 
 
 def _n_columns(n_panels: int, aspect: float) -> int:

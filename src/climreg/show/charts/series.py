@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator
 
 from climreg.core.arrays import AnyArray, Floats
@@ -15,6 +15,7 @@ from climreg.show.charts.canvas import (
     BLUE,
     GREY,
     INK,
+    ORANGE,
     PALETTE,
     VERMILION,
     Canvas,
@@ -32,6 +33,7 @@ _MARKERS = "osD^vP"
 _MOST_WITH_VALUES = 9
 _MOST_WITH_DOTS = 40
 _MOST_NAMES = 25
+_DAYS_IN_YEAR = 365.2425
 # Ticks fall on multiples of these, times a power of ten.
 _ROUND_STEPS = [1, 2, 5, 10]
 
@@ -97,6 +99,28 @@ def lines_and_bands(
     canvas.legend(ax, entries)
 
 
+def mark_times(
+    canvas: Canvas,
+    times: Floats,
+    bounds: tuple[Floats, Floats],
+    labels: Sequence[str],
+    meaning: str,
+) -> None:
+    """Mark some years on a series that has been drawn, each with a label and in a band."""
+    ax = canvas.first
+    # A record of under five years is drawn against dates.
+    x = np.array([times, *bounds])
+    if ax.xaxis.have_units():
+        x = date2num(np.datetime64("1970")) + (x - 1970) * _DAYS_IN_YEAR
+    for time, lower, upper, label in zip(*x, labels, strict=True):
+        ax.axvline(time, color=VERMILION, linewidth=1)
+        if np.isfinite(lower):
+            ax.axvspan(lower, upper, color=ORANGE, alpha=0.15, linewidth=0, zorder=0)
+        style: dict[str, Any] = {"rotation": 90, "ha": "right", "va": "top", "fontsize": 9}
+        ax.text(time, 0.98, label, color=VERMILION, transform=ax.get_xaxis_transform(), **style)
+    ax.set_xlabel(f"{ax.get_xlabel()}. {meaning}")
+
+
 def _observations(ax: Axes, x: Axis, observed: Floats) -> Any:
     style: dict[str, Any]
     if len(x.values) <= _MANY:
@@ -117,6 +141,24 @@ def _band(ax: Axes, x: Axis, lower: Floats, upper: Floats, alpha: float) -> Any:
     return ax.fill_between(
         x.values, lower, upper, color=BLUE, alpha=alpha, linewidth=0, rasterized=many
     )
+
+
+def scatter_in_time(
+    canvas: Canvas, title: str, x: Axis, label: str, observed: Floats, curve: Floats, time: Axis
+) -> None:
+    """Draw observations against x, coloured by any `time` that they have, and a curve."""
+    (ax,) = canvas.panels(1, 4.6, width=5.8)
+    many = len(observed) > _MANY
+    style: dict[str, Any] = {"s": 7 if many else 22, "linewidths": 0, "rasterized": many}
+    if time.joined and not time.is_dated:
+        points = ax.scatter(x.values, observed, c=time.values, cmap="viridis", **style)
+        ticks = MaxNLocator(6, integer=True, steps=_ROUND_STEPS)
+        canvas.figure.colorbar(points, ax=ax, label=short(time.label), ticks=ticks, shrink=0.8)
+    else:
+        ax.scatter(x.values, observed, color=BLUE, **style)
+    order = np.argsort(x.values)
+    ax.plot(x.values[order], curve[order], color=VERMILION, linewidth=1.6)
+    canvas.label(ax, title, x.label, label)
 
 
 def contributions(

@@ -1,0 +1,1 @@
+"""Whether the slopes of two fits differ. `Fit.compare` leads here."""

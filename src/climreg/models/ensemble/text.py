@@ -1,0 +1,128 @@
+"""The summary of an ensemble."""
+
+import numpy as np
+import xarray as xr
+
+from climreg.design.spec import TREND
+from climreg.models.ensemble.result import HIGH_AGREEMENT, Ensemble
+from climreg.results import area
+from climreg.results import summary as shared
+from climreg.results.estimates.text import LISTED_CELLS
+from climreg.results.report.findings import MOST_DESCRIBED, amount, over_period
+from climreg.show import text
+
+
+def summary(ensemble: Ensemble) -> text.Text:
+    """Give the mean, the spread and the agreement of each slope, and the place of the observed."""
+    settings = ensemble.settings
+    facts: shared.Facts = {
+        "Data": settings.period and f"{settings.period}, {settings.time_step}",
+        "Prepared": settings.prepared,
+        "Runs": _runs_fact(ensemble),
+        "Observed": settings.observed_name,
+    }
+    facts |= shared.cell_facts(ensemble, n_fitted=int(np.count_nonzero(ensemble.dataset["n_runs"])))
+    heading = text.heading(f"Ensemble of fits of {shared.predictand(settings)}", facts.items())
+    table = ensemble.tabulated()
+    tables = []
+    if not ensemble.cell_dims:
+        names = shared.term_columns(table)
+        tables.append(text.table(names | _columns(table), left=len(names)))
+    elif len(ensemble.cell_dims) == 1 and ensemble.status.size <= LISTED_CELLS:
+        labels = list(table[ensemble.cell_dims[0]].to_numpy())
+        for term in ensemble.terms:
+            columns = {f"{term} at": labels, "runs": list(table["n_runs"].to_numpy())}
+            tables.append(text.table(columns | _columns(table.sel(term=term))))
+    return text.blocks(heading, *findings(ensemble), *tables)
+
+
+def findings(ensemble: Ensemble) -> list[str]:
+    """Describe each slope in plain words."""
+    describe = _of_map if ensemble.status.size > 1 else _of_series
+    return [describe(ensemble, term) for term in ensemble.terms[:MOST_DESCRIBED]]
+
+
+def _runs_fact(ensemble: Ensemble) -> str:
+    settings = ensemble.settings
+
+    def count(name: str, noun: str) -> str:
+        counts = ensemble.dataset[name].to_numpy()
+        most = int(counts.max())
+        fewest = int(counts.min(where=counts > 0, initial=most))
+        return ("" if fewest == most else f"{fewest:,} to ") + text.counted(most, noun)
+
+    if not settings.by_model:
+        return f"{count('n_runs', 'run')}, along {settings.run_dims}"
+    return (
+        f"{count('n_runs', 'run')} of {count('n_models', 'model')}, along {settings.run_dims}. "
+        "Each model counts once."
+    )
+
+
+def _columns(table: xr.Dataset) -> dict[str, list[str]]:
+    columns = {name: list(map(text.number, table[name].to_numpy())) for name in ("mean", "spread")}
+    columns["agree in sign"] = list(map(text.percent, table["agreement"].to_numpy()))
+    if "observed" in table:
+        columns["observed"] = list(map(text.number, table["observed"].to_numpy()))
+        columns["rank"] = list(map(text.number, table["rank"].to_numpy()))
+        columns["below it"] = list(map(text.percent, table["percentile"].to_numpy() / 100))
+    return columns
+
+
+def _subject(ensemble: Ensemble, term: str) -> str:
+    name = ensemble.settings.predictand
+    subject = f"trend of {name}" if term == TREND else f"coefficient of {name} on {term}"
+    return f"The ensemble's mean {subject}{over_period(ensemble.settings)}"
+
+
+def _of_series(ensemble: Ensemble, term: str) -> str:
+    found = ensemble.tabulated().squeeze(ensemble.cell_dims).sel(term=term)
+    if found["mean"].isnull():
+        return f"No run has an estimate of {term}."
+    units = found["units"].item()
+    sentence = (
+        f"{_subject(ensemble, term)} is {amount(float(found['mean']), units)}, with a spread of "
+        f"{text.number(float(found['spread']), 3)}, and {float(found['agreement']):.0%} agree in "
+        "sign."
+    )
+    if "observed" not in found or found["observed"].isnull():
+        return sentence
+    sentence += (
+        f" The observed {text.number(float(found['observed']), 3)} lies above "
+        f"{int(found['rank']) - 1:,} of the {text.counted(int(found['n_runs']), 'run')}"
+    )
+    if ensemble.settings.by_model:
+        sentence += f", or {float(found['percentile']):.1f}% of the ensemble with each model once"
+    return f"{sentence}."
+
+
+def _of_map(ensemble: Ensemble, term: str) -> str:
+    found = ensemble.tabulated().sel(term=term)
+    weights = area.cell_weights(ensemble.status)
+
+    def mean_of(values: xr.DataArray, known: xr.DataArray) -> float:
+        return float(
+            np.average(
+                values.to_numpy()[known.to_numpy()], weights=weights.values[known.to_numpy()]
+            )
+        )
+
+    has_mean = found["mean"].notnull()
+    if not has_mean.any():
+        return f"No run has an estimate of {term}."
+    sentence = (
+        f"{_subject(ensemble, term)} averages "
+        f"{amount(mean_of(found['mean'], has_mean), found['units'].item())} over the "
+        f"{weights.whole}. In {text.percent(mean_of(ensemble.agrees(term), has_mean))} of the "
+        f"{weights.whole}, at least {HIGH_AGREEMENT:.0%} of the ensemble agree in sign."
+    )
+    if "rank" not in found or found["rank"].isnull().all():
+        return sentence
+    is_ranked = found["rank"].notnull()
+    is_outside = (found["rank"] == 1) | (found["rank"] > found["n_runs"])
+    by_chance = mean_of(2 / (found["n_runs"] + 1), is_ranked)
+    return (
+        f"{sentence} The observed value lies outside all runs in "
+        f"{text.percent(mean_of(is_outside, is_ranked))}, where one more run would in about "
+        f"{text.percent(by_chance)}."
+    )

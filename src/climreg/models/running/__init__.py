@@ -1,0 +1,1 @@
+"""The same regression in every window of a record: running trends."""

@@ -1,0 +1,1 @@
+"""Results that estimate and test some terms in every cell: their methods, tables and figures."""
