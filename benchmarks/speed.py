@@ -6,6 +6,7 @@ Usage: python benchmarks/speed.py [GROUP ...], on a machine with nothing else to
 import sys
 import warnings
 
+import changes
 import correlation
 import default_test
 import figures
@@ -22,6 +23,7 @@ GROUPS = {
     "default": default_test.races,
     "tables": regression.tables,
     "correlation": correlation.maps,
+    "changes": changes.races,
     "searches": selection.searches,
     "lassos": selection.lassos,
     "hindcasts": hindcasts.races,

@@ -5,11 +5,12 @@ import inspect
 import json
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import dask
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -26,43 +27,76 @@ YEARS = np.arange(1971, 2011)
 CELLS = [{"lat": 3, "lon": 4}, *({"lat": 1, "lon": lon} for lon in range(4))]
 
 
+# A value of each option that turns to a family, as the library and as the command take it.
+OPTIONS = {
+    "breaks": ({"breaks": "best"}, ["--breaks=best"]),
+    "best_lags": (
+        {"best_lags": True, "lags": {"nino": range(4)}},
+        ["--best-lags", "--lag=nino=0:3"],
+    ),
+    "window": ({"window": 25}, ["--window=25"]),
+    "group": ({"group": ["DJF", "JJA"]}, ["--group=DJF,JJA"]),
+}
+
+
+def with_members(y):
+    return xr.concat([y, y.roll(year=1), y.roll(year=2)], "member")
+
+
+def by_month(y):
+    """Give each year's value to all its months."""
+    months = pd.date_range(str(YEARS[0]), periods=12 * len(YEARS), freq="MS")
+    return y.isel(year=np.arange(len(months)) // 12).assign_coords(year=months).rename(year="time")
+
+
 class Case(NamedTuple):
     """A way to a family's result: a verb with options, and perhaps a method of what that gives."""
 
     family: table.Family
     verb: Callable
     options: dict
+    words: Sequence[str] = ()
     method: str | None = None
 
     def __str__(self):
-        return "-".join(filter(None, [self.verb.__name__, *self.options.values(), self.method]))
+        return "-".join(filter(None, [self.verb.__name__, *self.words[:1], self.method]))
 
     @property
     def takes_x(self):
         return "x" in inspect.signature(self.verb).parameters
 
+    def suited(self, y):
+        """Give y the months or the members that this case needs."""
+        if "group" in self.options and "year" in y.dims:
+            return by_month(y)
+        return with_members(y) if self.method == "ensemble" and "member" not in y.dims else y
+
     def __call__(self, y, x=None):
-        data = [y, predictors() if x is None else x] if self.takes_x else [y]
-        result = self.verb(*data, **self.options)
+        others = [predictors() if x is None else x] if self.takes_x else []
+        result = self.verb(self.suited(y), *others, **self.options)
+        if self.method == "compare":
+            return result.compare(self.verb(y.roll(year=1), *others, **self.options))
         return getattr(result, self.method)() if self.method else result
 
 
 def cases():
-    """Reach each family by its verbs, as an estimator of a trend, or from another's result."""
+    """Reach each family by its verbs, by an option of a regression, or from another's result."""
     direct = []
     for family in FAMILIES:
         direct += [Case(family, family.find("call", verb), {}) for verb in family.verbs]
         if family.estimator:
-            direct.append(Case(family, cr.trend, {"method": family.estimator}))
-    derived = [
-        case._replace(family=family, method=name)
+            words = [f"--method={family.estimator}"]
+            direct.append(Case(family, cr.trend, {"method": family.estimator}, words))
+        direct += [Case(family, cr.regress, *OPTIONS[option]) for option in family.options]
+    derived = {
+        name: case._replace(family=family, method=name)
         for family in FAMILIES
-        if not family.verbs and not family.estimator
-        for case in direct
+        if not (family.verbs or family.estimator or family.options)
+        for case in reversed(direct)
         for name, method in inspect.getmembers(case.family.result_type(), inspect.isfunction)
         if typing.get_type_hints(method).get("return") is family.result_type()
-    ]
-    return direct + derived
+    }
+    return direct + list(derived.values())
 
 
 @functools.cache
@@ -130,7 +164,7 @@ def test_the_result_is_the_familys_and_public(case):
     assert isinstance(result, cr.Result)
     assert result.cell_dims == ["lat", "lon"]
     assert result.origin.call.startswith(f"cr.{case.verb.__name__}(y")
-    assert case.method or any("1 value far outside" in note for note in result.notes)
+    assert case.method or any(re.search("values? far outside", note) for note in result.notes)
 
 
 def assert_is_that_cell(alone, together, cell):
@@ -143,7 +177,8 @@ def assert_is_that_cell(alone, together, cell):
 def test_a_cell_alone_equals_that_cell_in_a_field(case):
     band = field().isel(lat=slice(4), lon=slice(5))
     own_x = predictors().broadcast_like(band).copy(deep=True)
-    together = case(band, own_x)
+    # Only the lags of a series can be searched.
+    together = case(band, None if "best_lags" in case.options else own_x)
 
     for cell in CELLS:
         assert_is_that_cell(case(field().isel(cell)), together, cell)
@@ -172,7 +207,7 @@ def test_lazy_equals_eager_notes_included(case):
 
 @every_case
 def test_streamed_equals_eager_notes_included(case, tmp_path, monkeypatch):
-    field().to_netcdf(tmp_path / "tas.nc")
+    case.suited(field()).to_netcdf(tmp_path / "tas.nc")
     monkeypatch.setenv("CLIMREG_MEMORY", "1MB")
     y = cr.read(tmp_path / "tas.nc")
     assert stream.is_streamed(Source(y.variable))
@@ -221,9 +256,11 @@ def test_every_figure_that_it_offers_draws(case, shape):
         try:
             figure = cr.plot(result, kind, coastlines=False)
         except cr.OptionError as error:
-            if shape == "series" or "shows one series" not in str(error):
+            if not re.search("shows one series|several panels for one", str(error)):
                 raise
-            figure = cr.plot(result, kind, sel={"lat": -55, "lon": 48})
+            cell = {"lat": -55, "lon": 48} if shape == "field" else {}
+            group = {"season": "DJF"} if "group" in case.options else {}
+            figure = cr.plot(result, kind, sel=cell | group)
         assert any(ax.has_data() for ax in figure.axes), kind
 
 
@@ -239,10 +276,10 @@ def test_its_report_builds(case, shape, tmp_path):
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.method], ids=str)
 def test_its_command_gives_the_librarys_numbers(case, command, tmp_path):
-    field().to_netcdf(tmp_path / "tas.nc")
+    case.suited(field()).to_netcdf(tmp_path / "tas.nc")
     predictors().to_netcdf(tmp_path / "x.nc")
     words = [case.verb.__name__, "tas.nc", "-o", "result.nc"]
-    words += [f"--{name}={value}" for name, value in case.options.items()]
+    words += case.words
     if case.takes_x:
         words += [f"-xx.nc:{name}" for name in predictors()]
 

@@ -109,7 +109,7 @@ def concatenated(parts: Sequence[xr.Variable], dim: Hashable) -> xr.Variable:
 
 
 class Member(NamedTuple):
-    """One part of a stack. `rows` gives its row for each of the stack's, or -1 where it has none."""
+    """One part of a stack. `rows` gives its row for each of the stack's, or else -1."""
 
     variable: xr.Variable
     rows: Integers

@@ -63,7 +63,8 @@ def lowpass(
 
     The filter is a smoothing spline. It halves a wave whose period is `years`, keeps 94% of one
     twice as long, and 6% of one half as long. It reaches both ends of the record, where it is less
-    certain, and leaves a straight line as it is. A gap stays one. See "Low-pass" in docs/methods.md.
+    certain, and leaves a straight line as it is. A gap stays one. See "Low-pass" in
+    docs/methods.md.
 
     Parameters
     ----------

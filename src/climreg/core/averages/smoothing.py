@@ -10,7 +10,7 @@ from climreg.core.arrays import Floats
 
 _DEGREE = 3
 # With so many knots in the cut-off period, the curve is that of a knot at every value.
-_KNOTS_IN_PERIOD = 10
+_KNOTS_IN_PERIOD = 14
 
 
 class SmoothingSpline:

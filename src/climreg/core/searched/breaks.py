@@ -148,8 +148,9 @@ class Scan:
 
 
 def search_of(design: Design, candidates: Mapping[int, Candidates]) -> Search:
-    """Measure the search for one break, whose columns are `candidates`, on all rows."""
-    return _scan_of(shared_factor(without(design, candidates)), candidates).search()
+    """Measure the search for one break, on all rows and without predictors, which matter little."""
+    predictors = set(range(design.n_base, len(design.columns))) - set(design.timed)
+    return _scan_of(shared_factor(without(design, {*candidates, *predictors})), candidates).search()
 
 
 def best_times(

@@ -58,4 +58,8 @@ def with_choices(design: Design, candidates: Mapping[int, Candidates], choices: 
     """Put each cell's choices in the places of the searched columns."""
     if not candidates:
         return design
-    return replace(design, fields={**design.fields, **chosen_fields(candidates, choices)})
+    # A field's place among the shared columns holds zeros.
+    columns = design.columns.copy()
+    columns[list(candidates)] = 0
+    fields = {**design.fields, **chosen_fields(candidates, choices)}
+    return replace(design, columns=columns, fields=fields)

@@ -51,6 +51,23 @@ def search_of(design: Design, candidates: Mapping[int, Candidates], position: in
     return Search(len(angles), float(angles.mean()))
 
 
+def overlaps(design: Design, candidates: Mapping[int, Candidates], position: int) -> Floats:
+    """Give the share (term, candidate) by which each lag of a column adds to a term's variance.
+
+    It is zero for the terms that are searched, or are fields.
+    """
+    factor = shared_factor(without(design, candidates))
+    lagged = candidates[position].values
+    (estimator,) = factor.estimator
+    coef = estimator @ factor.basis[0] @ (lagged * factor.root_weights).T
+    variances = np.square(estimator).sum(axis=1, keepdims=True)
+    squares = np.square(left_of(lagged[None], factor)[0]).sum(axis=1)
+    shares = np.zeros((len(design.columns), len(lagged)))
+    fixed = [column for column in range(len(shares)) if column not in {*candidates, *design.fields}]
+    shares[fixed] = coef**2 / np.maximum(variances * squares, TINY)
+    return shares[design.n_cycle :]
+
+
 def _unit_columns(lagged: Floats, factor: Factor) -> Floats:
     """Give what the fixed terms leave of `lagged` (candidate, row), as (design, candidate, row)."""
     columns = lagged[:, factor.batch.rows].swapaxes(0, 1)

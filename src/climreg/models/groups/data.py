@@ -99,9 +99,8 @@ class Grouping:
             rows = np.flatnonzero(axis.dates.month == months[0])
             if len(rows) > 1 and (np.diff(rows) == 12).all():
                 month = data.isel({samples.dim: slice(rows[0], rows[-1] + 1, 12)})
-                month = month.assign_attrs(
-                    climreg_steps=with_step(data, f"{season_name(months)} mean")
-                )
+                steps = with_step(data, f"{season_name(months)} mean")
+                month = month.assign_attrs(climreg_steps=steps, season_months=months)
                 return _by_year(month, samples.dim, axis.dates.year[rows])
         if data.dtype.kind in "OUST" and samples.array.ndim == 1 and len(months) > 1:
             raise ClimregError(

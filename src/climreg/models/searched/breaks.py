@@ -25,6 +25,9 @@ from climreg.results.prepared import Prepared
 from climreg.results.problem import Problem
 from climreg.results.statistics import Statistic
 
+# Each further bend divides the level at which all must be significant by this. It is empirical.
+_STRICTER = 10
+
 
 def best_break(problem: Problem, options: EstimatorOptions) -> SearchedFit:
     """Fit the one break that leaves the least sum of squares in each cell."""
@@ -58,8 +61,10 @@ def several_bends(problem: Problem, options: EstimatorOptions) -> SearchedFit:
         if np.isnan(times).any():
             continue
         fit = _with_bends(straight, options, times.tolist(), one_bend)
-        # Each further bend has more noise to choose from, and must pass a stricter test.
-        if (fit.dataset["break_pvalue"] <= problem.options.alpha / n_bends).all():
+        # Several bends take up so much slow noise that what is left understates it.
+        if (
+            fit.dataset["break_pvalue"] <= problem.options.alpha / _STRICTER ** (n_bends - 1)
+        ).all():
             return fit
     return _with_bends(straight, options, [], one_bend)
 
@@ -86,7 +91,7 @@ def _searches(matrix: DesignMatrix, search: Search) -> dict[int, Search]:
 
 
 def _bend_times(one_bend: Timing, work: Work) -> Arrays:
-    """Give the `times` (number of bends, bend, cell) of one series, with NaN where there is none."""
+    """Give the `times` (number of bends, bend, cell) of one series, or NaN for none."""
     ((position, column),) = one_bend.candidates.items()
     times = np.full((MOST_BENDS, MOST_BENDS, 1), np.nan)
     for found in best_bends(work.y, without(work.design, [position]), column.values[0]):

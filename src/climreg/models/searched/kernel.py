@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from climreg.core.arrays import AnyArray, Floats
+from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.design import Design
 from climreg.core.linear.fitted import Fitted
 from climreg.core.linear.hypotheses import Hypothesis, joint_tests
@@ -16,10 +16,13 @@ from climreg.core.searched.candidates import Candidates, with_choices
 from climreg.core.searched.pvalues import Search
 from climreg.core.significance import t_critical
 from climreg.core.status import Status, has_flag, is_fitted
+from climreg.core.student import t_pvalue
 from climreg.results.kernel import Arrays, Kernel, Work
 from climreg.results.shared_trend import DETRENDED
 
 _PVALUES = ("pvalue", "pvalue_classical", DETRENDED)
+# A lag whose searched p is no more than this was not chosen from noise.
+_PLAINLY_REAL = 0.001
 
 
 class Timing(NamedTuple):
@@ -74,6 +77,7 @@ def fit_best_lags(
     candidates: Mapping[int, Candidates],
     searches: Mapping[int, Search],
     steps: Sequence[Sequence[float]],
+    overlaps: Mapping[int, Floats],
     work: Work,
 ) -> Arrays:
     """Give the fit and its `lags` (term, cell). `steps` lists the lags that each term may have."""
@@ -83,6 +87,7 @@ def fit_best_lags(
     chosen = np.array([np.take(own, at) for own, at in zip(steps, places, strict=True)], np.float64)
     is_known = _has_a_choice(values) & ~np.isnan(values["coef"])
     _allow_for(searches, values)
+    _widen_fixed_terms(overlaps, places, values)
     return values | {"lags": np.where(is_known, chosen, np.nan)}
 
 
@@ -123,6 +128,28 @@ def _allow_for(searches: Mapping[int, Search], values: dict[str, AnyArray]) -> N
     for name in values.keys() & _PVALUES:
         for term, search in searches.items():
             values[name][term] = search.pvalue(values[name][term])
+
+
+def _widen_fixed_terms(
+    overlaps: Mapping[int, Floats], places: Integers, values: dict[str, AnyArray]
+) -> None:
+    """Charge the other terms for lags that may have been chosen from noise.
+
+    Such a lag's error is as large as its whole estimate, and a term that overlaps it shares that
+    error. `overlaps` (term, candidate) are by searched term, and `places` (term, cell) are chosen.
+    """
+    if_known = np.ones(places.shape)
+    if_chosen = np.ones(places.shape)
+    for term, shares in overlaps.items():
+        share = shares[:, places[term]]
+        may_be_noise = values["pvalue"][term] > _PLAINLY_REAL
+        if_known += share
+        if_chosen += share * np.where(may_be_noise, np.maximum(values["tvalue"][term] ** 2, 1), 1)
+    widening = np.sqrt(if_chosen / if_known)
+    values["stderr"] *= widening
+    values["tvalue"] /= widening
+    widened = widening > 1
+    values["pvalue"][widened] = t_pvalue(values["tvalue"][widened], values["df"][widened])
 
 
 def _judged_break(

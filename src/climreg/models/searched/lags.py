@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from climreg.core.searched.candidates import Candidates
-from climreg.core.searched.lags import search_of
+from climreg.core.searched.lags import overlaps, search_of
 from climreg.design.matrix import DesignMatrix
 from climreg.design.spec import Part, Term
 from climreg.errors import OptionError
@@ -43,7 +43,8 @@ def best_lags(problem: Problem, options: EstimatorOptions) -> SearchedFit:
     design = matrix.shared_design()
     searches = {place - n_cycle: search_of(design, candidates, place) for place in candidates}
     steps = [_lags_of(term, lags_by_name) for term in matrix.spec.terms]
-    kernel = functools.partial(fit_best_lags, job.kernel, candidates, searches, steps)
+    shares = {place - n_cycle: overlaps(design, candidates, place) for place in candidates}
+    kernel = functools.partial(fit_best_lags, job.kernel, candidates, searches, steps, shares)
     return SearchedFit.labelled(
         prepared,
         job,

@@ -18,8 +18,8 @@ _BREAK = (
     "the likelihood ratio, scaled by the same model of the errors."
 )
 _SEVERAL = (
-    "Of up to three bends, the most were kept for which each is significant at the level divided "
-    "by their number."
+    "Of up to three bends, the most were kept that are all significant, at a level that falls "
+    "tenfold with each further bend."
 )
 
 

@@ -1,0 +1,79 @@
+"""Races for breaks, running trends and groups."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import climreg as cr
+from default_test import months, noise
+from selection import in_r
+from timing import Race, Timed
+
+CELLS = 64_800
+CELLS_IN_R = 200
+
+
+def yearly_noise(n: int, cells: int) -> xr.DataArray:
+    return noise(pd.date_range("1880", periods=n, freq="YS"), cells)
+
+
+def _different_jobs(ours: object, theirs: object) -> None:
+    """The two sides fit different models, so there is nothing to compare."""
+
+
+def races() -> Iterator[Race]:
+    yearly = yearly_noise(140, CELLS)
+    yield from _breaks(yearly)
+    monthly = noise(months(540), CELLS)
+    for name, y in [
+        ("540 months", monthly),
+        ("140 years", yearly),
+        ("140 years, one series", yearly[:, 0]),
+    ]:
+        yield Race(
+            f"15-year running trends, {name}, classical",
+            "climreg, one trend",
+            lambda y=y: cr.trend(y, window=15, errors="classical"),
+            lambda y=y: cr.trend(y, errors="classical"),
+            target=1 / 5,
+            check=_different_jobs,
+        )
+    yield Race(
+        "twelve monthly trend maps, 540 months",
+        "climreg, one map",
+        lambda: cr.trend(monthly, group="month")["trend"],
+        lambda: cr.trend(monthly)["trend"],
+        target=1 / 3,
+        check=_different_jobs,
+    )
+
+
+def _breaks(y: xr.DataArray) -> Iterator[Race]:
+    """R gives no p-value, and its time is scaled up from a sample of the cells."""
+    sample = in_r(
+        "strucchange",
+        "apply(y, 2, function(v) Fstats(v ~ seq_along(v), from = 14, to = 125)$breakpoint)",
+        "fit",
+        y=y.values[:, :CELLS_IN_R].astype(np.float64),
+    )
+    if sample is None:
+        return
+
+    def in_a_loop() -> Timed:
+        seconds, result = sample()
+        return Timed(seconds * CELLS / CELLS_IN_R, result)
+
+    def same_rows(ours: xr.DataArray, theirs: list[np.ndarray]) -> None:
+        np.testing.assert_array_equal(ours[:CELLS_IN_R] - 1880, theirs[0])
+
+    for name, jump, check in [("bend", False, _different_jobs), ("bend and jump", True, same_rows)]:
+        yield Race(
+            f"best {name} with p, 140 years x {CELLS:,}",
+            "`strucchange::Fstats` in a loop",
+            lambda jump=jump: cr.trend(y, breaks="best", jump=jump).break_time,
+            in_a_loop,
+            target=100,
+            check=check,
+        )
