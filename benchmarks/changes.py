@@ -40,14 +40,15 @@ def races() -> Iterator[Race]:
             target=1 / 5,
             check=_different_jobs,
         )
-    yield Race(
-        "twelve monthly trend maps, 540 months",
-        "climreg, one map",
-        lambda: cr.trend(monthly, group="month")["trend"],
-        lambda: cr.trend(monthly)["trend"],
-        target=1 / 3,
-        check=_different_jobs,
-    )
+    for errors in ("serial", "classical"):
+        yield Race(
+            f"twelve monthly trend maps, 540 months, {errors}",
+            "climreg, one map",
+            lambda errors=errors: cr.trend(monthly, group="month", errors=errors)["trend"],
+            lambda errors=errors: cr.trend(monthly, errors=errors)["trend"],
+            target=1 / 3,
+            check=_different_jobs,
+        )
 
 
 def _breaks(y: xr.DataArray) -> Iterator[Race]:

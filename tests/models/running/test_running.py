@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import climreg as cr
 from samples import monthly, red_noise, yearly
@@ -121,3 +122,13 @@ def test_an_undated_record_counts_steps(rng):
 def test_bad_windows_are_refused(rng, options, message):
     with pytest.raises(cr.ClimregError, match=message):
         cr.trend(yearly(rng.normal(size=30)), **options)
+
+
+@pytest.mark.parametrize("window", [4, 15, [10, 99]])
+def test_the_p_values_of_a_large_map_equal_scipys(rng, window):
+    slopes = np.geomspace(0.001, 30, 1000) * np.arange(120)[:, None]
+    y = pd.DataFrame(slopes + rng.normal(size=(120, 1000)), pd.RangeIndex(1900, 2020, name="year"))
+
+    running = cr.trend(y, window=window, errors="classical")
+
+    assert_allclose(running.pvalue, 2 * stats.t.sf(abs(running.tvalue), running.df), rtol=1e-9)

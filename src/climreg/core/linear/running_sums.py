@@ -12,8 +12,8 @@ from climreg.core.cells import Cells
 from climreg.core.compile import kernel
 from climreg.core.design import Design
 from climreg.core.linear.regression import FitOptions
-from climreg.core.status import Status
-from climreg.core.student import t_pvalue
+from climreg.core.status import Status, flag_where
+from climreg.core.student_table import row_pvalues
 
 # A window's RSS is a difference of sums. Below this share of the record's sum of squares it has
 # lost too many digits, and below that of the values' own squares the fit may be exact.
@@ -21,7 +21,7 @@ _LEAST_OF_VARIATION = 1e-7
 _LEAST_OF_MAGNITUDE = 1e-13
 _EVEN_STEPS = 1e-9
 # The values, and the windows, that a batch of cells has in all.
-_BATCH_VALUES = 100_000
+_BATCH_VALUES = 65_000
 _LEAST_BATCH_CELLS = 64
 
 
@@ -89,8 +89,9 @@ class SummedWindows(NamedTuple):
         y = y.at_rows(np.arange(origin, self.stop.max()))
         first = (self.first - origin) // self.n_levels
         stop = (self.stop - origin) // self.n_levels
-        count = (self.stop - self.first)[:, None]
+        count = (self.stop - self.first).astype(np.int32)
         df = count - self.n_levels - 1.0
+        n_for_each_df = y.n_cells * len(df) // len(np.unique(df))
         rows: Integers | slice = slice(None) if len(places) == len(results["nobs"]) else places
         is_done = is_whole.copy()
 
@@ -99,16 +100,15 @@ class SummedWindows(NamedTuple):
             coef, stderr = np.empty((2, len(first), series.shape[1]))
             is_sound = is_done[span]
             _slopes(series, first, stop, self.n_levels, self.cycle_time, is_sound, coef, stderr)
-            cell_df = df + np.where(is_sound, 0, np.nan)
             with np.errstate(all="ignore"):
-                tvalue = np.divide(coef, stderr)
-                results["pvalue"][0, rows, span] = t_pvalue(tvalue, cell_df)
+                tvalue = coef / stderr
+            results["pvalue"][0, rows, span] = row_pvalues(tvalue, df, n_for_each_df)
             results["coef"][0, rows, span] = coef
             results["stderr"][0, rows, span] = stderr
             results["tvalue"][0, rows, span] = tvalue
-            results["df"][0, rows, span] = cell_df
-            results["nobs"][rows, span] = count.astype(np.int32) * is_sound
-            results["status"][rows, span] = np.where(is_sound, 0, Status.EMPTY)
+            results["df"][0, rows, span] = df[:, None] + np.where(is_sound, 0, np.nan)
+            results["nobs"][rows, span] = count[:, None] * is_sound
+            results["status"][rows, span] = flag_where(~is_sound, Status.EMPTY)
 
         batch_cells = max(_LEAST_BATCH_CELLS, _BATCH_VALUES // max(y.n_rows // 4, len(first)))
         schedule(fill_span, spans(y.n_cells, batch_cells))

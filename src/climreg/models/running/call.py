@@ -18,6 +18,8 @@ from climreg.results.statistics import NOBS, STATUS
 
 # Five doubles for each slope, a count and a status.
 _BYTES_A_SLOPE = 46
+# Where y is held whole, so are results of up to one slope's bytes for each of its values.
+_ROOM_BESIDE_Y = _BYTES_A_SLOPE
 # The share of a window's time steps that it needs by default, in a series as in a map.
 _USUAL_COVERAGE = 0.7
 
@@ -38,9 +40,12 @@ def estimate(problem: Problem, options: EstimatorOptions) -> Running:
     fit_options = FitOptions(settings.errors, settings.min_count, options.bandwidth)
     windows = grid.windows(coverage)
     slopes = matrix.spec.terms[1:]
+    bytes_a_cell = _BYTES_A_SLOPE * len(slopes) * len(windows.first)
+    if prepared.state.in_memory and bytes_a_cell < _ROOM_BESIDE_Y * matrix.n_rows:
+        bytes_a_cell = 0
     values = prepared.state.run(
         functools.partial(_fit_cells, windows, grid.shape, fit_options),
-        bytes_a_cell=_BYTES_A_SLOPE * len(slopes) * len(windows.first),
+        bytes_a_cell=bytes_a_cell,
     )
     statistics = {
         name: replace(statistic, along=(*statistic.along, *grid.dims))
