@@ -19,16 +19,20 @@ if TYPE_CHECKING:
     from climreg.core.status import Status as Status
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
+    from climreg.models.attribution.result import Attribution as Attribution
     from climreg.models.comparison.result import Comparison as Comparison
     from climreg.models.correlation.call import correlate as correlate
     from climreg.models.correlation.result import Correlation as Correlation
     from climreg.models.diagnostics.result import Diagnostics as Diagnostics
     from climreg.models.ensemble.result import Ensemble as Ensemble
+    from climreg.models.extremes.result import GEVFit as GEVFit
+    from climreg.models.glm.result import GLMFit as GLMFit
     from climreg.models.groups.result import Grouped as Grouped
     from climreg.models.hindcast.call import hindcast as hindcast
     from climreg.models.hindcast.result import Hindcast as Hindcast
     from climreg.models.linear.region import Region as Region
     from climreg.models.linear.result import LeastSquaresFit as LeastSquaresFit
+    from climreg.models.quantile.result import QuantileFit as QuantileFit
     from climreg.models.regression.call import regress as regress
     from climreg.models.regression.call import trend as trend
     from climreg.models.regression.result import Fit as Fit

@@ -70,6 +70,12 @@ class Source:
             positions[dim] = picks.pop(dim)[wanted] if dim in picks else wanted
         return Source(self.variable.isel(positions), picks, self.screen)
 
+    def at_rows(self, rows: Integers) -> "Source":
+        """Keep some of the rows that are picked."""
+        dim = self.variable.dims[0]
+        picks = self.picks[dim][rows] if dim in self.picks else rows
+        return Source(self.variable, {**self.picks, dim: picks}, self.screen)
+
     def at_cell(self, cell: Mapping[Hashable, int]) -> AnyArray:
         """Read the series at one of y's cells."""
         return self.isel(cell).picked().to_numpy()

@@ -114,9 +114,11 @@ preparing = together(
     _PREPARING.for_any_source(
         "--season",
         "MONTHS",
-        "Use one value a year: DJF, Jun-Sep, annual, or JJAS:sum. NAME=OND-1 takes a predictor "
-        "from the year before, and DJF,JJA adds a dimension.",
+        "Use one value a year: DJF, Jun-Sep, annual, JJAS:sum, annual:max, :min or :count. "
+        "NAME=OND-1 takes a predictor from the year before, and DJF,JJA adds a dimension.",
     ),
+    _PREPARING.once("--above", metavar="VALUE", help="Count the values above this, or above 90%."),
+    _PREPARING.once("--below", metavar="VALUE", help="Count those below."),
     _PREPARING.option("--weighted", is_flag=True, help="Weight a season's months by their length."),
     _PREPARING.option(
         "--min-valid",
@@ -130,7 +132,9 @@ preparing = together(
         "--splice", metavar="SCENARIO", help="Continue historical runs with this scenario."
     ),
     _PREPARING.option("--anomalies", is_flag=True, help="Subtract each cell's mean cycle first."),
-    _PREPARING.option("--base", metavar="START:END", help="The base period of --anomalies."),
+    _PREPARING.option(
+        "--base", metavar="START:END", help="The base period of --anomalies, or of a percentile."
+    ),
     _PREPARING.option("--area-mean", is_flag=True, help="Average every field, weighting by area."),
     _PREPARING.option(
         "--area-mean-of", multiple=True, metavar="NAME", help="Average one predictor."

@@ -24,6 +24,8 @@ class Preparation:
     ----------
     applied
         Those of "splice", "region", "area-mean" and "season" that have acted on some source.
+    responses
+        The names on the left of a formula, which are y.
     year_lags
         For each source that was reduced to a season, the years by which that season leads y's.
     """
@@ -32,6 +34,7 @@ class Preparation:
         self._options = options
         self._dim = dim
         self.applied: set[str] = set()
+        self.responses: list[str] = []
         self.year_lags: dict[str, int] = {}
 
     def prepare_as_y(self, data: xr.DataArray) -> xr.DataArray:
@@ -89,9 +92,16 @@ class Preparation:
         season = values.season(by_name[given_for])
         if season.year_offset and given_for in (UNNAMED, Y_ALONE):
             raise OptionError("Only a predictor's season takes a year offset: --season NAME=OND-1.")
-        yearly = seasons(
-            data, season.months, how=season.how, dim=self._dim, **self._options.season_keywords
-        )
+        how = season.how
+        is_y = name in (UNNAMED, Y_ALONE, *self.responses)
+        if how in ("max", "min", "count") and given_for == UNNAMED and not is_y:
+            # The hottest day is related to the warmth of its season, not to the warmest month.
+            how = "mean"
+        keywords = {
+            **self._options.season_keywords,
+            **(self._options.count_keywords if how == "count" else {}),
+        }
+        yearly = seasons(data, season.months, how=how, dim=self._dim, **keywords)
         self.year_lags[name] = -season.year_offset
         self.applied.add("season")
         return yearly

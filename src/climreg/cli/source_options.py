@@ -47,6 +47,8 @@ class SourceOptions:
         The text of --season and of --region, by the name of the source.
     season_keywords
         What --weighted and --min-valid add to every call of `climreg.seasons`.
+    count_keywords
+        What --above, --below and --base add to those that count.
     area_means
         The names of the sources to average over their area.
     anomalies, base
@@ -60,6 +62,7 @@ class SourceOptions:
     seasons: Mapping[str, str]
     regions: Mapping[str, str]
     season_keywords: Mapping[str, Any]
+    count_keywords: Mapping[str, Any]
     area_means: Sequence[str]
     anomalies: bool
     base: str | None
@@ -86,12 +89,24 @@ class SourceOptions:
             area_means.append(UNNAMED)
 
         base = given.pop("base", None)
+        count_keywords = {
+            side: values.threshold(given.pop(side, None)) for side in ("above", "below")
+        }
+        count_keywords = {
+            side: value for side, value in count_keywords.items() if value is not None
+        }
+        if count_keywords and not any(text.endswith(":count") for text in seasons.values()):
+            raise OptionError("--above and --below describe a count. Add --season annual:count.")
+        if base is not None and any(isinstance(value, str) for value in count_keywords.values()):
+            count_keywords["base"] = base
+            base = base if given.get("anomalies") else None
         return cls(
             reading=reading,
             dayfirst=given.pop("dayfirst"),
             seasons=seasons,
             regions=regions,
             season_keywords=season_keywords,
+            count_keywords=count_keywords,
             area_means=area_means,
             anomalies=given.pop("anomalies", False) or base is not None,
             base=base,

@@ -109,6 +109,7 @@ class Sources:
         """Open the variables of y's own file that a formula uses."""
         y_file = self._files.y_file()
         available = [str(name) for name in y_file.data_vars]
+        self._preparation.responses = names_in(formula.partition("~")[0], available)
         return {
             name: self._preparation.prepare(pick_variable(y_file, name, self._files.y_path), name)
             for name in names_in(formula, available)

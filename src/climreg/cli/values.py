@@ -149,6 +149,24 @@ def _one_or_several(text: str) -> str | list[str]:
     return text
 
 
+def threshold(text: str | None) -> float | str | None:
+    """Read a number. Anything else, such as a percentile, stays text."""
+    if text is None:
+        return None
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def numbers(text: str, option: str) -> list[float]:
+    """Read NUMBER[,NUMBER...]."""
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise OptionError(f"{option} {text} is not a number, or several with commas.") from None
+
+
 def group(text: str) -> str | list[str]:
     """Read "season", "month" or SEASON[,SEASON...]."""
     return text if text in ("season", "month") else names(text)

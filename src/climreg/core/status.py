@@ -21,10 +21,20 @@ class Status(enum.IntFlag):
     NOT_PROVEN_BEST = 256
     PARTIAL_RECORD = 512
     MOSTLY_TIED = 1024
+    SEPARATED = 2048
+    NOT_CONVERGED = 4096
+    OUT_OF_RANGE = 8192
 
 
 # A cell with any of these has no estimates at all.
-UNFITTED = Status.EMPTY | Status.TOO_FEW_VALUES | Status.NOT_FINITE
+UNFITTED = (
+    Status.EMPTY
+    | Status.TOO_FEW_VALUES
+    | Status.NOT_FINITE
+    | Status.SEPARATED
+    | Status.NOT_CONVERGED
+    | Status.OUT_OF_RANGE
+)
 
 MEANINGS = {
     Status.EMPTY: "no values",
@@ -37,7 +47,10 @@ MEANINGS = {
     Status.TOO_SHORT_TO_TEST: "too short a record for the test, so no p-value",
     Status.NOT_PROVEN_BEST: "the search ran out of time, so this subset is not proven best",
     Status.PARTIAL_RECORD: "too little of the period to stand for it",
-    Status.MOSTLY_TIED: "mostly one value, such as zero, so no median slope or terciles",
+    Status.MOSTLY_TIED: "mostly one value, such as zero, so no median slope, quantile or terciles",
+    Status.SEPARATED: "the predictors part the zeros from the rest, so no finite fit",
+    Status.NOT_CONVERGED: "the likelihood has no maximum that could be found, so no fit",
+    Status.OUT_OF_RANGE: "a value that this family cannot have, so no fit",
 }
 
 

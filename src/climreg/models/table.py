@@ -26,7 +26,7 @@ class Family:
     estimator
         The value of `method=` with which `regress` and `trend` turn to this family.
     options
-        The keywords of a verb that turn to this family.
+        The keywords of a verb that turn to this family, some with their value: "family=gev".
     """
 
     module: str
@@ -60,6 +60,14 @@ FAMILIES = [
     Family("climreg.models.sen", estimator="sen", types=("SenFit",)),
     Family("climreg.models.searched", options=("breaks", "best_lags"), types=("SearchedFit",)),
     Family("climreg.models.running", options=("window",), types=("Running",)),
+    Family(
+        "climreg.models.glm",
+        options=("family=poisson", "family=binomial", "family=gamma"),
+        types=("GLMFit",),
+    ),
+    Family("climreg.models.quantile", options=("quantile",), types=("QuantileFit",)),
+    Family("climreg.models.extremes", options=("family=gev",), types=("GEVFit",)),
+    Family("climreg.models.attribution", types=("Attribution",)),
     Family("climreg.models.comparison", types=("Comparison",)),
     Family("climreg.models.ensemble", types=("Ensemble",)),
     Family("climreg.models.diagnostics", types=("Diagnostics",)),
@@ -88,6 +96,11 @@ def estimators() -> dict[str, Family]:
 def options() -> dict[str, Family]:
     """Give the family that each of some keywords turns to."""
     return {option: family for family in FAMILIES for option in family.options}
+
+
+def laws() -> list[str]:
+    """List the values of `family` that a regression takes, besides "gaussian"."""
+    return [option.removeprefix("family=") for option in options() if option.startswith("family=")]
 
 
 def provided(result: object, job: str, name: str) -> Any:

@@ -1,6 +1,7 @@
 """One value a year, from a run of months."""
 
-from collections.abc import Hashable
+import functools
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict, Unpack, overload
 
@@ -16,8 +17,10 @@ from climreg.labelled.notes import PENDING, Notes, pending_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
+from climreg.labelled.time.periods import Period
 from climreg.labelled.time.season_rows import SeasonRows, is_enough
 from climreg.labelled.time.seasons import Season, season_months, season_name, several_seasons
+from climreg.preprocess.extremes import SeasonExtremes, Threshold
 from climreg.show.text import counted
 
 _REMEDY = "To allow gaps, lower min_valid= (--min-valid)."
@@ -30,6 +33,9 @@ class _Options(TypedDict, total=False):
     how: str
     weighted: bool
     min_valid: float
+    above: float | str | None
+    below: float | str | None
+    base: Period | None
     dim: Hashable | None
 
 
@@ -44,6 +50,9 @@ def seasons(
     how: str = "mean",
     weighted: bool = False,
     min_valid: float = 1.0,
+    above: float | str | None = None,
+    below: float | str | None = None,
+    base: Period | None = None,
     dim: Hashable | None = None,
 ) -> xr.DataArray | xr.Dataset:
     """Reduce a run of months to one value a year, on an integer dimension `year`.
@@ -63,11 +72,16 @@ def seasons(
         "DJF", "JJAS", "Jun-Sep", "Jul", "annual", or month numbers such as [12, 1, 2]. A list of
         names, such as ["DJF", "JJA"], adds a dimension `season`.
     how
-        "mean" or "sum". The sum of a rate, such as mm/day, is the amount: mm.
+        "mean", "sum", "max", "min" or "count". The sum of a rate in mm/day is an amount in mm.
     weighted
         Weight each month of a mean by its length. By default all have the same weight.
     min_valid
-        The share of a season that must have values. A sum is scaled up to the whole season.
+        The share of a season that must have values. A sum or a count is scaled up to the whole.
+    above, below
+        What a count is of: the values above or below a number, or a percentile such as "90%" of the
+        cell's own values in that season.
+    base
+        The period of that percentile, such as (1961, 1990). By default, the whole record.
     dim
         The dimension of time, if that is not evident.
 
@@ -88,22 +102,21 @@ def seasons(
     >>> seasons(rain, "Jun-Aug").to_series().to_dict()
     {2000: 6.0, 2001: 18.0}
     """
-    check_choice("how", how, ["mean", "sum"])
+    check_choice("how", how, ["mean", "sum", "max", "min", "count"])
+    threshold = Threshold.of(how, above, below, base)
     check_choice("weighted", weighted, [True, False])
     if not (isinstance(min_valid, int | float | np.number) and 0 < min_valid <= 1):
         raise OptionError(f"min_valid={min_valid!r} is not a share of a season, such as 0.9 or 1.")
+    options: _Options = {"how": how, "weighted": weighted, "min_valid": min_valid, "dim": dim}
+    options |= {"above": above, "below": below, "base": base}
     if isinstance(data, xr.Dataset):
+        variables = numeric_variables(data, dim)
         by_variable = {
-            name: seasons(
-                variable, season, how=how, weighted=weighted, min_valid=min_valid, dim=dim
-            )
-            for name, variable in numeric_variables(data, dim).items()
+            name: seasons(variable, season, **options) for name, variable in variables.items()
         }
         return xr.Dataset(by_variable, attrs=data.attrs)
-
     named = several_seasons(season)
     if named is not None:
-        options: _Options = {"how": how, "weighted": weighted, "min_valid": min_valid, "dim": dim}
         return _side_by_side({name: seasons(data, run, **options) for name, run in named.items()})
 
     months = season_months(season)
@@ -117,15 +130,8 @@ def seasons(
             f"Choose months that it has. {_REMEDY}"
         )
 
-    if how == "sum":
-        scaling = _scaling_to_amounts(samples, axis.at(kept_seasons.rows), kept_seasons.seconds)
-        step = f"{label} sum"
-    else:
-        scaling = _Scaling(_weights_in_mean(axis, kept_seasons, weighted=weighted), attrs={})
-        step = f"{label} weighted mean" if weighted else f"{label} mean"
-    reduction = _Reduction(
-        kept_seasons, scaling.factors, is_mean=how == "mean", min_valid=min_valid
-    )
+    reduction, step, attrs = _reduction(samples, axis, kept_seasons, options, threshold)
+    step = f"{label} {step}"
 
     notes = Notes()
     n_years = len(kept_seasons.years)
@@ -138,10 +144,48 @@ def seasons(
 
     cell_coords = samples.grid.drop_vars("year", errors="ignore").coords
     result = derived(samples, yearly, {**cell_coords, "year": kept_seasons.years}, step, notes)
-    if scaling.attrs:
-        # The standard name is that of the rate, which has become an amount.
+    if attrs:
+        # The standard name is that of a rate that has become an amount, or of what was counted.
         result.attrs.pop("standard_name", None)
-    return result.assign_attrs(scaling.attrs, season_months=months)
+    return result.assign_attrs(attrs, season_months=months)
+
+
+def _reduction(
+    samples: Samples,
+    axis: TimeAxis,
+    rows: SeasonRows,
+    options: _Options,
+    threshold: Threshold | None,
+) -> tuple[Callable[[Floats], Floats], str, dict[str, str]]:
+    """Give what reduces each season, the words for that, and the attributes that it alters."""
+    how = options["how"]
+    min_valid = options["min_valid"]
+    if threshold is not None:
+        counting, words = threshold.counting(axis.at(rows.rows), samples.name)
+        total = _Reduction(rows, np.ones(len(rows.rows)), is_mean=False, min_valid=min_valid)
+        return (
+            functools.partial(_rounded_total, total, counting),
+            words,
+            {"units": "1", "long_name": f"{words} of {samples.name}"},
+        )
+    if how in ("max", "min"):
+        return SeasonExtremes(rows, how, min_valid), f"{how}imum", {}
+    if how == "sum":
+        scaling = _scaling_to_amounts(samples, axis.at(rows.rows), rows.seconds)
+        return (
+            _Reduction(rows, scaling.factors, is_mean=False, min_valid=min_valid),
+            "sum",
+            scaling.attrs,
+        )
+    weights = _weights_in_mean(axis, rows, weighted=options["weighted"])
+    words = "weighted mean" if options["weighted"] else "mean"
+    return _Reduction(rows, weights, is_mean=True, min_valid=min_valid), words, {}
+
+
+def _rounded_total(
+    total: Callable[[Floats], Floats], counting: Callable[[Floats], Floats], series: Floats
+) -> Floats:
+    return np.rint(total(counting(series)))
 
 
 def _side_by_side(by_name: dict[str, xr.DataArray]) -> xr.DataArray:

@@ -20,6 +20,7 @@ Facts = dict[str, str | None]
 _ERROR_MODELS = {
     "serial": "Standard errors, df and p allow for serial correlation.",
     "classical": "The errors are taken as independent.",
+    "quasi": "The rows are taken as independent, and their spread is estimated.",
     "neff": "The sample size is reduced for lag-1 autocorrelation (Santer).",
     "hac": "Newey-West standard errors, which reject too often in short or red records.",
     "hc3": "The errors are taken as independent, each with a variance of its own.",

@@ -4,9 +4,10 @@ from functools import partial
 
 from climreg.core import refit
 from climreg.core.arrays import AnyArray, Booleans
+from climreg.core.hindcast.count_model import CountPredictor
 from climreg.core.hindcast.linear_model import LinearPredictor
 from climreg.core.hindcast.plan import Plan
-from climreg.core.hindcast.predictor import Learner
+from climreg.core.hindcast.predictor import Learner, Training
 from climreg.core.hindcast.shortlist import shortlisted
 from climreg.core.progress import Progress
 from climreg.core.selection.resampling import selector
@@ -25,6 +26,14 @@ def learner_for(plan: Plan, progress: Progress) -> Learner:
         fit = selector(plan.settings, progress)
     if plan.shortlist:
         fit = shortlisted(fit, n_fixed=plan.n_fixed, length=plan.shortlist)
+    if plan.family is not None:
+        choose = None if fit is least_squares else fit
+
+        def learn(training: Training) -> CountPredictor:
+            progress.checkpoint()
+            return CountPredictor(training, choose=choose, plan=plan)
+
+        return learn
     return partial(LinearPredictor, fit=fit, plan=plan)
 
 

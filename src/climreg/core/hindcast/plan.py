@@ -35,6 +35,8 @@ class Plan:
         The fewest values that a cell may have, if the user set that.
     replicates, seed
         How many hindcasts of noise test the skill, or 0 for no test; and the seed of that noise.
+    family, trials
+        "poisson" or "binomial" where y is a count, and out of how many a binomial one is.
     """
 
     folds: list[Fold]
@@ -50,6 +52,8 @@ class Plan:
     min_count: int | None
     replicates: int
     seed: int
+    family: str | None = None
+    trials: float = 1.0
 
     @property
     def has_trend(self) -> bool:
@@ -60,3 +64,8 @@ class Plan:
     def has_probabilities(self) -> bool:
         """Whether forecasts come with intervals and tercile probabilities."""
         return self.inner_folds > 0
+
+    @property
+    def is_of_an_event(self) -> bool:
+        """Whether y is zero or one, so that the prediction is a probability."""
+        return self.family == "binomial" and self.trials == 1

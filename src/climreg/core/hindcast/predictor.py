@@ -100,11 +100,14 @@ class Distribution(Protocol):
 
 
 class Predictive(NamedTuple):
-    """A model's distribution at some rows, and that of a model with no predictors, on one scale."""
+    """A model's distribution at some rows, and that of a model with no predictors, on one scale.
+
+    A law of counts has none of the second, and its terciles are taken as they are.
+    """
 
     scale: Scale
     model: Distribution
-    climatology: Distribution
+    climatology: Distribution | None
 
     def cdf(self, values: Floats) -> Floats:
         """Give the model's probability at or below `values` (row, value, cell), in y's units."""

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler, spans
 from climreg.core.cells import Cells
+from climreg.core.coverage import Coverage, unpack_rows
 from climreg.core.design import Design
 from climreg.core.flags import partial_records, survey_cells
 from climreg.core.hindcast import skill_test
@@ -17,8 +18,10 @@ from climreg.core.hindcast.learners import learner_for
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import FitSummary, Learner, Target, Training
 from climreg.core.hindcast.scores import (
+    EVENT_SCORES,
     POINT_SCORES,
     PROBABILITY_SCORES,
+    event_scores,
     point_scores,
     probability_scores,
 )
@@ -32,6 +35,7 @@ from climreg.core.status import UNFITTED, Status
 
 # A cell needs this many rows with both a forecast and an observation.
 LEAST_VERIFIED = 5
+_SCAN_VALUES = 200_000
 _UNTESTED = UNFITTED | Status.CONSTANT | Status.TOO_SHORT_TO_TEST
 
 
@@ -50,6 +54,8 @@ def hindcast_cells(
     one_per_cell = [*POINT_SCORES]
     if plan.has_probabilities:
         one_per_cell += PROBABILITY_SCORES
+    if plan.is_of_an_event:
+        one_per_cell += EVENT_SCORES
     one_per_cell.append("penalty")
     results = run.blank_forecast(design.n_rows)
     results["observed"] = run.blank(design.n_rows)
@@ -146,6 +152,9 @@ class _Run:
         if plan.min_count is not None:
             min_count = max(min_count, plan.min_count)
         self.status[(self.status == 0) & (self.coverage.count < min_count)] = Status.TOO_FEW_VALUES
+        if plan.family is not None:
+            is_out = _are_no_counts(y, self.coverage, plan)
+            self.status[is_out & (self.status == 0)] = Status.OUT_OF_RANGE
         self.cells = np.flatnonzero(self.status == 0)
 
     def blank(self, *shape: int) -> Floats:
@@ -178,6 +187,16 @@ class _Run:
                 block = Block.of(block.observed[:, finite], self.design.at_cells(cells))
                 transformed = on_model_scale(block, self.plan.transform)
             yield cells, Training(block, transformed, block.present, self.plan.seasons)
+
+
+def _are_no_counts(y: Cells, coverage: Coverage, plan: Plan) -> Booleans:
+    """Tell which cells have a value that is not a whole number from zero to any trials."""
+    most = plan.trials if plan.family == "binomial" else np.inf
+    outside = np.zeros(y.n_cells, np.bool_)
+    for span in spans(y.n_cells, max(1, _SCAN_VALUES // y.n_rows)):
+        values = np.where(unpack_rows(coverage.bits[:, span], y.n_rows), y.gather(span).T, 0)
+        outside[span] = ((values < 0) | (values > most) | (values > np.floor(values))).any(axis=0)
+    return outside
 
 
 def _store(
@@ -224,6 +243,9 @@ def _validate(
         scores |= probability_scores(observed, hindcast)
         coincide = (hindcast["terciles_coincide"] == 1).any(axis=0)
         status[coincide & ((status & (UNFITTED | Status.CONSTANT)) == 0)] |= Status.MOSTLY_TIED
+    if plan.is_of_an_event:
+        scores |= event_scores(observed, hindcast["predicted"])
+
     constant = (status & Status.CONSTANT) != 0
     for name in scores.keys() - {"rmse"}:
         scores[name][constant] = np.nan

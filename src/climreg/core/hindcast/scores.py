@@ -25,6 +25,7 @@ POINT_SCORES = ("r", "r_climatology", "r_detrended", "rmse", "msss", "msss_trend
 PROBABILITY_SCORES = (
     "rps", "rpss", "roc_area", "roc_area_below", "roc_area_above", "reliability", "coverage",
 )  # fmt: skip
+EVENT_SCORES = ("brier", "roc_area", "reliability")
 # The bins of probability in which reliability is measured.
 N_BINS = 5
 # A series that keeps less than this share of its size about its base is only rounding.
@@ -92,6 +93,16 @@ def probability_scores(observed: Floats, forecast: Mapping[str, Floats]) -> dict
         "roc_area_above": roc_area_above,
         "reliability": np.mean(reliabilities, axis=0),
         "coverage": mean_where(covered, ~np.isnan(observed + lower + upper)),
+    }
+
+
+def event_scores(observed: Floats, probability: Floats) -> dict[str, Floats]:
+    """Give the EVENT_SCORES of the `probability` (row, cell) that y is one."""
+    known = ~np.isnan(observed + probability)
+    return {
+        "brier": mean_where((observed - probability) ** 2, known),
+        "roc_area": _roc_area(probability, observed == 1, known),
+        "reliability": _reliability(probability, observed == 1, known),
     }
 
 

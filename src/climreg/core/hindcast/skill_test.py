@@ -200,7 +200,8 @@ class _Simulation:
 
     def _hindcast(self, block: Block, schedule: Scheduler) -> Floats:
         """Give the linear predictor (row, series) of each fold. Noise is on the model's scale."""
-        learn = learner_for(self.plan, self.progress)
+        # The noise is Gaussian, whatever y is.
+        learn = learner_for(replace(self.plan, family=None), self.progress)
         seasons = self.plan.seasons
         predicted = np.full(block.values.shape, np.nan)
 

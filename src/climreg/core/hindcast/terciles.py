@@ -133,6 +133,9 @@ def cumulative_probabilities(predictive: Predictive, terciles: Terciles) -> Floa
     signal, the probabilities are just climatology's shares.
     """
     scale, model, climatology = predictive
+    if climatology is None:
+        probabilities = model.cdf(terciles.thresholds).round(_DECIMALS)
+        return np.where(terciles.coincide, np.nan, probabilities)
     fitted = climatology.quantile(THIRDS)
     tied = terciles.shares != THIRDS[:, None]
     if tied.any():

@@ -36,10 +36,10 @@ def predictions(
     out_of_range = _out_of_range(fitted.design, columns, fields)
 
     def work(fits: FittedBatch) -> dict[str, AnyArray]:
-        new_rows = _new_rows(fits, columns, fields)
+        new_rows = rows_of_batch(fits, columns, fields)
         mean = fits.coef @ new_rows.swapaxes(1, 2)
         contrasts = new_rows @ fits.factor.estimator
-        stderr, df = _prediction_stderr(fits, contrasts)
+        stderr, df = stderr_of_batch(fits, contrasts)
         extrapolated = out_of_range | _is_remote(fits, contrasts)
         noise, noise_df = fits.noise_variance(seasons)
         return {
@@ -59,7 +59,7 @@ def predictions(
     return fitted.revisit(work, shapes, schedule, per_cell=per_cell, per_design=per_design)
 
 
-def _new_rows(fits: FittedBatch, columns: Floats, fields: Mapping[int, Cells]) -> Floats:
+def rows_of_batch(fits: FittedBatch, columns: Floats, fields: Mapping[int, Cells]) -> Floats:
     """Give X at the new rows, as (design, row, column)."""
     n_designs, _ = fits.layout
     new_rows = np.repeat(columns.T[None], n_designs, axis=0)
@@ -95,7 +95,7 @@ def _is_remote(fits: FittedBatch, contrasts: Floats) -> Booleans:
     return np.asarray((np.vecdot(contrasts, contrasts) > most_leverage) | has_aliased)
 
 
-def _prediction_stderr(fits: FittedBatch, contrasts: Floats) -> tuple[Floats, Floats]:
+def stderr_of_batch(fits: FittedBatch, contrasts: Floats) -> tuple[Floats, Floats]:
     """Call `FittedBatch.prediction_stderr` on as many contrasts at a time as memory allows."""
     n_contrasts = contrasts.shape[1]
     if n_contrasts <= _CONTRASTS_AT_ONCE:

@@ -116,7 +116,8 @@ def _names(first: AnyFit, second: AnyFit) -> tuple[str, str]:
     """Name two records by y's name and, where those agree, by what else tells them apart."""
 
     def marks(fit: AnyFit) -> list[object]:
-        return [fit.settings.period, fit.origin.files, fit.settings.prepared]
+        steps = (fit.settings.prepared or "").removeprefix(f"{fit.settings.predictand}: ")
+        return [fit.settings.period, fit.origin.files, steps]
 
     name = first.settings.predictand
     if name != second.settings.predictand:

@@ -143,9 +143,7 @@ def _common_rows(timeline: Timeline, one: AnyFit, other: AnyFit) -> tuple[Intege
 
 
 def _at_rows(source: Source, rows: Integers) -> xr.Variable:
-    dim = source.variable.dims[0]
-    picks = source.picks[dim][rows] if dim in source.picks else rows
-    return replace(source, picks={**source.picks, dim: picks}).picked()
+    return source.at_rows(rows).picked()
 
 
 def _have_same_predictors(one: AnyFit, other: AnyFit, rows: Integers, other_rows: Integers) -> bool:

@@ -69,6 +69,11 @@ _CHECKS = {
         "One row moves the fit a long way. Check it, and refit without it.",
     ),
 }
+# What a failure means where the residuals are the normal scores of a law that is not Gaussian.
+_OF_ANOTHER_LAW = {
+    "constant variance": "The spread changes with the predictors otherwise than the model has it.",
+    "normality": "The values do not follow the fitted law. Its tails and intervals are in doubt.",
+}
 
 
 def share_by_chance(settings: Settings) -> float:
@@ -88,6 +93,8 @@ def _verdict(name: str, checks: xr.Dataset, settings: Settings) -> str:
     if not n_checked:
         return NOT_CHECKED
     doubt = check.failed
+    if checks.attrs.get("method") and name in _OF_ANOTHER_LAW:
+        doubt = _OF_ANOTHER_LAW[name]
     if name == "independence":
         doubt += f" {_whether_allowed_for(settings.errors)}"
     if not checks["status"].ndim:

@@ -150,7 +150,13 @@ def _observed_values(fit: AnyFit, observed: Any, grid: xr.DataArray) -> xr.DataA
             f"The runs were fitted for {periods[0]}, and the observations for {periods[1]}. Give "
             "both the same period= (--period)."
         )
-    slopes = observed.dataset["coef"].sel(term=fit.slopes)
+    spans_period = _spanning_runs(observed)
+    if not (observed.lazy or spans_period.any()):
+        raise ClimregError(
+            f"{observed.settings.predictand} has too little of {periods[1] or 'the rows'} to be "
+            "ranked among the runs. Choose a period that it covers."
+        )
+    slopes = observed.dataset["coef"].sel(term=fit.slopes).where(spans_period)
     return xr.DataArray(like(slopes, grid))
 
 
@@ -173,7 +179,9 @@ def _settings(fit: AnyFit, dims: Sequence[Hashable], observed: Any) -> EnsembleS
     observed_name = None
     if observed is not None:
         observed_name = (
-            "the value given" if isinstance(observed, Real) else observed.settings.predictand
+            "the value given"
+            if isinstance(observed, Real)
+            else observed.settings.prepared or observed.settings.predictand
         )
     shared = Settings.from_attrs(fit.dataset.attrs)
     return EnsembleSettings.extending(

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from climreg.design.spec import TREND
 from climreg.labelled.grid.joint_dims import is_model
 from climreg.models.ensemble.result import HIGH_AGREEMENT, Ensemble
 from climreg.results.figures import maps, picking
@@ -22,11 +21,6 @@ def figures(ensemble: Ensemble) -> dict[str, Drawer]:
     return drawers | {"runs": _runs}
 
 
-def _subject(ensemble: Ensemble, term: str) -> str:
-    name = ensemble.settings.predictand
-    return f"trend of {name}" if term == TREND else f"coefficient of {name} on {term}"
-
-
 def _map(ensemble: Ensemble, options: FigureOptions) -> None:
     settings = ensemble.settings
     table = ensemble.tabulated()
@@ -37,7 +31,7 @@ def _map(ensemble: Ensemble, options: FigureOptions) -> None:
             layers.append(replace(layer, title=f"{layer.title}, {term}"))
             continue
         mean = ensemble[term]
-        title = f"Ensemble mean {_subject(ensemble, term)}{period(settings)}"
+        title = f"Ensemble mean {ensemble.subject(term)}{period(settings)}"
         label = quantity(term, mean.attrs.get("units", ""))
         layer = Layer(mean, title, label, diverging_for(settings.predictand))
         if options.stipple:
@@ -64,7 +58,7 @@ def _runs(whole: Ensemble, options: FigureOptions) -> None:
     ending = place(whole.status, at) + period(ensemble.settings)
     intervals.histogram(
         options.canvas,
-        f"The {_subject(ensemble, term)} in {np.count_nonzero(kept):,} runs{ending}",
+        f"The {ensemble.subject(term)} in {np.count_nonzero(kept):,} runs{ending}",
         quantity(term, found["units"].item()),
         runs.to_numpy()[kept],
         weights.to_numpy()[kept],

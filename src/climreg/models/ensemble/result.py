@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from climreg.design.spec import TREND
+from climreg.design.spec import BREAK_NAMES, TREND
 from climreg.errors import OptionError, check_fraction, listing
 from climreg.labelled.metadata import described
 from climreg.results.result import Result
@@ -75,6 +75,14 @@ class Ensemble(Result[EnsembleSettings]):
         marks = (agreement.round(9) >= share) & (self.dataset["n_runs"] > 1)
         marks.attrs = described(f"at least {share:.0%} agree in sign")
         return marks.rename("agrees")
+
+    def subject(self, term: str) -> str:
+        """Give the words for one of the slopes, as in "trend of tas"."""
+        name = self.settings.predictand
+        if term != TREND:
+            return f"coefficient {term} of {name}"
+        is_bent = any(other.partition("[")[0] == BREAK_NAMES["bend"] for other in self.terms)
+        return f"trend of {name}" + (" before its bend, in a fit" if is_bent else "")
 
     def tabulated(self) -> xr.Dataset:
         """Give the statistics without the single runs."""

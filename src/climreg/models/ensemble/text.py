@@ -3,7 +3,6 @@
 import numpy as np
 import xarray as xr
 
-from climreg.design.spec import TREND
 from climreg.models.ensemble.result import HIGH_AGREEMENT, Ensemble
 from climreg.results import area
 from climreg.results import summary as shared
@@ -70,9 +69,7 @@ def _columns(table: xr.Dataset) -> dict[str, list[str]]:
 
 
 def _subject(ensemble: Ensemble, term: str) -> str:
-    name = ensemble.settings.predictand
-    subject = f"trend of {name}" if term == TREND else f"coefficient of {name} on {term}"
-    return f"The ensemble's mean {subject}{over_period(ensemble.settings)}"
+    return f"The ensemble's mean {ensemble.subject(term)}{over_period(ensemble.settings)}"
 
 
 def _of_series(ensemble: Ensemble, term: str) -> str:

@@ -35,6 +35,8 @@ class Grouping:
         at its season's last month, and a predictor has the mean of as many months up to each month.
     season_options
         Further keywords of `seasons`.
+    keeps_rows
+        Whether y keeps all its rows in those months, since a mean would have another law.
     """
 
     dim: str
@@ -42,6 +44,7 @@ class Grouping:
     months: list[list[int]]
     keeps_months: bool
     season_options: dict[str, Any]
+    keeps_rows: bool = False
 
     @classmethod
     def of(cls, group: object, season_options: dict[str, Any]) -> Self:
@@ -60,14 +63,17 @@ class Grouping:
     @property
     def names(self) -> list[str]:
         """The groups' names in text, such as "DJF" and "Jan"."""
-        return [season_name(months) for months in self.months]
+        pairs = zip(self.labels, self.months, strict=True)
+        return [season_name(months) if months else f"{label:g}" for label, months in pairs]
 
     def at(self, places: slice) -> Self:
         """Keep some groups."""
         return replace(self, labels=self.labels[places], months=self.months[places])
 
     def as_y(self, samples: Samples, months: list[int]) -> xr.DataArray:
-        """Give y's one value a year in a group."""
+        """Give y in a group: its one value a year, or else its rows there."""
+        if self.keeps_rows and is_finer_than_yearly(samples):
+            return _rows_in(samples, months)
         yearly = self._yearly(samples, months)
         if not self.keeps_months or "year" not in yearly.dims:
             return yearly
@@ -75,6 +81,12 @@ class Grouping:
 
     def as_x(self, samples: Samples, months: list[int]) -> xr.DataArray:
         """Give a predictor for a group."""
+        if self.keeps_rows:
+            return _labelled(samples)
+        if self.season_options.get("how"):
+            # Only y is an extreme.
+            options = {name: value for name, value in self.season_options.items() if name != "how"}
+            return replace(self, season_options=options).as_x(samples, months)
         if not (self.keeps_months and is_finer_than_yearly(samples)):
             return self.as_y(samples, months)
         if len(months) == 1:
@@ -181,6 +193,8 @@ class Arguments:
         response = formula.partition("~")[0] if isinstance(formula, str) else ""
 
         def convert(argument: str, samples: Samples) -> xr.DataArray:
+            if argument == "weights" and grouping.keeps_rows:
+                return _labelled(samples)
             if argument == "weights":
                 # The variance of a mean is the mean of the variances.
                 with np.errstate(divide="ignore"):
@@ -223,6 +237,23 @@ def _dated_like(x: Samples, y: Samples | None) -> Samples:
 def _labelled(samples: Samples) -> xr.DataArray:
     """Give a variable as one array that knows its name and its times."""
     return samples.array.assign_coords(all_coords(samples)).rename(samples.name)
+
+
+def _rows_in(samples: Samples, months: list[int]) -> xr.DataArray:
+    """Keep the rows of some months, with the time step that they had among the others."""
+    axis = samples.rows.axis
+    assert axis is not None
+    rows = np.flatnonzero(np.isin(axis.dates.month, months))
+    if not len(rows):
+        raise ClimregError(
+            f"{samples.name} has no rows in {season_name(months)}. Choose other groups."
+        )
+    data = _labelled(samples).isel({samples.dim: rows})
+    if axis.frequency == "monthly":
+        data = data.assign_coords(
+            {samples.dim: data[samples.dim].assign_attrs(climreg_step="month")}
+        )
+    return data.assign_attrs(climreg_steps=with_step(data, f"{season_name(months)} values"))
 
 
 def _by_year(data: xr.DataArray, dim: Hashable, years: Any) -> xr.DataArray:

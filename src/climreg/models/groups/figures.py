@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from climreg.design.spec import INTERCEPT
 from climreg.errors import OptionError
 from climreg.models.groups.result import Grouped
 from climreg.results.figures import picking, plot
@@ -117,7 +118,7 @@ def _estimates(whole: Grouped, options: FigureOptions) -> None:
     panels = {str(name): table}
     if "term" in table[name].dims:
         known = table["term"].to_numpy().tolist()
-        usual = [term for term in known if any(term in part.slopes for part in grouped.parts)]
+        usual = [term for term in known if term != INTERCEPT] or known
         terms = options.chosen_terms(known, usual[: options.most_panels])
         panels = {
             quantity(term, table["units"].sel(term=term).item()): table.sel(term=term)

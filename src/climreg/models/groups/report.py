@@ -13,8 +13,8 @@ def sections(grouped: Grouped) -> Sections:
     dim = grouped.grouping.dim
     names = grouped.grouping.names
     methods = (
-        f"Each {dim} was analysed on its own, as one mean a year, with no allowance for the number "
-        f"of {dim}s. For {names[0]}: {own[0].methods}"
+        f"Each {dim} was analysed on its own, with no allowance for the number of {dim}s. For "
+        f"{names[0]}: {own[0].methods}"
     )
     checks = None
     if own[0].checks is not None:

@@ -3,13 +3,14 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
+from climreg.errors import ClimregError
 from climreg.io.output.json_types import to_json_types
 from climreg.models import table
 from climreg.models.groups.data import Arguments, Grouping, month_stamps
@@ -21,10 +22,10 @@ from climreg.results.state import Positions
 
 
 class Grouped(Result[Settings]):
-    """One result for each season or month, which together act as one with a further dimension.
+    """One result for each season, month or quantile. They act as one with a further dimension.
 
     It has the variables and the methods of the groups' own results. What those give is stacked
-    along `season` or `month`, and data that they take are cut into the same groups.
+    along `season`, `month` or `quantile`, and data that they take are cut into the same groups.
 
     Attributes
     ----------
@@ -43,7 +44,7 @@ class Grouped(Result[Settings]):
         if name.startswith("_") or name in ("groups", "grouping", "dataset"):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         found = [getattr(part, name) for part in self.parts]
-        if inspect.ismethod(found[0]):
+        if inspect.ismethod(found[0]) or isinstance(found[0], functools.partial):
             return functools.wraps(found[0])(functools.partial(self._call_each, found))
         return self._combined(found)
 
@@ -99,6 +100,15 @@ class Grouped(Result[Settings]):
         return type(self)(parts, self.grouping.at(places), self.origin)
 
     # What follows is for this family.
+
+    @classmethod
+    def along(cls, dim: str, parts: Mapping[float, Result[Any]]) -> Self:
+        """Stack results of the same data that differ in one number, such as their quantile."""
+        grouping = Grouping(dim, list(parts), [[] for _ in parts], False, {})
+        results = list(parts.values())
+        if dim in results[0].dataset.dims:
+            raise ClimregError(f"y has a dimension {dim!r} already. Rename it.")
+        return cls(results, grouping, results[0].origin)
 
     def by_names(self, lines: Sequence[Sequence[str]]) -> list[str]:
         """Merge each group's lines. One that only some groups have comes after their names."""
@@ -189,7 +199,11 @@ class Grouped(Result[Settings]):
         if "x" in given and not (self.parts[0].predictors or given.get("pool") is not None):
             given["at"] = given.pop("x")
         plain = {name: given.pop(name) for name in ("weights",) if name in given}
-        arguments = Arguments.of(given, None)
+        is_by_season = any(self.grouping.months)
+        # The predictors of a single climate have no times to be cut by.
+        if isinstance(given.get("x"), Mapping) and not any(map(np.ndim, given["x"].values())):
+            plain["x"] = given.pop("x")
+        arguments = Arguments.of(given, None) if is_by_season else Arguments(given)
         results = []
         for place, (method, months) in enumerate(zip(methods, self.grouping.months, strict=True)):
             own = arguments.in_group(self.grouping, months) | plain
@@ -200,15 +214,15 @@ class Grouped(Result[Settings]):
             }
             if self.grouping.keeps_months and own.get("at") is not None:
                 own["at"] = month_stamps(np.atleast_1d(own["at"]), months[-1])
-            results.append(self._by_year(method(**own), months[-1]))
+            results.append(self._by_year(method(**own), months))
         return self._combined(results)
 
-    def _by_year(self, found: Any, month: int) -> Any:
-        """Turn rows of a monthly axis into the years of a group that ends in this month."""
+    def _by_year(self, found: Any, months: list[int]) -> Any:
+        """Turn rows of a monthly axis into the years of a group of these months."""
         is_labelled = isinstance(found, xr.DataArray | xr.Dataset)
         if not (self.grouping.keeps_months and is_labelled and "time" in found.indexes):
             return found
-        own = found.isel(time=found["time"].dt.month.to_numpy() == month)
+        own = found.isel(time=found["time"].dt.month.to_numpy() == months[-1])
         return own.assign_coords(time=own["time"].dt.year.to_numpy()).rename(time="year")
 
     def _combined(self, found: Sequence[Any]) -> Any:

@@ -43,6 +43,8 @@ def hindcast(
     shortlist: int | None = None,
     components: int | None = None,
     transform: str = "auto",
+    family: str | None = None,
+    trials: int | None = None,
     intervals: bool = True,
     replicates: int = 999,
     criterion: str | None = None,
@@ -96,6 +98,9 @@ def hindcast(
         "auto" keeps a y that has no negative value at or above zero, and measures its errors on a
         root if it is skewed. "sqrt" and "log" fit the model on that scale, and predict a median.
         "none" does neither.
+    family, trials
+        "poisson" for counts. "binomial" for zeros and ones, where `predicted` is the probability of
+        a one; or for counts out of so many `trials`. Any choice of terms is made by least squares.
     intervals
         False gives point predictions alone, and saves the inner validation.
     folds
@@ -149,6 +154,8 @@ def hindcast(
         intervals=intervals,
         replicates=replicates,
         seed=seed,
+        family=None if family == "gaussian" else family,
+        trials=trials,
     )
     withholding = Validation(scheme=validation, leave_out=leave_out, gap=gap, min_years=min_years)
     terms = TermOptions(keep=keep, dim=dim, lags=lags, trend=trend, intercept=True)
@@ -162,6 +169,11 @@ def hindcast(
     state = HindcastState.extending(problem.candidates, plan=plan)
     values = state.run_hindcast()
     _check_transform(values, state, settings)
+    if settings.family and not state.grid.ndim and values["status"] == Status.OUT_OF_RANGE:
+        raise ClimregError(
+            f"{settings.predictand} is not whole numbers from zero up, or for the binomial family "
+            "passes its trials= (by default 1). Leave out family=."
+        )
 
     dataset = _label(problem.prepared, state, values, settings)
     return Hindcast(dataset, state, problem.prepared.origin).finished()
@@ -189,7 +201,7 @@ def _label(
 
     names = state.reported_terms
     coef_units = state.units(settings.predictand_units)[: len(names)]
-    if settings.is_transformed:
+    if settings.is_transformed or settings.family:
         coef_units = [""] * len(names)
     dim, times = fitted_row_labels(state)
     coords = term_coords(names, coef_units) | times

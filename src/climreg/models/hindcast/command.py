@@ -21,6 +21,12 @@ _VALIDATION = Heading("The years withheld")
     default="auto",
     help="For a skewed y. With auto, one that is never negative stays so.",
 )
+@MODEL.option(
+    "--family",
+    type=click.Choice(["poisson", "binomial"]),
+    help="For counts, or for zeros and ones.",
+)
+@MODEL.option("--trials", type=click.IntRange(1), help="Out of how many a binomial y counts.")
 @_VALIDATION.option(
     "--validation",
     type=click.Choice(["window", "blocks", "forward"]),

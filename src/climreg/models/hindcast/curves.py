@@ -45,7 +45,7 @@ def reliability_curve(dataset: xr.Dataset, bins: int) -> xr.Dataset:
         "count": (dims, sums.n_forecasts.astype(np.int64), described("number of forecasts")),
     }
     centres = (np.arange(bins) + 0.5) / bins
-    return xr.Dataset(variables, {"category": dataset["category"].variable, "bin": centres})
+    return xr.Dataset(variables, {"category": _categories(dataset), "bin": centres})
 
 
 def roc_curve(dataset: xr.Dataset) -> xr.Dataset:
@@ -57,7 +57,14 @@ def roc_curve(dataset: xr.Dataset) -> xr.Dataset:
         "false_alarm_rate": (dims, _share_warned(sums.non_events), described("false-alarm rate")),
     }
     warnings = np.linspace(1, 0, _ROC_STEPS + 1)
-    return xr.Dataset(variables, {"category": dataset["category"].variable, "warning": warnings})
+    return xr.Dataset(variables, {"category": _categories(dataset), "warning": warnings})
+
+
+def _categories(dataset: xr.Dataset) -> xr.Variable:
+    """Give the terciles' categories, or else the one of an event."""
+    if "probability" in dataset:
+        return dataset["category"].variable
+    return xr.Variable("category", ["event"])
 
 
 def _share_warned(weights: Floats) -> Floats:
@@ -72,15 +79,22 @@ def _nan_if_zero(totals: Floats) -> Floats:
 
 def _binned(dataset: xr.Dataset, bins: int) -> _Binned:
     observed = dataset["observed"].to_numpy()
-    probability = dataset["probability"].to_numpy()
-    threshold = dataset["threshold"].to_numpy()
-    is_scored = on_the_map(dataset["rpss"], dataset["status"]).notnull().to_numpy()
+    is_of_terciles = "probability" in dataset
+    if is_of_terciles:
+        probability = dataset["probability"].to_numpy()
+    else:
+        probability = dataset["predicted"].to_numpy()[:, None]
+    skill = dataset["rpss" if is_of_terciles else "msss"]
+    is_scored = on_the_map(skill, dataset["status"]).notnull().to_numpy()
     areas = cell_weights(dataset["status"]).values
     n_categories = probability.shape[1]
     sums = _Binned(*np.zeros((len(_Binned._fields), n_categories, bins)))
 
     for rows in spans(len(observed), max(1, _BATCH_VALUES // is_scored.size)):
-        happened = categories_of(observed[rows], threshold[rows])
+        if is_of_terciles:
+            happened = categories_of(observed[rows], dataset["threshold"].to_numpy()[rows])
+        else:
+            happened = observed[rows, None] == 1
         verified = ~np.isnan(observed[rows] + probability[rows, 0]) & is_scored
         weights = np.broadcast_to(areas, verified.shape)[verified]
         for category in range(n_categories):

@@ -44,6 +44,8 @@ def figures(check: Hindcast) -> dict[str, Drawer]:
     drawers |= {"series": _series, "scatter": _scatter}
     if "probability" in check.dataset:
         drawers |= {"reliability": _reliability, "roc": _roc, "terciles": _terciles}
+    if check.settings.is_of_an_event:
+        drawers |= {"reliability": _reliability, "roc": _roc}
     if check.state.field_names:
         drawers["pool"] = _pool
     return drawers
@@ -143,9 +145,10 @@ def _roc(check: Hindcast, options: FigureOptions) -> None:
     cells, name = _cells_named(check, options)
     scores = cells.area_scores()
     area = "mean area" if cells.status.ndim else "area"
-    legend = {
-        side: f"{area} {float(scores[f'roc_area_{side}']):.2f}" for side in ("below", "above")
-    }
+    names = {side: f"roc_area_{side}" for side in ("below", "above")}
+    if check.settings.is_of_an_event:
+        names = {"event": "roc_area"}
+    legend = {key: f"{area} {float(scores[name]):.2f}" for key, name in names.items()}
     skill.roc(options.canvas, f"ROC, {name}", cells.roc_curve(), legend)
 
 

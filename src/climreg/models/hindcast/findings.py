@@ -62,7 +62,7 @@ def cautions(check: Hindcast, scores: Scores) -> list[str]:
     if scores["msss"] <= 0 or scores["pvalue"] > check.settings.alpha:
         where = " over the whole area" if check.status.ndim else ""
         warning = f"The hindcast showed no skill{where}, so do not rely on this forecast."
-        if not ties:
+        if not (ties or check.settings.family):
             warning += " Climatology gives each category a third."
         sentences.append(warning)
     return [sentence for sentence in (*sentences, ties) if sentence]

@@ -21,6 +21,8 @@ class HindcastOptions:
     intervals: bool
     replicates: int
     seed: int
+    family: str | None = None
+    trials: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("transform", self.transform, TRANSFORMS)
@@ -35,11 +37,27 @@ class HindcastOptions:
             check_count("shortlist", self.shortlist, 1)
         if self.components is not None:
             self._check_components()
+        self._check_family()
 
     @property
     def inner_folds(self) -> int:
         """The folds of the validation that gives the intervals, or 0 if none are wanted."""
-        return int(self.method.folds) if self.intervals else 0
+        is_of_an_event = self.family == "binomial" and self.trials in (None, 1)
+        return int(self.method.folds) if self.intervals and not is_of_an_event else 0
+
+    def _check_family(self) -> None:
+        check_choice("family", self.family, [None, "poisson", "binomial"])
+        if self.trials is not None:
+            check_count("trials", self.trials, 1)
+            if self.family != "binomial":
+                raise OptionError("trials= goes with family='binomial'. Leave it out.")
+        if self.family and (
+            self.method.name in ("pcr", "ridge") or self.transform in ("sqrt", "log")
+        ):
+            raise OptionError(
+                "family= fits the terms that a method keeps, on its own scale. It goes with "
+                "neither transform= nor the methods 'pcr' and 'ridge'; for a pool, use shortlist=."
+            )
 
     def _check_components(self) -> None:
         method = self.method

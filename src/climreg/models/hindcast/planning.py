@@ -59,6 +59,8 @@ def plan_hindcast(
         min_count=None if shared.min_count is None else int(shared.min_count),
         replicates=int(options.replicates),
         seed=int(options.seed),
+        family=options.family,
+        trials=float(options.trials or 1),
     )
 
     of_method = {"method": "ols"} if search is None else recorded_method(options.method, search)
@@ -72,6 +74,8 @@ def plan_hindcast(
         inner_folds=plan.inner_folds,
         replicates=plan.replicates,
         seed=plan.seed,
+        family=plan.family,
+        trials=options.trials,
         shortlist=shortlist or None,
         lead=leads.description or None,
         late=leads.warning or None,

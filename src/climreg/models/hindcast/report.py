@@ -96,7 +96,12 @@ def _methods(check: Hindcast) -> str:
         f"To verify the model, {validation_in_words(settings)}, as is the climatology against "
         "which skill is measured."
     ]
-    if settings.has_probabilities:
+    if settings.has_probabilities and settings.family:
+        sentences.append(
+            "Intervals and tercile probabilities come from a law of counts with the fitted "
+            "dispersion, widened by the error of its mean."
+        )
+    elif settings.has_probabilities:
         sentences.append(
             "Intervals and tercile probabilities take their spread from a "
             f"{settings.inner_folds}-fold blocked validation inside each fold, which repeats any "

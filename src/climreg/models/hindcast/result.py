@@ -159,7 +159,7 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         return (abs(self.dataset["coef"]) > 0).any(self.status.dims)
 
     def _with_probabilities(self) -> xr.Dataset:
-        if "probability" not in self.dataset:
+        if "probability" not in self.dataset and not self.settings.is_of_an_event:
             raise OptionError(
                 "This hindcast has no probabilities. Make it without intervals=False."
             )

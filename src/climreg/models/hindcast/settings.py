@@ -28,6 +28,8 @@ class HindcastSettings(ChoiceSettings):
     transform: str
     inner_folds: int
     replicates: int
+    family: str | None = None
+    trials: int | None = None
     shortlist: int | None = None
     lead: str | None = None
     late: str | None = None
@@ -41,3 +43,8 @@ class HindcastSettings(ChoiceSettings):
     def has_probabilities(self) -> bool:
         """Whether forecasts come with intervals and tercile probabilities."""
         return self.inner_folds > 0
+
+    @property
+    def is_of_an_event(self) -> bool:
+        """Whether y is zero or one, so that the prediction is a probability."""
+        return self.family == "binomial" and self.trials in (None, 1)

@@ -11,6 +11,7 @@ _SPLIT = {"probability": "category", "threshold": "tercile"}
 _SCORES = {
     "r": "correlation of predicted with observed",
     "msss": "mean squared skill score",
+    "brier": "Brier score",
     "rps": "ranked probability score",
     "rpss": "ranked probability skill score",
     "roc_area": "ROC area, mean of below and above normal",
@@ -23,6 +24,11 @@ _SCORES = {
     "msss_trend": "mean squared skill score of a straight trend alone",
     "r_detrended": "correlation once both are detrended",
     "pvalue_detrended": "one-sided p-value of the detrended correlation",
+}
+_OF_AN_EVENT = {
+    "msss": "Brier skill score",
+    "roc_area": "ROC area",
+    "reliability": "reliability term of the Brier score",
 }
 
 
@@ -43,12 +49,13 @@ def forecast_statistics(settings: HindcastSettings, dim: str, level: float) -> d
 
 def hindcast_statistics(settings: HindcastSettings, dim: str) -> dict[str, Statistic]:
     """Describe every variable that a hindcast may have."""
+    scores = _SCORES | (_OF_AN_EVENT if settings.is_of_an_event else {})
     units = settings.predictand_units
     return {
         "observed": Statistic(settings.predictand, units, (dim,)),
         **forecast_statistics(settings, dim, settings.level),
         "rmse": Statistic("root mean squared error", units),
-        **{name: Statistic(meaning) for name, meaning in _SCORES.items()},
+        **{name: Statistic(meaning) for name, meaning in scores.items()},
         "coef": Statistic("coefficient, from all years", units="", along=("term",)),
         "frequency": Statistic("share of folds that choose it", along=("term",)),
         "components": Statistic("number of components, from all years"),

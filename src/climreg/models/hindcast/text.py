@@ -56,6 +56,9 @@ def method_in_words(check: Hindcast) -> str:
     method = "least squares"
     if settings.method != "ols":
         method = selection_text.method_in_words(settings)
+    if settings.family:
+        regression = f"{settings.family} regression"
+        method = regression if settings.method == "ols" else f"{method}, then {regression}"
     if settings.shortlist:
         return f"the {settings.shortlist} best correlated candidates, then {method}"
     return method
@@ -79,6 +82,8 @@ def forecast_table(check: Hindcast, forecast: xr.Dataset) -> text.Text:
     """List a forecast: its values, and the percentage chance of each category."""
     settings = Settings.from_attrs(forecast.attrs)
     title = f"Forecast of {shared.predictand(settings)}"
+    if check.settings.is_of_an_event:
+        title += ", as the probability of a one"
     values = ("predicted", "lower", "upper", "climatology")
     table = forecast[[name for name in values if name in forecast]]
     if "probability" in forecast:
@@ -120,6 +125,9 @@ def _score_columns(check: Hindcast, scores: Scores) -> dict[str, list[str]]:
         "msss_trend": ("MSSS of a trend alone", "0 or less"),
         "r_detrended": ("r once both are detrended", "0 or less"),
     }
+    if settings.is_of_an_event:
+        rows["msss"] = ("Brier skill score", "0 or less")
+        rows |= {"brier": ("Brier score (0 is best)", ""), "roc_area": ("ROC area", "0.5 or less")}
     rows = {name: row for name, row in rows.items() if name in scores}
     values = [_written(name, scores[name]) for name in rows]
     columns = {"score": [title for title, _ in rows.values()]}

@@ -6,12 +6,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from climreg.blocks.source import Source
+from climreg.core.arrays import AnyArray
+from climreg.core.linear.counts import WHOLE_NUMBERS, ZEROS_AND_ONES
 from climreg.core.linear.regression import FitOptions
 from climreg.errors import OptionError
 from climreg.models.linear.control import control_run, place_noise
 from climreg.models.linear.kernel import fit_least_squares
 from climreg.models.linear.result import LeastSquaresFit
 from climreg.models.regression.estimation import EstimatorOptions, label_fit, prepare_fit
+from climreg.models.regression.kernel import with_breaks_inside
 from climreg.models.regression.settings import FitSettings
 from climreg.results.kernel import Kernel
 from climreg.results.origin import Origin
@@ -33,6 +36,10 @@ def estimate(problem: Problem, options: EstimatorOptions) -> LeastSquaresFit:
     prepared = prepare_fit(problem)
     job = least_squares(prepared, options)
     values = prepared.state.run(job.kernel, fields=job.noise)
+    name = prepared.settings.predictand
+    prepared.notes.of(
+        functools.partial(_note_on_counts, name), values["count_kind"].max(keepdims=True)
+    )
     dataset, state = label_fit(prepared, values, job.settings)
     return LeastSquaresFit(dataset, state, job.origin).finished()
 
@@ -61,4 +68,20 @@ def least_squares(prepared: Prepared, options: EstimatorOptions) -> LeastSquares
         is_series=not prepared.state.grid.ndim,
         control_of=None if noise is None else noise.controller(),
     )
-    return LeastSquares(kernel, () if noise is None else noise.runs, settings, origin)
+    checked = with_breaks_inside(kernel, prepared.matrix.spec)
+    return LeastSquares(checked, () if noise is None else noise.runs, settings, origin)
+
+
+def _note_on_counts(name: str, kind: AnyArray) -> list[str]:
+    """Name the family that suits y, if least squares leaves its range in any cell."""
+    if kind.item() == WHOLE_NUMBERS:
+        return [
+            f"{name} holds whole numbers from zero up, and the interval of a new value goes below "
+            "zero. If they are counts, family='poisson' (--family poisson) fits them."
+        ]
+    if kind.item() == ZEROS_AND_ONES:
+        return [
+            f"{name} holds zeros and ones, and the interval of a new value leaves that range. "
+            "family='binomial' (--family binomial) fits the probability of a one."
+        ]
+    return []

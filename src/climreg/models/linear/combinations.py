@@ -69,6 +69,10 @@ def crossing(fit: FittedCells, value: float, level: float) -> xr.Dataset:
     height, slope = _last_line(spec)
     assert spec.clock is not None
     found = ratio(fit, Combination(-height, value), Combination(slope), level)
+    # Before its start, the last segment is not the fitted line.
+    breaks = [spec.clock.column(term.parts[0].since) for term in spec.terms if term.shape]
+    trend = fit.state.matrix.columns[spec.cycle.size + spec.names.index(TREND)]
+    found = found.where(found["ratio"] >= max([trend.min(), *breaks]))
     times = spec.clock.time(found).rename(ratio="time").assign_attrs(found.attrs)
     for name in ("lower", "upper"):
         times[name].attrs = found[name].attrs

@@ -6,6 +6,7 @@ from dataclasses import replace
 from climreg.core.cells import Cells
 from climreg.core.linear import shared_trend
 from climreg.core.linear.control import Control
+from climreg.core.linear.counts import count_kinds
 from climreg.core.linear.regression import FitOptions, fit_cells
 from climreg.models.regression.kernel import classical_pvalue
 from climreg.results.kernel import Arrays, Work
@@ -31,6 +32,7 @@ def fit_least_squares(
         values[DETRENDED] = shared_trend.pvalues_beyond_trend(
             work.y, design, options, work.schedule
         )
+    values["count_kind"] = count_kinds(work.y, design, values)
     if is_series:
         values |= classical_pvalue(fit_cells, options, work)
     return values

@@ -7,6 +7,7 @@ from climreg.models.diagnostics.text import verdict_facts
 from climreg.models.linear import breaks
 from climreg.models.linear.result import LeastSquaresFit
 from climreg.models.regression.report import fit_sections
+from climreg.models.regression.result import Fit
 from climreg.results.report import methods
 from climreg.results.report.sections import Sections
 from climreg.results.summary import percent_level
@@ -24,7 +25,7 @@ def sections(fit: LeastSquaresFit, *, search: str = "") -> Sections:
     """Give what the report adds to the summary. `search` says how any terms were chosen."""
     errors = methods.ERROR_MODELS[fit.settings.errors]
     model = f"{_model(fit)} {search}".strip()
-    report = fit_sections(fit, model=model, errors=errors, checks=_checks(fit))
+    report = fit_sections(fit, model=model, errors=errors, checks=checks_of(fit))
     if fit.status.size == 1:
         if breaks.has_bend(fit) and not fit.searched_terms:
             slopes = breaks.slopes_in_words(fit, fit.segments())
@@ -56,7 +57,8 @@ def _in_words(fit: LeastSquaresFit, term: Term) -> str:
     return f"a {term.shape}" + ("" if since is None else f" in {breaks.when(fit, since)}")
 
 
-def _checks(fit: LeastSquaresFit) -> text.Text:
+def checks_of(fit: Fit) -> text.Text:
+    """Give the verdicts of a fit's diagnostics, on a sample of the cells of a large field."""
     if not fit.holds_y:
         return text.paragraph(
             "A saved field does not hold y, which the checks need. Make the report with the fit, "

@@ -40,13 +40,13 @@ class LeastSquaresFit(Fit):
         level = self._level(level)
         if self.settings.errors in ("hac", "hc3"):
             raise OptionError("hac and hc3 errors have no one variance. Use serial or classical.")
-        values = self._cells.revisit(functools.partial(_variance_interval, level))
+        values = self.cells.revisit(functools.partial(_variance_interval, level))
         statistic = Statistic(
             f"{100 * level:g}% interval of the error variance",
             units=self.sigma2.attrs.get("units", ""),
             along=("bound",),
         )
-        labelled = self._cells.label(values, {"interval": statistic}, {"bound": ["lower", "upper"]})
+        labelled = self.cells.label(values, {"interval": statistic}, {"bound": ["lower", "upper"]})
         return labelled["interval"].rename("sigma2_interval")
 
     def test(self, constraints: Constraints | None = None, value: ArrayLike = 0.0) -> xr.Dataset:
@@ -73,7 +73,7 @@ class LeastSquaresFit(Fit):
             constraints, value = constraints
         hypothesis = read_hypothesis(spec, constraints, value)
         self.refuse_searched("This test", self._weighted_terms(hypothesis.matrix))
-        return anova.f_test(self._cells, hypothesis)
+        return anova.f_test(self.cells, hypothesis)
 
     def anova(self, other: Fit | None = None, *, kind: str = "marginal") -> xr.Dataset:
         """Give the analysis of variance, or compare this fit with a nested `other`.
@@ -87,7 +87,7 @@ class LeastSquaresFit(Fit):
         """
         self.refuse_searched("An analysis of variance")
         if other is None:
-            return anova.anova(self._cells, kind)
+            return anova.anova(self.cells, kind)
         if not isinstance(other, Fit):
             raise OptionError(
                 f"anova compares two fits, not {other!r}. Use kind= for the kind, and test for "
@@ -97,7 +97,7 @@ class LeastSquaresFit(Fit):
             raise OptionError("anova compares sums of squares. Make both fits by least squares.")
         other.refuse_searched("An analysis of variance")
         smaller, larger = sorted([self, other], key=lambda fit: len(fit.terms))
-        return anova.compare_nested(larger._cells, smaller._cells)
+        return anova.compare_nested(larger.cells, smaller.cells)
 
     def region(
         self, terms: str | Sequence[str] | None = None, level: float | None = None
@@ -106,7 +106,7 @@ class LeastSquaresFit(Fit):
         if terms is None:
             terms = list(self.state.matrix.spec.slope_groups) or self.terms
         self.refuse_searched("A joint region", [self.terms[place] for place in self._places(terms)])
-        return Region(self._cells, terms, self._level(level))
+        return Region(self.cells, terms, self._level(level))
 
     def ratio(
         self, numerator: str | float, denominator: str | float, level: float | None = None
@@ -130,16 +130,17 @@ class LeastSquaresFit(Fit):
         self.refuse_searched(
             "A ratio", self._weighted_terms(np.array([top.weights, bottom.weights]))
         )
-        return combinations.ratio(self._cells, top, bottom, self._level(level))
+        return combinations.ratio(self.cells, top, bottom, self._level(level))
 
     def crossing(self, value: float, level: float | None = None) -> xr.Dataset:
         """Give the `time` at which the trend line reaches a value, with `lower` and `upper`.
 
-        After any breaks, the last segment is the line. The time is a decimal year, and its interval
+        After any breaks, the last segment is the line. One that was past the value from its start
+        gives NaN. The time is a decimal year, and its interval
         is Fieller's, as in `ratio`.
         """
         self.refuse_searched("The time of a crossing")
-        return combinations.crossing(self._cells, value, self._level(level))
+        return combinations.crossing(self.cells, value, self._level(level))
 
     def segments(self, level: float | None = None) -> xr.Dataset:
         """Give the trend before the first bend and after each one, along a dimension `segment`.
@@ -147,7 +148,7 @@ class LeastSquaresFit(Fit):
         The variables are `coef`, `stderr`, `lower`, `upper`, `df` and `pvalue`.
         """
         level = self._level(level)
-        return combinations.segment_trends(self._cells, level, level)
+        return combinations.segment_trends(self.cells, level, level)
 
     def per_sd(self) -> xr.Dataset:
         """Give each slope for one standard deviation of its predictor, in y's units.
@@ -155,7 +156,7 @@ class LeastSquaresFit(Fit):
         That is the predictor's own on each cell's rows, less any cycle, and is given as `sd`. The
         other variables are `coef`, `stderr`, `lower`, `upper` and `pvalue`.
         """
-        sd = deviations(self._cells)
+        sd = deviations(self.cells)
         table = self.tabulated().sel(term=sd["term"]).drop_vars("units")
         scaled = {}
         for name in ("coef", "stderr", "lower", "upper"):
@@ -168,7 +169,7 @@ class LeastSquaresFit(Fit):
 
     def standardised(self) -> xr.DataArray:
         """Give each slope in standard deviations of y for one of its predictor, less any cycle."""
-        return importance(self._cells, "product")["standardised"]
+        return importance(self.cells, "product")["standardised"]
 
     def r2_shares(self, method: str = "shapley") -> xr.DataArray:
         """Split R2 among the terms, along a dimension `source`.
@@ -176,7 +177,7 @@ class LeastSquaresFit(Fit):
         "shapley" averages what a term adds over every order of entry. "product" is its
         standardised coefficient times its correlation with y, and may be negative.
         """
-        return importance(self._cells, method)["share"]
+        return importance(self.cells, method)["share"]
 
     def diagnostics(
         self, y: Predictand | None = None, *, per_row: bool | None = None
@@ -188,7 +189,7 @@ class LeastSquaresFit(Fit):
         """
         if per_row is None:
             per_row = not self.status.ndim
-        checks = diagnose(self._cells, self._verified(y), per_row=per_row)
+        checks = diagnose(self.cells, self._verified(y), per_row=per_row)
         return Diagnostics(checks, self.origin.then("diagnostics"))
 
     def compare_errors(self, y: Predictand | None = None) -> xr.Dataset:
@@ -219,7 +220,7 @@ class LeastSquaresFit(Fit):
         return critical
 
     def _notes_on_cells(self) -> list[str]:
-        cells = self._cells
+        cells = self.cells
         return notes.on_aliased_terms(cells) + notes.on_serial_test(cells) + notes_on_noise(cells)
 
     def _notes_on_statistics(self) -> list[str]:

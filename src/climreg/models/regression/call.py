@@ -11,7 +11,7 @@ from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.time.periods import Period
 from climreg.labelled.time.seasons import Groups
 from climreg.models import table
-from climreg.models.regression.estimation import EstimatorOptions
+from climreg.models.regression.estimation import EstimatorOptions, LawOptions
 from climreg.models.regression.result import Fit
 from climreg.models.regression.settings import LEAST_SQUARES
 from climreg.results.options import SharedOptions
@@ -40,6 +40,12 @@ def regress(
     noise: Predictand | None = None,
     bandwidth: int | None = None,
     method: str = "ols",
+    family: str | None = None,
+    link: str | None = None,
+    trials: float | Predictand | None = None,
+    quantile: float | Sequence[float] | None = None,
+    scale: str | None = None,
+    tail: str | None = None,
     time: bool | None = None,
     period: Period | None = None,
     per: str = "decade",
@@ -49,7 +55,7 @@ def regress(
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Fit:
-    """Fit y = Xb + e by least squares, in every cell of y.
+    """Fit y = Xb + e in every cell of y, by least squares unless another way is asked for.
 
     Parameters
     ----------
@@ -103,6 +109,18 @@ def regress(
         The lags that "hac" sums. By default, 4 (n / 100)^(2/9) rounded down.
     method
         "ols", or for a trend alone "sen": the Theil-Sen slope with a rank test.
+    family, link
+        "poisson" for counts (link "log", "identity" or "sqrt"), "binomial" for events ("logit",
+        "probit" or "cloglog"), "gamma" for amounts ("log", "inverse" or "identity"), or "gev" for
+        the maxima of years. The first link is the default.
+    trials
+        For the binomial family: out of how many each y counts, as one number or a series.
+    quantile
+        Fit this quantile of y, such as 0.9, in place of its mean. A list adds a dimension.
+    scale, tail
+        For "gev". The scale is "constant", "varying" with the predictors, or "proportional" to the
+        location, as suits rain. The tail is "upper", or "lower" for minima, which is the default
+        where `seasons` made minima.
     time
         True takes the rows as consecutive times. False declares them independent.
     period
@@ -123,6 +141,7 @@ def regress(
     -------
     Fit
         A `LeastSquaresFit`, or with method="sen" a `SenFit`, or after a search a `SearchedFit`.
+        A `GLMFit`, `QuantileFit` or `GEVFit` for those.
         With `window` it is instead a `Running`, and with `group` a `Grouped`.
 
     Notes
@@ -161,8 +180,14 @@ def regress(
         terms = with_references(problem.terms, reference)
         problem = replace(problem, terms=terms, references=reference)
     problem = _with_breaks(problem, breaks, jump)
+    law = LawOptions(None if family == "gaussian" else family, link, trials, quantile, scale, tail)
     own_options = EstimatorOptions(
-        noise=noise, bandwidth=bandwidth, dim=dim, window=window, search=_search(breaks, best_lags)
+        noise=noise,
+        bandwidth=bandwidth,
+        dim=dim,
+        window=window,
+        search=_search(breaks, best_lags),
+        law=law,
     )
     fit: Fit = _family(method, own_options).find("call", "estimate")(problem, own_options)
     return fit
@@ -224,6 +249,10 @@ def _search(breaks: object, best_lags: bool) -> str | None:
 def _family(method: str, options: EstimatorOptions) -> table.Family:
     """Give the family that fits what was asked."""
     check_choice("method", method, table.estimators())
+    law = options.law
+    if law.family is not None or law.quantile is not None:
+        return _family_of_law(method, options)
+    law.refuse_all_but()
     if options.window is None and options.search is None:
         return table.estimators()[method]
     if method != LEAST_SQUARES:
@@ -231,3 +260,20 @@ def _family(method: str, options: EstimatorOptions) -> table.Family:
     if options.window is not None:
         return table.options()["window"]
     return table.options()["best_lags" if options.search == "lags" else "breaks"]
+
+
+def _family_of_law(method: str, options: EstimatorOptions) -> table.Family:
+    if (
+        method != LEAST_SQUARES
+        or options.window is not None
+        or options.search
+        or options.noise is not None
+    ):
+        raise OptionError(
+            "family= and quantile= go with none of method=, noise=, window= and a search for "
+            "breaks or lags, which are for least squares. Leave those out."
+        )
+    if options.law.family is None:
+        return table.options()["quantile"]
+    check_choice("family", options.law.family, ["gaussian", *table.laws()])
+    return table.options()[f"family={options.law.family}"]

@@ -20,7 +20,7 @@ from climreg.results.statistics import Statistic
 
 # A kernel that is also given the core's view of the fitted cells.
 FittedKernel = Callable[[Fitted, Work], Arrays]
-_KEPT_STATISTICS = ("coef", "df", "sigma2", "nobs", "status", "rho")
+_KEPT_STATISTICS = ("coef", "df", "sigma2", "nobs", "status", "rho", "shape")
 
 
 @dataclass(frozen=True)

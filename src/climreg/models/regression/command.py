@@ -11,6 +11,7 @@ from climreg.models import table
 
 _CHANGES = Heading("Changes in the trend")
 _OTHERS = Heading("Other periods, records and runs")
+_LAWS = Heading("Counts and extremes")
 _SERIES = Heading("Series to write")
 
 _tests = together(
@@ -82,6 +83,44 @@ _changes = together(
     ),
 )
 
+_laws = together(
+    _LAWS.option(
+        "--family", type=click.Choice(table.laws()), help="The law of y, if it is not Gaussian."
+    ),
+    _LAWS.option(
+        "--link", metavar="NAME", help="Such as identity or probit.  [default: log or logit]"
+    ),
+    _LAWS.once("--trials", metavar="N|SOURCE", help="Out of how many a binomial y counts."),
+    _LAWS.once(
+        "--quantile", metavar="SHARES", help="Fit a quantile, 0.9; or several, 0.1,0.5,0.9."
+    ),
+    _LAWS.option(
+        "--scale",
+        type=click.Choice(["constant", "varying", "proportional"]),
+        help="Whether the scale of gev follows the predictors too.",
+    ),
+    _LAWS.option(
+        "--tail", type=click.Choice(["upper", "lower"]), help="Whether gev is of maxima or minima."
+    ),
+    _LAWS.once("--return-level", metavar="YEARS", help="Add the levels of these periods: 10,100."),
+    _LAWS.once("--return-period", metavar="VALUE|record", help="Add how rare this value is."),
+    _LAWS.once(
+        "--attribute", metavar="VALUE|record", help="Say how much likelier this has become."
+    ),
+    _LAWS.option(
+        "--now",
+        multiple=True,
+        metavar="YEAR|NAME=VALUE",
+        help="The climate of those.  [default: the last row's]",
+    ),
+    _LAWS.option(
+        "--then",
+        multiple=True,
+        metavar="YEAR|NAME=VALUE",
+        help="The earlier climate.  [default: the first row's]",
+    ),
+)
+
 _series = together(
     _SERIES.option("--contributions", type=options.PATH, help="Write what each term adds."),
     _SERIES.option("--adjusted", type=options.PATH, help="Write y less what the predictors add."),
@@ -91,7 +130,15 @@ _series = together(
 )
 
 _shared = together(
-    options.per, options.each, options.rows, _changes, _tests, _further, _series, options.files
+    options.per,
+    options.each,
+    options.rows,
+    _changes,
+    _laws,
+    _tests,
+    _further,
+    _series,
+    options.files,
 )
 
 
@@ -138,7 +185,14 @@ def regress_command(**given: Any) -> None:
     Example:
       climreg regress gistemp.csv -x mei=mei.data --lag mei=4 --trend
     """  # noqa: D301
-    if not (given["predictors"] or given["trend"] or given["formula"] or given["breaks"]):
+    if not (
+        given["predictors"]
+        or given["trend"]
+        or given["formula"]
+        or given["breaks"]
+        or given["family"]
+        or given["quantile"]
+    ):
         raise click.UsageError(
             "There is nothing to regress on. Give predictors with -x, or --trend, or --formula."
         )

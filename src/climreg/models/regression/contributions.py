@@ -8,7 +8,7 @@ import xarray as xr
 from climreg.blocks.source import Source
 from climreg.core.arrays import Booleans
 from climreg.design.hypothesis import term_positions
-from climreg.design.spec import INTERCEPT, DesignSpec
+from climreg.design.spec import INTERCEPT, TREND, DesignSpec
 from climreg.errors import OptionError
 from climreg.models.regression.cells import FittedCells
 
@@ -39,6 +39,10 @@ def adjusted(fit: FittedCells, remove: str | Sequence[str] | None, y: Source) ->
             "Name the terms to take out with remove= (--remove), such as 'trend' or 'cycle'. The "
             "mean is always kept."
         )
+    if TREND in names:
+        # A bent line is one trend.
+        names += [term.group for term in spec.terms if term.shape == "bend"]
+        names = list(dict.fromkeys(names))
     values = fit.dated(fit.along_rows(y, only=_columns_of(spec, names)), "adjusted")
     step = f"less the fitted {', '.join(names)}"
     return values.assign_attrs(

@@ -4,8 +4,8 @@ An estimator's `call.py` has `estimate(problem, options)`, which gives its fit.
 """
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import xarray as xr
 
@@ -25,6 +25,32 @@ from climreg.results.prepared import Prepared, prepare
 from climreg.results.problem import Problem
 from climreg.results.statistics import NOBS, STATUS, Statistic
 
+_BELONGS = {
+    "family": "without quantile=",
+    "quantile": "without family=",
+    "link": "with family='poisson', 'binomial' or 'gamma'",
+    "trials": "with family='binomial'",
+    "scale": "with family='gev'",
+    "tail": "with family='gev'",
+}
+
+
+class LawOptions(NamedTuple):
+    """The options of `climreg.regress` for errors that are not Gaussian."""
+
+    family: str | None = None
+    link: str | None = None
+    trials: Any = None
+    quantile: Any = None
+    scale: str | None = None
+    tail: str | None = None
+
+    def refuse_all_but(self, *names: str) -> None:
+        """Raise if an option was given that is not among those named."""
+        for name, value in self._asdict().items():
+            if value is not None and name not in names:
+                raise OptionError(f"{name}= goes {_BELONGS[name]}. Leave it out.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class EstimatorOptions:
@@ -38,6 +64,7 @@ class EstimatorOptions:
     dim: Hashable | None = None
     window: object = None
     search: str | None = None
+    law: LawOptions = field(default_factory=LawOptions)
 
 
 def prepare_fit(problem: Problem) -> Prepared:

@@ -48,7 +48,7 @@ def one_series(fit: AnyFit, options: FigureOptions) -> tuple[AnyFit, str]:
 def series_design(fit: Fit) -> SeriesDesign:
     """Give the design of one series, at all of its rows."""
     n_cycle = fit.state.matrix.spec.cycle.size
-    design = _on_all_rows(fit, fit.state.design_at({}))
+    design = on_all_rows(fit, fit.state.design_at({}))
     cycle = fit.state.cells["cycle_coef"].to_numpy() @ design[:n_cycle]
     return SeriesDesign(cycle, design[n_cycle:])
 
@@ -58,7 +58,7 @@ def _rows_axis(fit: Fit) -> Axis:
     return time_axis(matrix.labels, len(matrix.used))
 
 
-def _on_all_rows(fit: Fit, values: Floats) -> Floats:
+def on_all_rows(fit: Fit, values: Floats) -> Floats:
     """Put values at the rows used on all rows, so that a line breaks at each gap."""
     used = fit.state.matrix.used
     spaced = np.full((*values.shape[:-1], len(used)), np.nan)
@@ -72,7 +72,7 @@ def draw_fit(whole: Fit, options: FigureOptions) -> None:
     settings = fit.settings
     columns = series_design(fit)
     curves = {
-        str(name): _on_all_rows(fit, values.to_numpy()) - columns.cycle
+        str(name): on_all_rows(fit, values.to_numpy()) - columns.cycle
         for name, values in fit.predict().items()
     }
     if fit.holds_y:
@@ -80,7 +80,7 @@ def draw_fit(whole: Fit, options: FigureOptions) -> None:
 
     x = _rows_axis(fit)
     if not x.joined:
-        x = _axis_without_time(fit, columns, curves["mean"])
+        x = axis_without_time(fit, columns, curves["mean"])
         order = np.argsort(x.values)[: np.isfinite(x.values).sum()]
         x = x._replace(values=x.values[order])
         curves = {name: values[order] for name, values in curves.items()}
@@ -88,7 +88,10 @@ def draw_fit(whole: Fit, options: FigureOptions) -> None:
     level = percent_level(settings.level)
     bands = {
         f"{level}, new value": (curves["lower"], curves["upper"]),
-        f"{level}, mean": (curves["mean_lower"], curves["mean_upper"]),
+        f"{level}, {settings.model.removeprefix('the ')}": (
+            curves["mean_lower"],
+            curves["mean_upper"],
+        ),
     }
     label = y_label(settings)
     if settings.cycle:
@@ -98,7 +101,7 @@ def draw_fit(whole: Fit, options: FigureOptions) -> None:
     series.lines_and_bands(options.canvas, title, x, label, curves.get("observed"), lines, bands)
 
 
-def _axis_without_time(fit: Fit, columns: SeriesDesign, fitted: Floats) -> Axis:
+def axis_without_time(fit: Fit, columns: SeriesDesign, fitted: Floats) -> Axis:
     """Give the one numeric predictor to draw against, or else the fitted values."""
     spec = fit.state.matrix.spec
     if len(spec.variables) == 1 and not spec.levels and TREND not in fit.terms:

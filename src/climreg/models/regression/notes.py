@@ -33,7 +33,8 @@ def on_aliased_terms(fit: FittedCells) -> list[str]:
     flags = status.to_numpy()
     if not (flags & Status.RANK_DEFICIENT).any():
         return []
-    aliased = np.isnan(fit.dataset["coef"].to_numpy()) & (flags & UNFITTED == 0)
+    is_deficient = (flags & UNFITTED == 0) & (flags & Status.RANK_DEFICIENT != 0)
+    aliased = np.isnan(fit.dataset["coef"].to_numpy()) & is_deficient
     notes = []
     for term, cells in enumerate(aliased):
         if not cells.any():

@@ -1,7 +1,7 @@
 """Predictions from a fit, with intervals for the mean and for a new observation."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from climreg.blocks.source import Source
 from climreg.core.arrays import Bytes, Floats
 from climreg.core.linear.fitted import Fitted
 from climreg.core.linear.prediction import predictions
@@ -17,6 +18,7 @@ from climreg.core.significance import t_critical
 from climreg.design.matrix import evaluate, seasons_of
 from climreg.design.new_rows import columns_at
 from climreg.labelled.inputs import Predictors
+from climreg.labelled.time.rows import Rows
 from climreg.models.regression.cells import FittedCells
 from climreg.results.kernel import Arrays, Work
 from climreg.results.prediction import mean_and_bounds, new_weights, row_labels
@@ -30,7 +32,7 @@ _FEW_DF = ("serial", "neff", "control")
 
 
 @dataclass(frozen=True)
-class _NewRows:
+class NewRows:
     """The rows to predict.
 
     Attributes
@@ -52,10 +54,10 @@ class _NewRows:
     weights: Floats
 
 
-def predict(
-    fit: FittedCells, x: Predictors | None, *, level: float, at: Any, weights: ArrayLike
-) -> xr.Dataset:
-    """Give the mean and both intervals at new rows, or at those of the fit."""
+def new_rows(
+    fit: FittedCells, x: Predictors | None, at: Any, weights: ArrayLike
+) -> tuple[NewRows, list[Source], Rows | None]:
+    """Give the design at new rows, the sources of its fields, and those rows; or else the fit's."""
     matrix = fit.state.matrix
     if x is None and at is None:
         rows = None
@@ -69,12 +71,30 @@ def predict(
         columns, fields = evaluate(matrix.spec, new, new.timeline.order)
         candidates = fit.state.candidates_at(new, columns)
         seasons = seasons_of(rows.axis if rows.timed else None)
-    n_rows = columns.shape[1]
-    new_rows = _NewRows(columns, list(fields), candidates, seasons, new_weights(weights, n_rows))
+    design = NewRows(
+        columns, list(fields), candidates, seasons, new_weights(weights, columns.shape[1])
+    )
+    return design, list(fields.values()), rows
+
+
+def predict(
+    fit: FittedCells,
+    x: Predictors | None,
+    *,
+    level: float,
+    at: Any,
+    weights: ArrayLike,
+    kernel: Callable[[NewRows, float, Fitted, Work], Arrays] | None = None,
+) -> xr.Dataset:
+    """Give the mean and both intervals at new rows, or at those of the fit.
+
+    A `kernel` takes the place of that of a linear model with Student's t.
+    """
+    design, fields, rows = new_rows(fit, x, at, weights)
     values = fit.revisit(
-        functools.partial(_predict_cells, new_rows, level),
-        list(fields.values()),
-        values_a_cell=_VALUES_A_ROW * n_rows,
+        functools.partial(kernel or _predict_cells, design, level),
+        fields,
+        values_a_cell=_VALUES_A_ROW * design.columns.shape[1],
     )
     dim, coords = row_labels(fit.state, fit.dataset, rows)
     return fit.label(values, _statistics(fit.settings, dim, level), coords).assign_attrs(
@@ -82,7 +102,7 @@ def predict(
     )
 
 
-def _predict_cells(rows: _NewRows, level: float, fitted: Fitted, work: Work) -> Arrays:
+def _predict_cells(rows: NewRows, level: float, fitted: Fitted, work: Work) -> Arrays:
     """Give each statistic of a prediction as (row, cell)."""
     fields = dict(zip(rows.field_columns, work.series, strict=True))
     if rows.candidates:

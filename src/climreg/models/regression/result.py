@@ -86,15 +86,15 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
             `mean` and its `stderr`; `lower` and `upper` for a new observation; `mean_lower` and
             `mean_upper`; and `extrapolated`.
         """
-        return prediction.predict(self._cells, x, level=self._level(level), at=at, weights=weights)
+        return prediction.predict(self.cells, x, level=self._level(level), at=at, weights=weights)
 
     def fitted(self) -> xr.DataArray:
         """Give the model's values, cycle included, in time order; NaN where a row was not used."""
-        return self._cells.dated(self._cells.along_rows(), "fitted")
+        return self.cells.dated(self.cells.along_rows(), "fitted")
 
     def residuals(self, y: Predictand | None = None) -> xr.DataArray:
         """Give y less the fitted values. A loaded field needs `y` again."""
-        return self._cells.dated(self._cells.along_rows(self._observed(y)), "residuals")
+        return self.cells.dated(self.cells.along_rows(self._observed(y)), "residuals")
 
     def contributions(self) -> xr.DataArray:
         """Give what each term adds to the fitted values, as (term, time, ...), in y's units.
@@ -103,7 +103,7 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         sum to `fitted()`. A category, a polynomial or the lags of one predictor are one term, and
         so is any "cycle".
         """
-        return contributions.contributions(self._cells)
+        return contributions.contributions(self.cells)
 
     def adjusted(
         self, remove: str | Sequence[str] | None = None, *, y: Predictand | None = None
@@ -113,12 +113,12 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         Parameters
         ----------
         remove
-            The terms to take out, which may include "trend" and "cycle". By default, every
-            predictor, which leaves the trend and the noise.
+            The terms to take out, which may include "cycle", and "trend" with any bends. By
+            default, every predictor, which leaves the trend and the noise.
         y
             The predictand, which a loaded fit of a field does not hold.
         """
-        return contributions.adjusted(self._cells, remove, self._verified(y))
+        return contributions.adjusted(self.cells, remove, self._verified(y))
 
     def compare(self, other: "Fit", *, paired: bool | None = None) -> Comparison:
         """Test whether the slopes of two fits differ: this one's less the `other`'s.
@@ -171,7 +171,8 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         return estimator(dataset, FitState.from_arrays(state, dataset))
 
     @property
-    def _cells(self) -> FittedCells:
+    def cells(self) -> FittedCells:
+        """What further kernels need of the fit."""
         return FittedCells(self.dataset, self.state, self.settings.errors)
 
     def _kernel(self, options: FitOptions) -> Kernel:
@@ -187,12 +188,12 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         options = FitOptions(errors, settings.min_count, settings.bandwidth)
         values = replace(self.state, y=y).run(self._kernel(options))
         statistics = estimation.statistics(settings.predictand_units)
-        return self._cells.label(values, statistics, estimation.term_coords(self.state.matrix))
+        return self.cells.label(values, statistics, estimation.term_coords(self.state.matrix))
 
     def _observed(self, y: Predictand | None) -> Source:
         """Give `y`, or else the fit's own, at the fit's rows and cells."""
         if y is not None:
-            return predictand.lined_up(y, self._cells)
+            return predictand.lined_up(y, self.cells)
         if self.state.y is None:
             raise OptionError("This loaded fit does not hold its predictand. Pass y again.")
         return self.state.y

@@ -18,3 +18,8 @@ class FitSettings(ModelSettings):
     def estimator(self) -> str:
         """The estimator's name in the table of families."""
         return self.method or LEAST_SQUARES
+
+    @property
+    def model(self) -> str:
+        """What the coefficients describe. Fits can be compared only where this is the same."""
+        return "the mean"

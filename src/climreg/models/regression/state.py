@@ -2,17 +2,16 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import xarray as xr
 
-from climreg.blocks.source import Source
 from climreg.core.arrays import Floats
 from climreg.core.searched.candidates import Candidates
 from climreg.design.columns import Columns
 from climreg.design.migration import upgraded_power
-from climreg.design.saving import USED_ROW
+from climreg.design.saving import USED_ROW, source_from_array
 from climreg.results.state import CYCLE_COLUMN, State
 
 _ROW_BYTE = "climreg_row_byte"
@@ -26,6 +25,11 @@ _CELL_ARRAYS = {
     "lag1": (),
     "covariance": ("climreg_column_pair",),
     "skew": ("climreg_term",),
+    "coef_covariance": ("climreg_column_pair",),
+    "score_variance": (),
+    "used_dispersion": (),
+    "log_scale_coef": ("climreg_column",),
+    "climates": ("climreg_climate_column",),
     "choices": ("climreg_searched_column",),
 }
 
@@ -37,6 +41,7 @@ class FitState(State):
     `candidates` are those of the columns, by position, that each cell chose for itself.
     """
 
+    always_saves_y: ClassVar[bool] = False
     candidates: Mapping[int, Candidates] = field(default_factory=dict)
 
     @classmethod
@@ -75,8 +80,9 @@ class FitState(State):
         if ((nobs == 0) | (nobs == self.matrix.n_rows)).all():
             arrays = arrays.drop_vars("present", errors="ignore")
         # One series costs little, and its report needs it.
-        if self.y is not None and not self.grid.ndim:
-            arrays["y"] = (USED_ROW, self.y.picked().where(self.present()).data)
+        if self.y is not None and (self.always_saves_y or not self.grid.ndim):
+            y = self.y.picked().where(self.present())
+            arrays["y"] = ((USED_ROW, *y.dims[1:]), y.data)
         return arrays
 
     @classmethod
@@ -94,5 +100,5 @@ class FitState(State):
             upgraded = upgraded_power(old_power, dataset["nobs"].variable, state.matrix)
             cells = cells.drop_vars("band_power").assign(upgraded)
         if "y" in arrays:
-            state = replace(state, y=Source(xr.Variable(state.dim, arrays["y"].data)))
+            state = replace(state, y=source_from_array(arrays["y"], state.dim))
         return cls.extending(state, cells=cells)

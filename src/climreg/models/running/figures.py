@@ -45,6 +45,11 @@ def _map(running: Running, options: FigureOptions) -> None:
         period=f"{start:.10g} to {end:.10g}"
     )
     draw_map(one, replace(options.without(*running.own_dims), status=one.status))
+    if "start" not in options.sel and options.gathered is None:
+        first = options.canvas.first
+        first.set_title(
+            f"{first.get_title(loc='left')}\nThe latest of {has_values.sum():,} windows"
+        )
 
 
 def _curve(whole: Running, options: FigureOptions) -> None:

@@ -10,13 +10,13 @@ from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.design import Design
 from climreg.core.linear.fitted import Fitted
 from climreg.core.linear.hypotheses import Hypothesis, joint_tests
-from climreg.core.linear.regression import CELL_STATISTICS, TERM_STATISTICS
 from climreg.core.searched import breaks, lags
 from climreg.core.searched.candidates import Candidates, with_choices
 from climreg.core.searched.pvalues import Search
 from climreg.core.significance import t_critical
 from climreg.core.status import Status, has_flag, is_fitted
 from climreg.core.student import t_pvalue
+from climreg.models.regression.kernel import blank_cells
 from climreg.results.kernel import Arrays, Kernel, Work
 from climreg.results.shared_trend import DETRENDED
 
@@ -64,11 +64,7 @@ def choose_and_fit(
         best = breaks.best_times(work.y, work.design, candidates, work.schedule)
         choices = np.tile(best, (len(candidates), 1))
     values = dict(fit(work._replace(design=with_choices(work.design, candidates, choices))))
-
-    had_no_choice = np.isnan(choices[0]) & is_fitted(values["status"])
-    values["status"][had_no_choice] = Status.TOO_FEW_VALUES
-    for name in values.keys() & {*TERM_STATISTICS, *CELL_STATISTICS, *_PVALUES, "rho"}:
-        values[name][..., had_no_choice] = np.nan
+    blank_cells(values, np.isnan(choices[0]))
     return values | {"choices": choices}
 
 

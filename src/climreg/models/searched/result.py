@@ -54,7 +54,7 @@ class SearchedFit(LeastSquaresFit):
             return super().segments(level)
         level = self._level(level)
         search = next(iter(self.state.searches.values()))
-        table = segment_trends(self._cells, level, search.own_level(level))
+        table = segment_trends(self.cells, level, search.own_level(level))
         pvalue = xr.apply_ufunc(
             search.pvalue, table["pvalue"], dask="parallelized", keep_attrs=True
         )

@@ -131,7 +131,16 @@ def _of_lags(fit: SearchedFit) -> str:
     if not known:
         return "No lag could be chosen. The flags say why."
     opening = "The median best leads of the cells are" if fit.cell_dims else "The best leads are"
-    return f"{opening}: {and_joined(known)}."
+    sentence = f"{opening}: {and_joined(known)}."
+    tried = dict(zip(fit.searched_terms, fit.state.lag_steps.values(), strict=True))
+    # Zero is a natural end to a range.
+    at_an_end = [
+        term for term, lag in lags.items() if lag and lag in (tried[term][0], tried[term][-1])
+    ]
+    if at_an_end:
+        names = and_joined(at_an_end)
+        sentence += f" The range tried ends there for {names}, so a wider one may fit better."
+    return sentence
 
 
 def _station_table(fit: SearchedFit) -> str:

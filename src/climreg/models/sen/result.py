@@ -33,8 +33,8 @@ class SenFit(Fit):
         raise NoSuchMethodError(f"A Theil-Sen trend has no {name}. Fit it by least squares.")
 
     @property
-    def _cells(self) -> FittedCells:
-        # No covariance is kept, and a sigma2 of NaN leaves the intervals of a prediction blank.
+    def cells(self) -> FittedCells:
+        """No covariance is kept, and a sigma2 of NaN leaves a prediction's intervals blank."""
         return FittedCells(self.dataset, self.state, errors="classical")
 
     def _kernel(self, options: FitOptions) -> Kernel:
@@ -46,7 +46,7 @@ class SenFit(Fit):
         return super()._interval_offsets(places) + skew
 
     def _notes_on_cells(self) -> list[str]:
-        lines = notes.on_aliased_terms(self._cells)
+        lines = notes.on_aliased_terms(self.cells)
         if (self.status.to_numpy() & Status.MOSTLY_TIED).any():
             lines.append(
                 "Where half of the values are the same, as dry days are, the median slope says "
@@ -58,4 +58,4 @@ class SenFit(Fit):
                 "Where most pairs of values tie, the median slope and its interval collapse to one "
                 "number, whatever the rank test finds. Least squares measures such a trend better."
             )
-        return lines + notes.on_serial_test(self._cells)
+        return lines + notes.on_serial_test(self.cells)

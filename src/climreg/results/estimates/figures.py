@@ -67,11 +67,14 @@ def coefficient_layer(fit: Estimates[Any], term: str, options: FigureOptions) ->
     settings = fit.settings
     coef = fit[term]
     units = coef.attrs.get("units", "")
+    name = settings.predictand
+    if "quantile" in fit.dataset.attrs:
+        name = f"the {fit.dataset.attrs['quantile']:g} quantile of {name}"
     if term in _TITLES:
-        title = f"{_TITLES[term]} {settings.predictand}"
+        title = f"{_TITLES[term]} {name}"
         label = quantity(term, units)
     else:
-        title = f"{settings.predictand}: coefficient of {term}"
+        title = f"{name}: coefficient of {term}"
         label = quantity("coefficient", units)
     layer = Layer(coef, title + period(settings), label, diverging_for(settings.predictand))
     # Stations without places are listed, which leaves room for their intervals.

@@ -23,6 +23,13 @@ def check_same_model(first: Modelled[Any, Any], second: Modelled[Any, Any]) -> N
             f"One fit has the terms {listing(one.names)}, and the other {listing(other.names)}. "
             "Fit the same model to both."
         )
+    if [part.since for part in first.state.parts] != [part.since for part in second.state.parts]:
+        raise ClimregError("The two fits have their breaks at other times. Give both the same.")
+    if first.settings.model != second.settings.model:
+        raise ClimregError(
+            f"One fit is of {first.settings.model}, and the other of {second.settings.model}. Fit "
+            "the same model to both."
+        )
     pairs = [(first.settings.predictand_units, second.settings.predictand_units)]
     pairs += [(declared, other.units.get(name, "")) for name, declared in one.units.items()]
     if one.clock and other.clock and any(term.is_timed and term.parts for term in one.terms):

@@ -115,7 +115,8 @@ class Estimates(Result[AnySettings]):
         if searched:
             raise OptionError(
                 f"{request} would not allow for the search behind {listing(searched)}, and would "
-                "be too confident. For lags or breaks that are known beforehand, give those."
+                "be too confident. It is offered only for lags and breaks that were known "
+                "beforehand."
             )
 
     @classmethod

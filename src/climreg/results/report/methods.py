@@ -23,6 +23,7 @@ ERROR_MODELS = {
         "record, of unforced variability that was given separately."
     ),
     "classical": "Tests take the errors as independent and of equal variance.",
+    "quasi": "Tests take the rows as independent, and estimate their spread.",
     "neff": (
         "Tests use an effective sample size of n(1 - r)/(1 + r), where r is the lag-1 "
         "autocorrelation of the residuals."

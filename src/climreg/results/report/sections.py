@@ -65,7 +65,7 @@ class Sections:
 
 def independence_check(settings: Settings) -> str:
     """Say whether the rows were taken as independent."""
-    if settings.errors in ("classical", "hc3"):
+    if settings.errors in ("classical", "quasi", "hc3"):
         return (
             f"The rows were taken as independent ({settings.errors_reason}). If they are "
             "consecutive times, the result is too confident."

@@ -47,7 +47,7 @@ def reliability(canvas: Canvas, title: str, curve: xr.Dataset) -> None:
     axes = canvas.panels(canvas.at_most(2), 2.9, width=5.2, sharex=True, height_ratios=[3, 1])
     ax = axes[0]
     entries: list[LegendEntry] = []
-    for key, category in _CATEGORIES.items():
+    for key, category in _categories(curve).items():
         points = curve.sel(category=key).dropna("bin")
         (line,) = ax.plot(
             points["probability"],
@@ -67,10 +67,18 @@ def reliability(canvas: Canvas, title: str, curve: xr.Dataset) -> None:
     canvas.legend(ax, entries)
 
 
+def _categories(curve: xr.Dataset) -> dict[str, Any]:
+    """Give the styles of the terciles, or that of one event."""
+    if curve.sizes["category"] > 1:
+        return _CATEGORIES
+    return {"event": _CATEGORIES["above"]._replace(name="the event")}
+
+
 def _forecast_counts(ax: Axes, curve: xr.Dataset) -> None:
     """Draw the three categories' bars side by side in each bin."""
-    width = 1 / curve.sizes["bin"] / 4
-    for shift, (key, category) in enumerate(_CATEGORIES.items(), start=-1):
+    categories = _categories(curve)
+    width = 1 / curve.sizes["bin"] / (len(categories) + 1)
+    for shift, (key, category) in enumerate(categories.items(), start=-(len(categories) // 2)):
         counts = curve["count"].sel(category=key)
         ax.bar(curve["bin"] + shift * width, counts, width, color=category.colour)
 
@@ -82,8 +90,8 @@ def roc(canvas: Canvas, title: str, curve: xr.Dataset, areas: Mapping[str, str])
     """
     (ax,) = canvas.panels(1, 5.3, width=4.8)
     entries: list[LegendEntry] = []
-    for (key, area), dashes in zip(areas.items(), ("-", "-."), strict=True):
-        category = _CATEGORIES[key]
+    for (key, area), dashes in zip(areas.items(), ("-", "-."), strict=False):
+        category = _categories(curve)[key]
         rates = curve.sel(category=key)
         (line,) = ax.plot(
             rates["false_alarm_rate"],

@@ -81,7 +81,12 @@ class ExtraOptions:
             yield extra("ratio", title, fit.ratio(top, bottom))
         if self.crossing is not None:
             title = f"When the line reaches {self.crossing:g}, with Fieller's {level} interval"
-            yield extra("crossing", title, fit.crossing(self.crossing), digits=6)
+            times = fit.crossing(self.crossing)
+            if times["time"].isnull().all():
+                title = (
+                    f"From the start of its last segment on, the line is never {self.crossing:g}"
+                )
+            yield extra("crossing", title, times, digits=6)
         if self.compare_errors:
             yield extra("errors", "Under each model of the errors", fit.compare_errors())
         if self.diagnostics:

@@ -1,0 +1,1 @@
+"""How an extreme event differs between two climates. `GEVFit.attribute` leads here."""

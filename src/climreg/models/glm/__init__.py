@@ -1,0 +1,1 @@
+"""Poisson, binomial and gamma regression."""

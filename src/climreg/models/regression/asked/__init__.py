@@ -1,0 +1,1 @@
+"""What the options of `trend` and `regress` ask of a fit, beyond its coefficients."""

@@ -1,0 +1,89 @@
+"""The figures of a fit whose errors are not Gaussian."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from climreg.models.diagnostics.figures import draw_checks
+from climreg.models.regression import figures as of_any_fit
+from climreg.models.scored.result import ScoredFit
+from climreg.models.scored.text import per_unit
+from climreg.results.estimates.figures import coefficient_layer, draw_map, leading_terms
+from climreg.results.figures import maps
+from climreg.results.figures.labels import time_axis, y_label
+from climreg.results.figures.options import Drawer, FigureOptions
+from climreg.results.summary import percent_level
+from climreg.show.charts import series
+from climreg.show.charts.series import Axis
+
+
+def figures(fit: ScoredFit) -> dict[str, Drawer]:
+    """Give the figures, with the default first."""
+    drawers = of_any_fit.figures(fit) | {"fit": _fit, "diagnostics": _diagnostics}
+    if "map" in drawers:
+        drawers["map"] = _map
+    if fit.effect_kind != "plain":
+        drawers = {
+            kind: draw for kind, draw in drawers.items() if kind not in ("contributions", "scatter")
+        }
+    return drawers
+
+
+def _map(fit: ScoredFit, options: FigureOptions) -> None:
+    """Map the slopes, as percentages or odds ratios where they are read so."""
+    if options.variable or fit.effect_kind in ("plain", "other") or fit.slopes == ["intercept"]:
+        draw_map(fit, options)
+        return
+    effects = fit.effects()
+    layers = []
+    for term in options.chosen_terms(fit.slopes, leading_terms(fit, options.most_panels)):
+        found = effects.sel(term=term, drop=True)
+        layer = coefficient_layer(fit, term, options)
+        bounds = None if layer.bounds is None else found[["lower", "upper"]].to_dataarray("bound")
+        layers.append(
+            replace(
+                layer,
+                values=found["effect"],
+                label=f"{fit.effect_kind} {per_unit(fit, term)}",
+                bounds=bounds,
+                centre=float(fit.effect_kind == "odds ratio"),
+            )
+        )
+    maps.draw_maps(layers, options)
+
+
+def _fit(whole: ScoredFit, options: FigureOptions) -> None:
+    """Draw y and the fit with its intervals, along time or else along the one predictor."""
+    fit, ending = of_any_fit.one_series(whole, options)
+    settings = fit.settings
+    matrix = fit.state.matrix
+    curves = {
+        str(name): of_any_fit.on_all_rows(fit, values.to_numpy())
+        for name, values in fit.predict().items()
+    }
+    observed = (fit.fitted() + fit.residuals()).to_numpy() if fit.holds_y else None
+    x = time_axis(matrix.labels, len(matrix.used))
+    if not x.joined:
+        x = of_any_fit.axis_without_time(fit, of_any_fit.series_design(fit), curves["mean"])
+        order = np.argsort(x.values)[: np.isfinite(x.values).sum()]
+        x = Axis(x.values[order], x.label, joined=False)
+        curves = {name: values[order] for name, values in curves.items()}
+        observed = None if observed is None else observed[order]
+    level = percent_level(settings.level)
+    line = "mean" if settings.quantile is None else f"{settings.quantile:g} quantile"
+    bands = {
+        f"{level}, new value": (curves["lower"], curves["upper"]),
+        f"{level}, {line}": (curves["mean_lower"], curves["mean_upper"]),
+    }
+    title = f"Fit of {settings.predictand}{ending}"
+    series.lines_and_bands(
+        options.canvas, title, x, y_label(settings), observed, {line: curves["mean"]}, bands
+    )
+
+
+def _diagnostics(whole: ScoredFit, options: FigureOptions) -> None:
+    if whole.status.size > 1 and not options.sel:
+        draw_checks(whole.diagnostics(options.y), options)
+        return
+    fit, _ = of_any_fit.one_series(whole, options)
+    draw_checks(fit.diagnostics(), options)
