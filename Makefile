@@ -28,6 +28,7 @@ calibration: $(READY)
 	$(BIN)/python benchmarks/real_nulls.py
 	$(BIN)/python benchmarks/calibration.py
 	$(BIN)/python benchmarks/search_calibration.py
+	$(BIN)/python benchmarks/law_calibration.py
 	$(BIN)/python benchmarks/hindcast_calibration.py
 
 # Rewrites requirements.txt from pyproject.toml. Needs uv. Every Python gets the same versions, so

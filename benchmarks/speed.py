@@ -12,6 +12,7 @@ import default_test
 import figures
 import files
 import hindcasts
+import laws
 import reading
 import regression
 import selection
@@ -24,6 +25,7 @@ GROUPS = {
     "tables": regression.tables,
     "correlation": correlation.maps,
     "changes": changes.races,
+    "laws": laws.races,
     "searches": selection.searches,
     "lassos": selection.lassos,
     "hindcasts": hindcasts.races,

@@ -1,4 +1,4 @@
-"""What every family in the table must do. None is named here, so a new one is tested unasked."""
+"""What every family in the table must do. A new one is tested unasked."""
 
 import functools
 import inspect
@@ -36,6 +36,14 @@ OPTIONS = {
     ),
     "window": ({"window": 25}, ["--window=25"]),
     "group": ({"group": ["DJF", "JJA"]}, ["--group=DJF,JJA"]),
+    "family=poisson": ({"family": "poisson"}, ["--family=poisson"]),
+    "family=binomial": (
+        {"family": "binomial", "trials": 400},
+        ["--family=binomial", "--trials=400"],
+    ),
+    "family=gamma": ({"family": "gamma"}, ["--family=gamma"]),
+    "family=gev": ({"family": "gev"}, ["--family=gev"]),
+    "quantile": ({"quantile": 0.75}, ["--quantile=0.75"]),
 }
 
 
@@ -96,6 +104,11 @@ def cases():
         for name, method in inspect.getmembers(case.family.result_type(), inspect.isfunction)
         if typing.get_type_hints(method).get("return") is family.result_type()
     }
+    # This method cannot name its result, which is a kind of its own class.
+    extremes = next(case for case in direct if case.options.get("family") == "gev")
+    derived["attribute"] = extremes._replace(
+        family=table.types()["Attribution"], method="attribute"
+    )
     return direct + list(derived.values())
 
 
@@ -144,8 +157,18 @@ def result_of(case, shape="field"):
     return _result(str(case), shape)
 
 
+def assert_close(ours, theirs):
+    """Bounds from the profile likelihood are searched for, to about four digits."""
+    searched = [name for name in ours if re.match(r"(probability_ratio|intensity_change)_", name)]
+    xr.testing.assert_allclose(
+        ours.drop_vars(searched), theirs.drop_vars(searched), rtol=1e-7, atol=1e-10
+    )
+    for name in searched:
+        np.testing.assert_allclose(np.arctan(ours[name]), np.arctan(theirs[name]), atol=2e-4)
+
+
 def assert_same(ours, theirs):
-    xr.testing.assert_allclose(ours.dataset, theirs.dataset, rtol=1e-7, atol=1e-10)
+    assert_close(ours.dataset, theirs.dataset)
     assert ours.settings == theirs.settings
     assert ours.notes == theirs.notes
     assert ours.summary() == theirs.summary()
@@ -170,7 +193,7 @@ def test_the_result_is_the_familys_and_public(case):
 def assert_is_that_cell(alone, together, cell):
     # A series may have more variables: the classical p, and the values of each row.
     shared = alone.dataset[list(together.dataset.data_vars)]
-    xr.testing.assert_allclose(shared, together.dataset.isel(cell), rtol=1e-7, atol=1e-10)
+    assert_close(shared, together.dataset.isel(cell))
 
 
 @every_case

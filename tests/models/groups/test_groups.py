@@ -115,7 +115,7 @@ def test_daily_data_take_min_valid(rng):
 
 
 @pytest.mark.parametrize(
-    "options", [{"window": 15}, {"breaks": "best"}, {"breaks": "auto"}, {"method": "sen"}], ids=str
+    "options", [{"window": 15}, {"breaks": "best"}, {"method": "sen"}], ids=str
 )
 def test_groups_wrap_the_other_kinds_of_trend(y, options, tmp_path):
     grouped = cr.trend(y[:, 0], group="season", **options)

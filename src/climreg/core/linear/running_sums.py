@@ -90,7 +90,7 @@ class SummedWindows(NamedTuple):
         first = (self.first - origin) // self.n_levels
         stop = (self.stop - origin) // self.n_levels
         count = (self.stop - self.first).astype(np.int32)
-        df = count - self.n_levels - 1.0
+        df = (count - self.n_levels - 1).astype(np.float64)
         n_for_each_df = y.n_cells * len(df) // len(np.unique(df))
         rows: Integers | slice = slice(None) if len(places) == len(results["nobs"]) else places
         is_done = is_whole.copy()

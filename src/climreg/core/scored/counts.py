@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from climreg.core.arrays import Floats
+from climreg.core.arrays import Booleans, Floats
 from climreg.core.compile import helper, kernel
 
 _NEGLIGIBLE = 1e-16
@@ -80,7 +80,7 @@ def _sum_laws(
     means: Floats,
     variances: Floats,
     all_trials: Floats,
-    is_due: Floats,
+    is_due: Booleans,
     inverse: bool,
     found: Floats,
 ) -> None:

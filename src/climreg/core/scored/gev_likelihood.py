@@ -37,7 +37,7 @@ class Record(NamedTuple):
     Attributes
     ----------
     y : (row,)
-        Of which the first `count` are values.
+        Of which the first `n_values` are values.
     of_location, of_scale : (parameter, row)
     is_proportional
         Whether `of_location` gives the logarithm of the location.
@@ -45,7 +45,7 @@ class Record(NamedTuple):
     """
 
     y: Floats
-    count: int
+    n_values: int
     of_location: Floats
     of_scale: Floats
     is_proportional: bool

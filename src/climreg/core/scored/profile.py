@@ -24,6 +24,8 @@ from climreg.core.scored.gev_likelihood import N_WORK_ROWS, Record, loglik, redu
 LEVEL, LOG_PERIOD, LOG_RATIO, CHANGE = range(4)
 # How far inside the law's end a value lies, in each climate. At the end this is zero.
 _MARGIN_NOW, _MARGIN_THEN = range(4, 6)
+# These are below zero where one climate's law ends before the value, and before the other's.
+_NOW_ENDS_FIRST, _THEN_ENDS_FIRST = range(6, 8)
 _NOW, _THEN, _SHAPE = 0, 2, 4
 _LAW_SIZE = 5
 
@@ -33,6 +35,7 @@ _SHRINKING = 6.0
 _STEPS_A_STAGE = 40
 _MOST_HALVINGS = 30
 _CENTRED = 0.02
+_ROUNDED_CORNER = 0.005
 
 
 class _Query(NamedTuple):
@@ -79,11 +82,17 @@ def _log_exceedance(gumbel: float) -> float:
     return -gumbel if gumbel > 30 else math.log(-math.expm1(-math.exp(min(-gumbel, 700.0))))
 
 
+@helper
+def _overshoot(margin: float) -> float:
+    """Give how far a margin lies below zero, with the corner rounded for Newton's method."""
+    return (math.hypot(margin, _ROUNDED_CORNER) - margin) / 2
+
+
 @subroutine
 def _quantity(query: _Query, law: Floats) -> float:
     kind, argument, _, is_proportional = query
-    shape = law[_SHAPE]
-    location = math.exp(law[_NOW]) if is_proportional else law[_NOW]
+    shape: float = law[_SHAPE]
+    location: float = math.exp(law[_NOW]) if is_proportional else law[_NOW]
     scale = math.exp(law[_NOW + 1])
     if kind == LEVEL:
         return location + scale * (math.expm1(shape * argument) / shape if shape else argument)
@@ -92,13 +101,17 @@ def _quantity(query: _Query, law: Floats) -> float:
         return 1 + shape * z
     if kind == LOG_PERIOD:
         return -_log_exceedance(reduced(z, shape))
-    location_then = math.exp(law[_THEN]) if is_proportional else law[_THEN]
+    location_then: float = math.exp(law[_THEN]) if is_proportional else law[_THEN]
     scale_then = math.exp(law[_THEN + 1])
     if kind == CHANGE:
         return argument - location_then - scale_then * z
     z_then = (argument - location_then) / scale_then
     if kind == _MARGIN_THEN:
         return 1 + shape * z_then
+    if kind == _NOW_ENDS_FIRST:
+        return 1 + shape * z + _overshoot(1 + shape * z_then)
+    if kind == _THEN_ENDS_FIRST:
+        return 1 + shape * z_then + _overshoot(1 + shape * z)
     now = _log_exceedance(reduced(z, shape))
     then = _log_exceedance(reduced(z_then, shape))
     if now == then == -np.inf:
@@ -213,6 +226,11 @@ def _extreme(record: Record, query: _Query, floor: float, sign: float, parameter
 
 
 @allocating_subroutine
+def _of_kind(query: _Query, kind: int) -> _Query:
+    return _Query(kind, query.argument, query.to_law, query.is_proportional)
+
+
+@allocating_subroutine
 def _bound(record: Record, query: _Query, floor: float, sign: float, best: Floats) -> float:
     """Give one bound. That of a period or a ratio is infinite if a law can end before the value."""
     law = np.empty(_LAW_SIZE)
@@ -221,15 +239,17 @@ def _bound(record: Record, query: _Query, floor: float, sign: float, best: Float
     if sign * value == np.inf:
         return value
     if query.kind in (LOG_PERIOD, LOG_RATIO):
+        edge = _MARGIN_NOW
+        if query.kind == LOG_RATIO:
+            edge = _THEN_ENDS_FIRST if sign > 0 else _NOW_ENDS_FIRST
+        outward = best.copy()
+        _extreme(record, _of_kind(query, edge), floor, -1.0, outward)
+        if sign * _quantity_at(query, outward, law) == np.inf:
+            return sign * np.inf
+        # The search must start where the quantity is finite.
         for margin in range(_MARGIN_NOW, _MARGIN_THEN + (query.kind == LOG_RATIO)):
-            of_margin = _Query(margin, query.argument, query.to_law, query.is_proportional)
-            outward = best.copy()
-            _extreme(record, of_margin, floor, -1.0, outward)
-            if sign * _quantity_at(query, outward, law) == np.inf:
-                return sign * np.inf
-            # The search must start where the quantity is finite.
             if not np.isfinite(_quantity_at(query, parameters, law)):
-                _extreme(record, of_margin, floor, 1.0, parameters)
+                _extreme(record, _of_kind(query, margin), floor, 1.0, parameters)
         value = _quantity_at(query, parameters, law)
         if not np.isfinite(value):
             return value

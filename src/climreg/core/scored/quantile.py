@@ -57,7 +57,7 @@ class Quantile(Estimator):
         # The products of the columns: weighted by the textbook's densities, by ours, and alone.
         products = np.zeros((n_cells, 3, n_columns, n_columns))
         objective, n_tied, lopsidedness = np.zeros((3, n_cells))
-        jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, series.shape[1])
+        jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, size=(len(series[0]),))
         outputs = (loadings, products, objective, n_tied, lopsidedness)
         _fit_cells(
             factor.basis, counts, series, weights, jitter, self.quantile, width, flags, outputs

@@ -195,7 +195,8 @@ def _descend_on(
 @allocating_subroutine
 def start_from_sample(columns: Floats, y: Floats, quantile: float, coef: Floats) -> int:
     """Put the solution of a sample of the rows in `coef`, and give a width for the band."""
-    n_columns, count = columns.shape
+    n_columns = len(columns)
+    count = len(columns[0])
     coef[:] = 0
     if count < _FEW_ROWS * n_columns:
         return count

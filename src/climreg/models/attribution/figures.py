@@ -1,6 +1,7 @@
 """The figures of an attribution."""
 
 import numpy as np
+import xarray as xr
 
 from climreg.models.attribution.result import Attribution
 from climreg.models.extremes import figures as of_extremes
@@ -45,7 +46,7 @@ def _map(found: Attribution, options: FigureOptions) -> None:
     ending = f"{settings.predictand}, {settings.now} against {settings.then}"
     colours = diverging_for(settings.predictand)
     limit = 10 ** (_DECADES + 1)
-    decades = dataset["probability_ratio"].clip(1 / limit, limit).pipe(np.log10)
+    decades = xr.apply_ufunc(np.log10, dataset["probability_ratio"].clip(1 / limit, limit))
     layers = [
         Layer(
             decades,

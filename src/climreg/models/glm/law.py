@@ -36,14 +36,14 @@ class GLMLaw(NamedTuple):
         return [Counts(mean, variance, self._trials(at)).quantile(tail) for tail in tails]
 
     def probabilities(self, at: AtRows, values: Floats) -> tuple[Floats, Floats]:
-        """Give the probabilities of less than each value, and of no more. A count must be whole."""
+        """Give the probabilities of less than each value, and of no more. A count is rounded."""
         mean = self.mean(at)
         variance = self._variance(at)
         if self.glm.family == "gamma":
             probability = special.gammainc(mean**2 / variance, values * mean / variance)
             return probability, probability
         counts = Counts(mean, variance, self._trials(at))
-        values = np.where(values == np.rint(values), values, np.nan)
+        values = np.rint(values)
         return counts.cdf(values - 1), counts.cdf(values)
 
     def _trials(self, at: AtRows) -> Floats | float:

@@ -16,5 +16,5 @@ def sections(fit: QuantileFit) -> Sections:
         f"{predictors_in_words(fit)}, by linear programming. Standard errors take each row's "
         "density from two neighbouring quantiles, with the bandwidth of Hall and Sheather."
     )
-    checks = {"Law": "None is assumed.", "Independence": independence_check(settings)}
+    checks = {"Law": "No law is assumed.", "Independence": independence_check(settings)}
     return fit_sections(fit, subject(fit), model, text.facts(checks.items()))

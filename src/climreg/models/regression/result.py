@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import xarray as xr
 from numpy.typing import ArrayLike
@@ -40,7 +40,7 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         `status` is a mask of `climreg.Status` bits.
     """
 
-    settings_type = FitSettings
+    settings_type: ClassVar[type[FitSettings]] = FitSettings
     state_type = FitState
 
     @property

@@ -50,7 +50,7 @@ def fit_as(
     )
     values = prepared.state.run(with_breaks_inside(kernel, prepared.matrix.spec))
     dataset, state = label_fit(prepared, values, settings, statistics)
-    fit: AnyFit = kind(dataset, kind.state_type.extending(state), prepared.origin)  # type: ignore[arg-type]
+    fit: AnyFit = kind(dataset, kind.state_type.extending(state), prepared.origin)
     return fit.finished()
 
 

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import xarray as xr
@@ -56,7 +56,7 @@ class ScoredSettings(FitSettings):
 class ScoredFit(Fit):
     """A fit by other means than least squares, whose default test rests on its scores."""
 
-    settings_type = ScoredSettings
+    settings_type: ClassVar[type[ScoredSettings]] = ScoredSettings
 
     def __getattr__(self, name: str) -> Any:
         try:

@@ -40,6 +40,14 @@ def findings(fit: ScoredFit, subject: str) -> list[str]:
     if fit.status.size == 1:
         found = effects.squeeze(fit.cell_dims)
         return [_of_term(fit, subject, term, found.sel(term=term)) for term in terms]
+    if len(fit.cell_dims) == 1 and fit.status.size * len(terms) <= MOST_DESCRIBED:
+        (dim,) = fit.cell_dims
+        return [
+            f"{text.label(label)}: "
+            f"{_of_term(fit, subject, term, effects.sel(term=term)[{dim: place}])}"
+            for term in terms
+            for place, label in enumerate(effects[dim].to_numpy())
+        ]
     sentences = []
     for term in terms:
         table = effects.sel(term=term).assign(status=fit.status)
