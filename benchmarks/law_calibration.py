@@ -79,7 +79,7 @@ def daily() -> None:
     header("daily AR", "size", "classical")
     rng = np.random.default_rng(0)
     days = pd.date_range("1981", "2010-12-31")
-    winter = np.cos(2 * np.pi * days.dayofyear.to_numpy() / 365.25)[:, None]
+    winter = np.cos(2 * np.pi * days.day_of_year.to_numpy() / 365.25)[:, None]
     for lag1 in (0, 0.3, 0.6, 0.8):
         latent = noise(rng, lag1, len(days), 2000).to_numpy()
         y = pd.DataFrame(10 - 12 * winter + (4 + winter) * latent, days)

@@ -39,7 +39,7 @@ class Solved(NamedTuple):
     more
         Further results, each (cell,) or (cell, column).
     spare_df : (cell,) or a number
-        The df of whatever else the default covariance had to estimate.
+        The df of whatever else the default covariance had to estimate. Below zero, df to give back.
     """
 
     loadings: Floats
@@ -177,7 +177,7 @@ class _Run(Regression):
         df = results["df"]
         with np.errstate(all="ignore"):
             inflation = (results["stderr"] / unit_stderr) ** 2 / results["sigma2"]
-            df = 1 / (1 / df + 1 / found.pop("spare_df"))
+            df = 1 / np.maximum(1 / df + 1 / found.pop("spare_df"), 0)
             if self._errors == "classical":
                 df = np.broadcast_to(textbook_df, df.shape)
             stderr = np.sqrt(found.pop("variance") * inflation)

@@ -61,6 +61,10 @@ class GLM(Estimator):
         """The textbook estimates a dispersion for the gamma family alone."""
         return self.family != "gamma"
 
+    @property
+    def _is_of_events(self) -> bool:
+        return self.family == "binomial" and not self.has_trials
+
     def shapes(self, design: Design) -> dict[str, tuple[int, ...]]:
         """Give Pearson's `dispersion`, the one that the default test uses, and the `deviance`."""
         return {"dispersion": (), "used_dispersion": (), "deviance": ()}
@@ -127,12 +131,16 @@ class GLM(Estimator):
         outputs = (loadings, unit_covariance, pearson, deviance)
         _fit_cells(factor.basis, factor.counts, series, weights, codes, flags, outputs)
 
-        dispersion = pearson / (factor.counts - factor.kept.sum(axis=1))
+        residual_df = factor.counts - factor.kept.sum(axis=1)
+        dispersion = pearson / residual_df
         used = self._used_dispersion(dispersion, is_whole)
         covariance = unit_covariance * used[:, None, None]
         textbook = unit_covariance if self.is_normal else covariance
         more = {"dispersion": dispersion, "used_dispersion": used, "deviance": deviance}
-        return Solved(loadings, covariance, textbook, series, flags, more)
+        # Zeros and ones have a known dispersion, so they get back the df that the test spends on
+        # it.
+        spare_df = np.where(is_whole & self._is_of_events, -residual_df, np.inf)
+        return Solved(loadings, covariance, textbook, series, flags, more, spare_df)
 
     def _domain_flags(self, series: Floats) -> Integers:
         least = series.min(axis=1)
@@ -146,8 +154,7 @@ class GLM(Estimator):
         """Keep that of counts from falling far below one. Zeros and ones can have no other."""
         if self.family == "gamma":
             return dispersion
-        is_binary = self.family == "binomial" and not self.has_trials
-        of_counts = 1.0 if is_binary else np.maximum(dispersion, _LEAST_DISPERSION)
+        of_counts = 1.0 if self._is_of_events else np.maximum(dispersion, _LEAST_DISPERSION)
         return np.where(is_whole, of_counts, dispersion)
 
 
