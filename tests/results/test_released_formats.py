@@ -96,3 +96,28 @@ def test_format_2_opens_and_gives_what_a_fresh_result_does(name):
 
     xr.testing.assert_allclose(loaded.dataset, fresh.dataset)
     xr.testing.assert_allclose(loaded.predict(), fresh.predict())
+
+
+YEARLY = xr.DataArray(scattered(50, 3), {"year": 1950 + np.arange(50)}, ["year", "cell"], "tas")
+INDEX = {"a": LONG[1, :, 0]}
+LATER_KINDS = {
+    "best_bend": lambda: cr.trend(YEARLY, breaks="best"),
+    "best_lags": lambda: cr.regress(LONG_Y, INDEX, lags={"a": range(3)}, best_lags=True),
+    "running": lambda: cr.trend(YEARLY, window=30),
+    "groups": lambda: cr.trend(LONG[0], group=["DJF", "JJA"]),
+    "comparison": lambda: cr.trend(YEARLY).compare(cr.trend(YEARLY**2)),
+    "ensemble": lambda: cr.trend(YEARLY).ensemble("cell", observed=0.01),
+    "counts": lambda: cr.trend((5 * YEARLY).round(), family="poisson"),
+    "quantile": lambda: cr.trend(YEARLY, quantile=0.7),
+    "attribution": lambda: cr.trend(-np.log(YEARLY + 0.01), family="gev").attribute(2),
+}
+
+
+@pytest.mark.parametrize("name", LATER_KINDS)
+def test_format_2_opens_for_every_kind(name):
+    loaded, fresh = cr.load(REFERENCE / "format2" / f"{name}.nc"), LATER_KINDS[name]()
+
+    assert type(loaded) is type(fresh)
+    xr.testing.assert_allclose(loaded.dataset, fresh.dataset, rtol=1e-4)
+    if isinstance(fresh, cr.Fit):
+        xr.testing.assert_allclose(loaded.predict(), fresh.predict())

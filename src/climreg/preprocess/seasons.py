@@ -147,6 +147,8 @@ def seasons(
     if attrs:
         # The standard name is that of a rate that has become an amount, or of what was counted.
         result.attrs.pop("standard_name", None)
+    if threshold is not None:
+        result = result.rename(f"{samples.name}_count")
     return result.assign_attrs(attrs, season_months=months)
 
 

@@ -114,3 +114,15 @@ def test_the_command_compares_periods_and_records(rng, command):
     assert_is_the_fit(cr.load("records.nc"), cr.trend(table["land"] - table["sea"]))
     slopes = [cr.trend(table["land"], period=period)["trend"] for period in ("1980:", ":1979")]
     assert_allclose(cr.load("periods.nc")["trend"], slopes[0] - slopes[1])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [({"breaks": [1970]}, {"breaks": [1990]}), ({"quantile": 0.5}, {"quantile": 0.8})],
+    ids=str,
+)
+def test_fits_of_different_things_are_refused(rng, first, second):
+    fits = [cr.trend(yearly(rng.normal(size=60)), **options) for options in (first, second)]
+
+    with pytest.raises(cr.ClimregError):
+        fits[0].compare(fits[1])

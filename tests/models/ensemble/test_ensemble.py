@@ -132,3 +132,10 @@ def test_the_observed_trend_is_ranked_among_the_cmip5_runs(shared, command):
     ensemble = cr.load("ensemble.nc")
     assert (ensemble.n_runs, ensemble.rank) == (len(slopes), 1 + (slopes < slope).sum())
     assert "--splice" in command(*words).output
+
+
+def test_an_observed_record_of_part_of_the_period_is_not_ranked(runs, rng):
+    values = np.where(np.arange(30) < 15, np.nan, rng.normal(size=30))
+
+    with pytest.raises(cr.ClimregError, match="too little of"):
+        cr.trend(runs).ensemble(observed=cr.trend(yearly(values, start=1981)))

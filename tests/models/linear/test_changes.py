@@ -186,3 +186,27 @@ def test_a_scatter_in_time_shows_y_less_the_other_terms(driven):
 
     assert_allclose(points[:, 0], x["nino"])
     assert_allclose(points[:, 1], fit.adjusted(["cycle", "trend", "sun"]).sel(cell))
+
+
+def test_a_level_that_the_last_segment_passed_before_it_began_has_no_crossing(rng):
+    steps = np.arange(60)
+    fit = cr.trend(yearly(np.maximum(steps - 30, 0) + rng.normal(size=60) / 10), breaks=[1980])
+
+    assert fit.crossing(-10).to_dataarray().isnull().all()
+    assert fit.crossing(10).to_dataarray().notnull().all()
+
+
+def test_a_cell_with_no_values_on_one_side_of_a_given_break_is_blank(rng):
+    table = pd.DataFrame({name: yearly(rng.normal(size=60)) for name in ("whole", "late", "early")})
+    table.loc[:1985, "late"] = np.nan
+    table.loc[1975:, "early"] = np.nan
+
+    fit = cr.trend(table, breaks=[1980])
+
+    assert fit["trend"].notnull().values.tolist() == [True, False, False]
+
+
+def test_removing_the_trend_removes_its_bends(rng):
+    fit = cr.trend(yearly(np.abs(np.arange(60.0) - 30) + rng.normal(size=60)), breaks=[1980])
+
+    assert_allclose(np.diff(fit.adjusted("trend") - fit.residuals()), 0, atol=1e-9)

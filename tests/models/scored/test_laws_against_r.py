@@ -90,4 +90,4 @@ def test_one_command_reports_how_much_likelier_the_hottest_day_is(shared, comman
     assert done.exit_code == 0, done.output
     page = (tmp_path / "heat.html").read_text("utf-8")
     assert "Vancouver: The record of 34.4 degC is 10.7 times as likely" in page
-    assert "return period" in page
+    assert "The level that is passed once in each period" in page

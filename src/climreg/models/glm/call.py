@@ -32,6 +32,10 @@ def estimate(problem: Problem, options: EstimatorOptions) -> GLMFit:
     link = LINKS[family][0] if law.link is None else law.link
     check_choice("link", link, LINKS[family])
     problem, trials = _with_trials(problem, law.trials)
+    if family == "binomial":
+        # `tasmax > 30` inherits the units of tasmax.
+        unitless = problem.y.array.assign_attrs(units="1")
+        problem = replace(problem, y=replace(problem.y, array=unitless))
     y_units = problem.y.units
     linear_units = {"identity": y_units, "inverse": units.power(y_units, -1), "sqrt": ""}.get(
         link, "1"
