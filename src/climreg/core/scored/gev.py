@@ -25,6 +25,9 @@ _GUMBEL_SCALE = np.sqrt(6) / np.pi
 _GUMBEL_MEAN = np.euler_gamma
 # The search starts from Gumbel's law. Where that fails, it starts from these shapes, and wider.
 _OTHER_SHAPES = (-0.3, 0.3)
+# Past a shape of -1 the likelihood rises without end. A maximum below this is a ripple on that
+# rise.
+_LEAST_SOUND_SHAPE = -0.75
 _NOT_CONVERGED = Status.NOT_CONVERGED.value
 
 
@@ -200,7 +203,7 @@ def _fit_cells(
                     own[place] = start[place] + 0.7 * widening[design, place]
                 own[-1] = shape
                 best = maximise(record, own, vectors, matrices)
-        if np.isnan(best):
+        if np.isnan(best) or own[-1] < _LEAST_SOUND_SHAPE:
             flags[cell] = _NOT_CONVERGED
             continue
         loglik[cell] = best
