@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from climreg.models.glm.result import GLMFit as GLMFit
     from climreg.models.groups.result import Grouped as Grouped
     from climreg.models.hindcast.call import hindcast as hindcast
+    from climreg.models.hindcast.combination import combine as combine
     from climreg.models.hindcast.result import Hindcast as Hindcast
     from climreg.models.linear.region import Region as Region
     from climreg.models.linear.result import LeastSquaresFit as LeastSquaresFit
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Result": "results.result",
     "Status": "core.status",
+    "combine": "models.hindcast.combination",
     "anomalies": "preprocess.anomalies",
     "area_mean": "preprocess.area_mean",
     "crop": "preprocess.regions",

@@ -40,11 +40,15 @@ def test_a_percentile_is_of_that_season_in_the_base_period(days):
 
 def test_a_gap_blanks_its_year_unless_allowed(days):
     days["1993-07-01":"1993-07-20"] = np.nan
+    days["1995-03-01":"1995-03-02"] = np.nan
 
-    strict, lenient = (cr.seasons(days, "annual", how="max", min_valid=share) for share in (1, 0.9))
+    strict, lenient = (
+        cr.seasons(days, "annual", how="max", min_valid=share) for share in (None, 0.9)
+    )
     count = cr.seasons(days, "annual", how="count", above=0, min_valid=0.9)
 
     assert strict.sel(year=1993).isnull()
+    assert strict.sel(year=1995) == days["1995"].max()
     assert lenient.sel(year=1993) == days["1993"].max()
     assert count.sel(year=1993) == 365
 

@@ -34,6 +34,7 @@ LONG_MADE = {
 # What rests on the default test, which format 1 had in an earlier form.
 TESTED = ["stderr", "tvalue", "df", "pvalue", "z_stderr", "score", "fvalue", "lower", "upper"]
 TESTED += ["mean_lower", "mean_upper", "reset", "reset_pvalue", "breusch_pagan_pvalue"]
+ADDED_SINCE = ["pvalue_detrended", "spearman", "two_afc", "generalised_roc", "crps"]
 USES = {
     "fit": [lambda fit: fit.predict(X), lambda fit: fit.anova(), lambda fit: fit.residuals(Y)],
     "correlation": [lambda corr: corr.conf_int(), lambda corr: corr.best_lag().dataset],
@@ -54,7 +55,7 @@ def test_format_1_opens_and_gives_the_estimates_that_a_fresh_result_does(name):
 
     for use in [lambda result: result.dataset, *USES[name]]:
         ours, theirs = as_dataset(use(loaded)), as_dataset(use(fresh))
-        theirs = theirs.drop_vars("pvalue_detrended", errors="ignore")
+        theirs = theirs.drop_vars(ADDED_SINCE, errors="ignore")
         tested = [each for each in (*TESTED, "conf_int") if each in theirs]
         xr.testing.assert_allclose(ours.drop_vars(tested), theirs.drop_vars(tested))
         xr.testing.assert_equal(ours[tested].isnull(), theirs[tested].isnull())

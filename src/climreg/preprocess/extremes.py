@@ -71,9 +71,7 @@ class Threshold:
         if percentile is not None and float(percentile[1] or percentile[2]) <= 100:
             return cls(side, float(percentile[1] or percentile[2]), True, base)
         if isinstance(given, bool) or not (isinstance(given, Real) and np.isfinite(float(given))):
-            raise OptionError(
-                f"{side}={given!r} is neither a number nor a percentile such as '90%'."
-            )
+            raise OptionError(f"{side}= takes one number, or a percentile such as '90%'.")
         return cls(side, float(given), False, None)
 
     def counting(self, axis: TimeAxis, name: str) -> tuple[Callable[[Floats], Floats], str]:

@@ -25,6 +25,8 @@ from climreg.show.text import counted
 
 _REMEDY = "To allow gaps, lower min_valid= (--min-valid)."
 _MOST_YEARS_LISTED = 6
+# This allows stray days, and no whole month.
+_ENOUGH_FOR_EXTREMES = 0.95
 # The shares of a complete season must add to exactly one, or its sum would be scaled by rounding.
 _SHARE_DECIMALS = 9
 
@@ -49,7 +51,7 @@ def seasons(
     *,
     how: str = "mean",
     weighted: bool = False,
-    min_valid: float = 1.0,
+    min_valid: float | None = None,
     above: float | str | None = None,
     below: float | str | None = None,
     base: Period | None = None,
@@ -77,6 +79,7 @@ def seasons(
         Weight each month of a mean by its length. By default all have the same weight.
     min_valid
         The share of a season that must have values. A sum or a count is scaled up to the whole.
+        By default all of it; or 0.95 for an extreme or a count, lest a lost day lose a record.
     above, below
         What a count is of: the values above or below a number, or a percentile such as "90%" of the
         cell's own values in that season.
@@ -105,6 +108,8 @@ def seasons(
     check_choice("how", how, ["mean", "sum", "max", "min", "count"])
     threshold = Threshold.of(how, above, below, base)
     check_choice("weighted", weighted, [True, False])
+    if min_valid is None:
+        min_valid = 1.0 if how in ("mean", "sum") else _ENOUGH_FOR_EXTREMES
     if not (isinstance(min_valid, int | float | np.number) and 0 < min_valid <= 1):
         raise OptionError(f"min_valid={min_valid!r} is not a share of a season, such as 0.9 or 1.")
     options: _Options = {"how": how, "weighted": weighted, "min_valid": min_valid, "dim": dim}
@@ -148,7 +153,7 @@ def seasons(
         # The standard name is that of a rate that has become an amount, or of what was counted.
         result.attrs.pop("standard_name", None)
     if threshold is not None:
-        result = result.rename(f"{samples.name}_count")
+        result = result.rename(f"{samples.name.partition(' (')[0]}_count")
     return result.assign_attrs(attrs, season_months=months)
 
 

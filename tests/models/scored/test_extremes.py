@@ -6,7 +6,7 @@ import xarray as xr
 from scipy import optimize, stats
 
 import climreg as cr
-from samples import yearly
+from samples import monthly, yearly
 
 WARMTH = np.linspace(0, 1, 70)
 X = {"gmst": yearly(WARMTH)}
@@ -162,3 +162,12 @@ def test_a_short_record_and_one_with_no_maximum_are_flagged():
     assert capped.status & cr.Status.NOT_CONVERGED
     assert capped.coef.isnull().all()
     assert capped.return_level(50).to_dataarray().isnull().all()
+
+
+def test_months_are_refused_and_a_climate_beyond_the_fitted_ones_is_marked():
+    with pytest.raises(cr.ClimregError, match="annual"):
+        cr.trend(monthly(maxima(0.1)), family="gev")
+
+    settings = fitted(maxima(0.1)).attribute(33, now={"gmst": 1.5}, then={"gmst": 0.5}).settings
+
+    assert (settings.now, settings.then) == ("gmst = 1.5 (extrapolated)", "gmst = 0.5")

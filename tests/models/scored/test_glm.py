@@ -167,3 +167,19 @@ def test_least_squares_names_the_family_that_fits(rng, mean, family):
 def test_options_that_do_not_go_together_are_refused(storms, options, said):
     with pytest.raises(cr.OptionError, match=said):
         cr.trend(storms, **options)
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+def test_one_event_makes_no_trend(family):
+    assert cr.trend(yearly([0] * 38 + [1, 0]), family=family).pvalue[1] > 0.2
+
+
+def test_a_maps_odds_ratios_are_averaged_geometrically(rng):
+    values = 1.0 * (rng.logistic(size=(60, 30)) < DECADES[:, None] * rng.uniform(0, 1, 30))
+    y = xr.DataArray(values, {"year": 1950 + np.arange(60)}, ["year", "cell"])
+
+    fit = cr.trend(y, family="binomial")
+
+    assert f"averages {stats.gmean(fit.effects()['effect'][0]):.3g} " in " ".join(
+        fit.summary().split()
+    )

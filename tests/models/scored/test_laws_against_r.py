@@ -33,7 +33,7 @@ def assert_equals_r(fit, model, *more, rtol=2e-6):
 @pytest.mark.parametrize("model", [name for name in OF_R["Amos"] if name[:3] in "poi bin gam"])
 def test_counts_and_amounts_equal_glm(daily, model):
     family, link = model.split()
-    y = cr.seasons(daily["tasmax"], "annual", how="count", above=25)
+    y = cr.seasons(daily["tasmax"], "annual", how="count", above=25, min_valid=1)
     if family == "gamma":
         y = cr.seasons(daily["pr"], "annual", how="sum")
 
@@ -43,7 +43,7 @@ def test_counts_and_amounts_equal_glm(daily, model):
 
 
 def test_events_equal_glm(daily):
-    hottest = cr.seasons(daily["tasmax"], "annual", how="max")
+    hottest = cr.seasons(daily["tasmax"], "annual", how="max", min_valid=1)
 
     fit = classical((hottest > 29.05).where(hottest.notnull()), family="binomial")
 
@@ -66,7 +66,9 @@ def test_a_quantile_of_tied_days_reaches_the_objective_of_rq(daily):
 
 @pytest.mark.parametrize("variable", ["tasmax", "pr"])
 def test_extremes_equal_fgev(daily, variable):
-    found = classical(cr.seasons(daily[variable], "annual", how="max"), family="gev").dataset
+    found = classical(
+        cr.seasons(daily[variable], "annual", how="max", min_valid=1), family="gev"
+    ).dataset
 
     model = f"gev {variable}"
     estimates = np.vstack([found["coef"], found["scale"], found["shape"]])
@@ -89,5 +91,20 @@ def test_one_command_reports_how_much_likelier_the_hottest_day_is(shared, comman
 
     assert done.exit_code == 0, done.output
     page = (tmp_path / "heat.html").read_text("utf-8")
-    assert "Vancouver: The record of 34.4 degC is 10.7 times as likely" in page
+    assert "Vancouver: The highest value in the fit, 34.4 degC, is 10.7 times as likely" in page
+    assert "Kugluktuk: The highest value in the fit, 34.9 degC" in page
     assert "The level that is passed once in each period" in page
+
+
+def test_daily_events_are_fitted_though_winters_have_none(daily):
+    heat = daily["tasmax"]
+    hot = (heat > 25).where(heat.notnull())
+
+    fit = cr.trend(hot, family="binomial", errors="classical")
+
+    by_year = cr.seasons(heat, "annual", how="count", above=25, min_valid=0.5)
+    assert not fit.status.any()
+    np.testing.assert_allclose(
+        fit["trend"], classical(by_year, family="poisson")["trend"], atol=0.07
+    )
+    assert fit.predict(at=["2010-01-15"])["mean"].max() < 1e-3

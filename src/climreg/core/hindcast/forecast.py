@@ -3,18 +3,28 @@
 Nothing here reads y outside the training rows, which is why a hindcast cannot leak.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from climreg.core.arrays import Floats
 from climreg.core.hindcast.baselines import climatology_design
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import Predictor, Target, Training
-from climreg.core.hindcast.terciles import N_TERCILES, cumulative_probabilities, season_terciles
+from climreg.core.hindcast.terciles import N_TERCILES, Calibrated, season_terciles
 from climreg.core.refit import predicted_at
 
 
+class Questions(NamedTuple):
+    """The `values` whose chance of being exceeded is wanted, and the `shares` of any quantiles."""
+
+    values: Sequence[float] = ()
+    shares: Sequence[float] = ()
+
+
 def make_forecast(
-    predictor: Predictor, training: Training, target: Target, plan: Plan
+    predictor: Predictor, training: Training, target: Target, plan: Plan, questions: Questions
 ) -> dict[str, Floats]:
     """Predict a target, by a predictor that was learned from `training`.
 
@@ -25,6 +35,7 @@ def make_forecast(
         the bounds `lower` and `upper`, and `terciles_coincide`, which is 1 where the row has no
         probabilities. With those, by (row, tercile, cell): the `threshold`, and the probability of
         a value at or below it, by the model (`cumulative`) and by climatology (`climatological`).
+        By (row, question, cell): the `exceedance` and the `quantile`.
     """
     predicted = predictor.mean(target)
     linear_predictor = predictor.linear_predictor(target)
@@ -40,14 +51,14 @@ def make_forecast(
         "climatology": predicted_at(training.climatology_coef, climatology_design(target.design)),
     }
     if plan.has_probabilities:
-        forecast |= _intervals_and_terciles(predictor, training, target, plan.level)
+        forecast |= _probabilities(predictor, training, target, plan, questions)
         # Near zero, the distribution of a root can lie wholly above the prediction.
         forecast["lower"] = np.minimum(forecast["lower"], predicted)
     return forecast
 
 
-def _intervals_and_terciles(
-    predictor: Predictor, training: Training, target: Target, level: float
+def _probabilities(
+    predictor: Predictor, training: Training, target: Target, plan: Plan, questions: Questions
 ) -> dict[str, Floats]:
     n_rows = target.design.n_rows
     n_cells = training.block.n_cells
@@ -57,9 +68,13 @@ def _intervals_and_terciles(
     for name in ("threshold", "cumulative", "climatological"):
         forecast[name] = np.empty((n_rows, N_TERCILES, n_cells))
 
-    tails = np.array([1 - level, 1 + level]) / 2
+    for name, asked in (("exceedance", questions.values), ("quantile", questions.shares)):
+        if len(asked):
+            forecast[name] = np.empty((n_rows, len(asked), n_cells))
+
+    tails = np.array([1 - plan.level, 1 + plan.level]) / 2
     distributions = predictor.distributions(target)
-    for season, terciles in season_terciles(training, target).items():
+    for season, terciles in season_terciles(training, target, plan.base_rows).items():
         rows = target.seasons == season
         predictive = distributions[season]
         lower, upper = predictive.quantile(tails).swapaxes(0, 1)
@@ -67,6 +82,11 @@ def _intervals_and_terciles(
         forecast["upper"][rows] = upper
         forecast["terciles_coincide"][rows] = terciles.coincide
         forecast["threshold"][rows] = terciles.thresholds
-        forecast["cumulative"][rows] = cumulative_probabilities(predictive, terciles)
+        calibrated = Calibrated(predictive, terciles)
+        forecast["cumulative"][rows] = calibrated.at_terciles()
+        if len(questions.values):
+            forecast["exceedance"][rows] = 1 - calibrated.cdf(np.array(questions.values))
+        if len(questions.shares):
+            forecast["quantile"][rows] = calibrated.quantile(np.array(questions.shares))
         forecast["climatological"][rows] = terciles.shares
     return forecast

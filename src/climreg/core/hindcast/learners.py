@@ -6,6 +6,7 @@ from climreg.core import refit
 from climreg.core.arrays import AnyArray, Booleans
 from climreg.core.hindcast.count_model import CountPredictor
 from climreg.core.hindcast.linear_model import LinearPredictor
+from climreg.core.hindcast.modal_model import ModalPredictor
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import Learner, Training
 from climreg.core.hindcast.shortlist import shortlisted
@@ -21,6 +22,13 @@ def learner_for(plan: Plan, progress: Progress) -> Learner:
         progress.cells_done += block.n_cells
         return refit.least_squares(block, trains)
 
+    def on_modes(training: Training) -> ModalPredictor:
+        progress.checkpoint()
+        progress.cells_done += training.block.n_cells * (1 + len(plan.modes[training.fold].inner))
+        return ModalPredictor(training, plan=plan)
+
+    if plan.modes:
+        return on_modes
     fit: refit.Fitter = least_squares
     if plan.settings is not None:
         fit = selector(plan.settings, progress)

@@ -26,20 +26,22 @@ class _Validated(NamedTuple):
     held_out: Floats
 
 
-class LinearPredictor:
-    """The coefficients that `fit` gives on the training rows, and what they predict."""
+class RegressionPredictor:
+    """What every linear model shares. A subclass gives `linear_predictor` and `held_out`."""
 
-    def __init__(self, training: Training, *, fit: refit.Fitter, plan: Plan) -> None:
+    summary: FitSummary
+
+    def __init__(self, training: Training, plan: Plan) -> None:
         self._training = training
-        self._fit = fit
         self._plan = plan
-        fitted = fit(training.transformed, training.rows)
-        self._coef = fitted["coef"]
-        self.summary = FitSummary(self._coef, fitted.get("penalty"), fitted.get("rank"))
 
     def linear_predictor(self, target: Target) -> Floats:
         """Give X b, on the scale to which the model was fitted."""
-        return predicted_at(self._coef, target.design)
+        raise NotImplementedError
+
+    def held_out(self) -> Floats:
+        """Predict the training rows (row, cell) by an inner validation."""
+        raise NotImplementedError
 
     def mean(self, target: Target) -> Floats:
         """Give X b in y's units."""
@@ -47,13 +49,7 @@ class LinearPredictor:
 
     def distributions(self, target: Target) -> dict[int, Predictive]:
         """Validate the model and climatology within the training rows, for each season's spread."""
-        training = self._training
-        model = _Validated(
-            predicted=self.linear_predictor(target),
-            held_out=held_out(
-                training.transformed, self._fit, training.rows, self._plan.inner_folds
-            ),
-        )
+        model = _Validated(self.linear_predictor(target), self.held_out())
         climatology = self._validated_climatology(target)
         seasons = np.unique(target.seasons).tolist()
         return {season: self._of_season(season, target, model, climatology) for season in seasons}
@@ -125,3 +121,23 @@ class LinearPredictor:
         outer = 1 + n_parameters / np.maximum(n_outer - n_parameters - 1, 1)
         inner = 1 + n_parameters / np.maximum(n_inner - n_parameters - 1, 1)
         return np.asarray(np.sqrt(outer / inner))
+
+
+class LinearPredictor(RegressionPredictor):
+    """The coefficients that `fit` gives on the training rows, and what they predict."""
+
+    def __init__(self, training: Training, *, fit: refit.Fitter, plan: Plan) -> None:
+        super().__init__(training, plan)
+        self._fit = fit
+        fitted = fit(training.transformed, training.rows)
+        self._coef = fitted["coef"]
+        self.summary = FitSummary(self._coef, fitted.get("penalty"), fitted.get("rank"))
+
+    def linear_predictor(self, target: Target) -> Floats:
+        """Give X b, on the scale to which the model was fitted."""
+        return predicted_at(self._coef, target.design)
+
+    def held_out(self) -> Floats:
+        """Repeat the whole fit without each run of the training rows."""
+        training = self._training
+        return held_out(training.transformed, self._fit, training.rows, self._plan.inner_folds)

@@ -1,9 +1,11 @@
 """The settings of a hindcast."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from climreg.core.arrays import Integers
 from climreg.core.hindcast.folds import Fold
+from climreg.core.hindcast.shared_modes import FoldModes
 from climreg.core.selection.options import SelectionOptions
 
 
@@ -37,6 +39,10 @@ class Plan:
         How many hindcasts of noise test the skill, or 0 for no test; and the seed of that noise.
     family, trials
         "poisson" or "binomial" where y is a count, and out of how many a binomial one is.
+    base_rows
+        The rows that terciles are taken from, if not all.
+    modes
+        For each fold by its place, and for ALL_ROWS: the modes that all cells share, if they do.
     """
 
     folds: list[Fold]
@@ -54,6 +60,8 @@ class Plan:
     seed: int
     family: str | None = None
     trials: float = 1.0
+    base_rows: Sequence[int] | None = None
+    modes: Mapping[int, FoldModes] = field(default_factory=dict)
 
     @property
     def has_trend(self) -> bool:

@@ -18,6 +18,8 @@ from climreg.core.design import Design
 from climreg.core.hindcast.baselines import climatology_design
 from climreg.core.refit import Block, least_squares
 
+ALL_ROWS = -1
+
 
 @dataclass(frozen=True)
 class Training:
@@ -31,12 +33,15 @@ class Training:
         The same after a transform that the user named. It is `block` itself if there is none.
     rows : (row, cell or 1)
     seasons : (row,)
+    fold
+        Its place among the plan's folds, or ALL_ROWS.
     """
 
     block: Block
     transformed: Block
     rows: Booleans
     seasons: Integers
+    fold: int = ALL_ROWS
     _observed: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def in_season(self, season: int) -> Booleans:
@@ -108,11 +113,6 @@ class Predictive(NamedTuple):
     scale: Scale
     model: Distribution
     climatology: Distribution | None
-
-    def cdf(self, values: Floats) -> Floats:
-        """Give the model's probability at or below `values` (row, value, cell), in y's units."""
-        least = self.scale.to_data(np.full(values.shape, -np.inf))
-        return self.model.cdf(np.where(values < least, -np.inf, self.scale.from_data(values)))
 
     def quantile(self, probabilities: Floats) -> Floats:
         """Give the model's quantiles (row, probability, cell), in y's units."""

@@ -12,15 +12,16 @@ from climreg.core.design import Design
 from climreg.core.flags import partial_records, survey_cells
 from climreg.core.hindcast import skill_test
 from climreg.core.hindcast.baselines import climatology_design, trend_design
-from climreg.core.hindcast.folds import Fold
-from climreg.core.hindcast.forecast import make_forecast
+from climreg.core.hindcast.forecast import Questions, make_forecast
 from climreg.core.hindcast.learners import learner_for
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import FitSummary, Learner, Target, Training
 from climreg.core.hindcast.scores import (
+    CRPS_SHARES,
     EVENT_SCORES,
     POINT_SCORES,
     PROBABILITY_SCORES,
+    crps_of_quantiles,
     event_scores,
     point_scores,
     probability_scores,
@@ -36,6 +37,7 @@ from climreg.core.status import UNFITTED, Status
 # A cell needs this many rows with both a forecast and an observation.
 LEAST_VERIFIED = 5
 _SCAN_VALUES = 200_000
+_FOR_CRPS = Questions(shares=CRPS_SHARES)
 _UNTESTED = UNFITTED | Status.CONSTANT | Status.TOO_SHORT_TO_TEST
 
 
@@ -95,7 +97,9 @@ def forecast_cells(
     target: Target,
     schedule: Scheduler,
     progress: Progress,
+    *,
     n_reported: int,
+    questions: Questions,
 ) -> dict[str, AnyArray]:
     """Predict a target from all rows, as one more fold.
 
@@ -106,13 +110,18 @@ def forecast_cells(
     progress.cells_due = len(run.cells) * (1 + plan.inner_folds)
     results = run.blank_forecast(target.design.n_rows)
     results["extrapolated"] = np.zeros((target.design.n_rows, y.n_cells), np.bool_)
+    for name, asked in (("exceedance", questions.values), ("quantile", questions.shares)):
+        if len(asked):
+            results[name] = run.blank(target.design.n_rows, len(asked))
 
     def predict(task: tuple[Integers, Training]) -> None:
         cells, all_rows = task
         block_target = Target(target.design.at_cells(cells), target.seasons)
         with np.errstate(all="ignore"):
             predictor = learn(all_rows)
-            forecast: dict[str, AnyArray] = make_forecast(predictor, all_rows, block_target, plan)
+            forecast: dict[str, AnyArray] = make_forecast(
+                predictor, all_rows, block_target, plan, questions
+            )
         if plan.has_probabilities:
             forecast["probability"] = category_probabilities(forecast["cumulative"])
         coef = predictor.summary.coef
@@ -138,6 +147,15 @@ def coef_cells(
         if coef is not None:
             _store(results, {"coef": coef}, cells)
     return results
+
+
+def observed_cells(y: Cells, design: Design, plan: Plan, schedule: Scheduler) -> Floats:
+    """Give y (row, cell) on the model's scale, with NaN wherever a hindcast would not use it."""
+    run = _Run(y, design, plan, schedule)
+    observed = run.blank(design.n_rows)
+    for cells, all_rows in run.blocks():
+        observed[:, cells] = all_rows.transformed.observed
+    return observed
 
 
 class _Run:
@@ -272,13 +290,17 @@ def _predict_folds(
     n_fitted = np.zeros(block.n_cells)
     lock = threading.Lock()
 
-    def predict(fold: Fold) -> None:
+    def predict(place: int) -> None:
+        fold = plan.folds[place]
         rows = block.present & fold.trains[:, None]
-        training = Training(block, all_rows.transformed, rows, plan.seasons)
+        training = Training(block, all_rows.transformed, rows, plan.seasons, place)
         target = Target(design.at_rows(fold.tests), plan.seasons[fold.tests])
         with np.errstate(all="ignore"):
             predictor = learn(training)
-            forecast = make_forecast(predictor, training, target, plan)
+            forecast = make_forecast(predictor, training, target, plan, _FOR_CRPS)
+        if plan.has_probabilities:
+            quantiles = forecast.pop("quantile")
+            forecast["crps"] = crps_of_quantiles(block.observed[fold.tests], quantiles)
         trend_coef = least_squares(trend_block, rows)["coef"]
         forecast["trend"] = predicted_at(trend_coef, trend_block.design.at_rows(fold.tests))
         coef = predictor.summary.coef
@@ -291,7 +313,7 @@ def _predict_folds(
                     hindcast[name] = np.full((design.n_rows, *values.shape[1:]), np.nan)
                 hindcast[name][fold.tests] = values
 
-    schedule(predict, plan.folds)
+    schedule(predict, range(len(plan.folds)))
     return hindcast | {"frequency": n_chosen / n_fitted}
 
 

@@ -20,12 +20,18 @@ from climreg.core.hindcast.terciles import (
 )
 from climreg.core.ranks import ranks
 from climreg.core.refit import Block, least_squares, predicted_at
+from climreg.core.verification import generalised_roc, spearman, two_afc
 
-POINT_SCORES = ("r", "r_climatology", "r_detrended", "rmse", "msss", "msss_trend")
+POINT_SCORES = (
+    "r", "r_climatology", "r_detrended", "spearman", "two_afc", "rmse", "msss", "msss_trend",
+)  # fmt: skip
 PROBABILITY_SCORES = (
     "rps", "rpss", "roc_area", "roc_area_below", "roc_area_above", "reliability", "coverage",
+    "generalised_roc", "crps",
 )  # fmt: skip
 EVENT_SCORES = ("brier", "roc_area", "reliability")
+# The CRPS is twice the mean quantile score. These are the middles of equal steps of probability.
+CRPS_SHARES = tuple((np.arange(20) + 0.5) / 20)
 # The bins of probability in which reliability is measured.
 N_BINS = 5
 # A series that keeps less than this share of its size about its base is only rounding.
@@ -57,7 +63,15 @@ def point_scores(
     mse = mean_where((observed - predicted) ** 2, known)
     mse_climatology = mean_where((observed - forecast["climatology"]) ** 2, known)
     mse_trend = mean_where((observed - forecast["trend"]) ** 2, known)
+    anomalies = [np.where(known, values, np.nan) for values in (observed, predicted)]
+    if design.n_cycle:
+        anomalies = [
+            np.where(known, _unit_residuals(values, known, climatology_design(design)), np.nan)
+            for values in anomalies
+        ]
     return {
+        "spearman": spearman(*anomalies),
+        "two_afc": two_afc(*anomalies),
         "r": correlation(observed, predicted, climatology_design(design)),
         "r_climatology": correlation(observed, forecast["climatology"], climatology_design(design)),
         "r_detrended": correlation(observed, predicted, trend_design(design)),
@@ -83,6 +97,7 @@ def probability_scores(observed: Floats, forecast: Mapping[str, Floats]) -> dict
         for category in range(N_CATEGORIES)
     ]
 
+    category = np.where(known, events.argmax(axis=1), np.nan)
     lower, upper = forecast["lower"], forecast["upper"]
     covered = (observed >= lower) & (observed <= upper)
     return {
@@ -93,7 +108,16 @@ def probability_scores(observed: Floats, forecast: Mapping[str, Floats]) -> dict
         "roc_area_above": roc_area_above,
         "reliability": np.mean(reliabilities, axis=0),
         "coverage": mean_where(covered, ~np.isnan(observed + lower + upper)),
+        "generalised_roc": generalised_roc(category, probability),
+        "crps": mean_where(forecast["crps"], ~np.isnan(forecast["crps"])),
     }
+
+
+def crps_of_quantiles(observed: Floats, quantiles: Floats) -> Floats:
+    """Give the CRPS (row, cell) of forecasts from their quantiles (row, CRPS_SHARES, cell)."""
+    errors = observed[:, None] - quantiles
+    shares = np.array(CRPS_SHARES)
+    return np.asarray(2 * (shares @ errors - np.minimum(errors, 0).sum(axis=1)) / len(shares))
 
 
 def event_scores(observed: Floats, probability: Floats) -> dict[str, Floats]:

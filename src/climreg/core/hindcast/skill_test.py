@@ -15,8 +15,8 @@ from climreg.core.arrays import Floats, Integers, Scheduler, in_turn, spans
 from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.hindcast.baselines import climatology_design, trend_design
-from climreg.core.hindcast.folds import Fold
 from climreg.core.hindcast.learners import is_least_squares, learner_for
+from climreg.core.hindcast.modal_model import for_noise
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import Target, Training
 from climreg.core.hindcast.red_noise import match_redness, red_noise
@@ -57,10 +57,12 @@ def skill_statistics(
     observed: Floats, linear_predictor: Floats, design: Design, plan: Plan
 ) -> Floats:
     """Give what is tested, as (statistic, cell): r and, under a trend, the detrended r."""
-    bases = [climatology_design(design)]
-    if plan.has_trend:
-        bases.append(trend_design(design))
-    return np.array([correlation(observed, linear_predictor, base) for base in bases])
+    return np.array([correlation(observed, linear_predictor, base) for base in bases(design, plan)])
+
+
+def bases(design: Design, plan: Plan) -> list[Design]:
+    """Give what is taken out of both series for each of `skill_statistics`."""
+    return [climatology_design(design), *([trend_design(design)] if plan.has_trend else [])]
 
 
 def noise_traits(block: Block, plan: Plan) -> Integers:
@@ -131,7 +133,9 @@ class _Simulation:
         n_rows, self.n_replicates = shocks.shape
         # A shorter record takes the latest rows.
         self.n_absent = n_rows - round(n_rows * _SHORTER**length_class)
-        self.folds = [fold for fold in plan.folds if fold.tests[-1] >= self.n_absent]
+        self.folds = {
+            place: fold for place, fold in enumerate(plan.folds) if fold.tests[-1] >= self.n_absent
+        }
 
     def compare(
         self, cells: Integers, traits: Integers, statistics: Floats, schedule: Scheduler
@@ -200,13 +204,14 @@ class _Simulation:
 
     def _hindcast(self, block: Block, schedule: Scheduler) -> Floats:
         """Give the linear predictor (row, series) of each fold. Noise is on the model's scale."""
-        # The noise is Gaussian, whatever y is.
-        learn = learner_for(replace(self.plan, family=None), self.progress)
+        learn = learner_for(for_noise(self.plan), self.progress)
         seasons = self.plan.seasons
         predicted = np.full(block.values.shape, np.nan)
 
-        def predict(fold: Fold) -> None:
-            predictor = learn(Training(block, block, block.present & fold.trains[:, None], seasons))
+        def predict(place: int) -> None:
+            fold = self.folds[place]
+            rows = block.present & fold.trains[:, None]
+            predictor = learn(Training(block, block, rows, seasons, place))
             target = Target(block.design.at_rows(fold.tests), seasons[fold.tests])
             predicted[fold.tests] = predictor.linear_predictor(target)
 
@@ -226,7 +231,7 @@ class _Simulation:
         }
         block = Block.of(noise, replace(self.design, fields=fields))
         predicted = np.full((n_rows, n_cells, self.n_replicates), np.nan)
-        for fold in self.folds:
+        for fold in self.folds.values():
             self.progress.checkpoint()
             trains = block.present[:, 0] & fold.trains
             if trains.any():

@@ -6,9 +6,10 @@ The whole rule is here:
 - `season_terciles` says which values they are taken from, and when there are no categories;
 - `at_or_below` says on which side of a threshold a value falls, and `categories_of` in which
   category;
-- `cumulative_probabilities` and `category_probabilities` give a forecast's chance of each.
+- `Calibrated` and `category_probabilities` give a forecast's chance of each.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ THIRDS = np.array([1 / 3, 2 / 3])
 _LEAST_SHARE = 1e-12
 # Probabilities are rounded, so that those which differ by rounding alone tie in a ROC curve.
 _DECIMALS = 10
+# The shift at a tercile fades out over so many of climatology's spreads beyond it.
+_FADING = 1.5
 
 
 class Terciles(NamedTuple):
@@ -44,11 +47,14 @@ class Terciles(NamedTuple):
     coincide : (cell,)
         Whether the two are equal. Such a cell gets no probabilities: where two years in three are
         dry, "below normal" would be all of them, and "normal" none.
+    of_all_years : (row, tercile, cell)
+        The thresholds as they would be with no base period.
     """
 
     thresholds: Floats
     shares: Floats
     coincide: Booleans
+    of_all_years: Floats
 
 
 def at_or_below(values: Floats, thresholds: Floats) -> Booleans:
@@ -98,8 +104,24 @@ def _quantiles(ordered: Floats, count: Integers) -> Floats:
     return np.asarray(low + (high - low) * (thirds_beyond / 3))
 
 
-def season_terciles(training: Training, target: Target) -> dict[int, Terciles]:
-    """Give the terciles of each season of a target, from the training rows of that season."""
+def season_terciles(
+    training: Training, target: Target, base_rows: Sequence[int] | None
+) -> dict[int, Terciles]:
+    """Give the terciles of each season of a target, from its training rows in any base period."""
+    of_all = _of_training_rows(training, target)
+    if base_rows is None:
+        return of_all
+    in_base = np.isin(np.arange(len(training.rows)), base_rows)
+    base = Training(
+        training.block, training.transformed, training.rows & in_base[:, None], training.seasons
+    )
+    return {
+        season: terciles._replace(of_all_years=of_all[season].thresholds)
+        for season, terciles in _of_training_rows(base, target).items()
+    }
+
+
+def _of_training_rows(training: Training, target: Target) -> dict[int, Terciles]:
     block = training.block
     # Under a smooth annual cycle the days of one month differ in their mean, which terciles follow.
     anomalies = None
@@ -116,45 +138,95 @@ def season_terciles(training: Training, target: Target) -> dict[int, Terciles]:
         coincide = thresholds[LOWER] == thresholds[UPPER]
         if anomalies is not None:
             thresholds, shares = sample_terciles(training.sample(anomalies, season))
+        thresholds = thresholds + target_cycle[target.seasons == season, None]
         terciles[season] = Terciles(
-            thresholds=thresholds + target_cycle[target.seasons == season, None],
+            thresholds=thresholds,
+            of_all_years=thresholds,
             shares=shares,
             coincide=coincide & (training.in_season(season).sum(axis=0) > 1),
         )
     return terciles
 
 
-def cumulative_probabilities(predictive: Predictive, terciles: Terciles) -> Floats:
-    """Give the probability (row, tercile, cell) of a value at or below each tercile.
+class Calibrated:
+    """A model's distribution, shifted so that it makes no skill of the terciles' sampling error.
 
     A sample's terciles are not those of the distribution fitted to it, and the gap between them
     moves with the years withheld. That alone would score as skill. So each threshold gives way to
     the quantile of climatology's distribution, as far as the model explains nothing: with no
-    signal, the probabilities are just climatology's shares.
+    signal, the probabilities are just climatology's shares. Other values move in step with them.
     """
-    scale, model, climatology = predictive
-    if climatology is None:
-        probabilities = model.cdf(terciles.thresholds).round(_DECIMALS)
-        return np.where(terciles.coincide, np.nan, probabilities)
-    fitted = climatology.quantile(THIRDS)
-    tied = terciles.shares != THIRDS[:, None]
-    if tied.any():
-        tied_shares = np.where(tied, terciles.shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE), np.nan)
-        fitted = np.where(tied, climatology.quantile(tied_shares), fitted)
-    explained = np.maximum(1 - (model.spread / climatology.spread) ** 2, 0)
-    on_scale = scale.from_data(terciles.thresholds)
-    thresholds = fitted + explained * (on_scale - fitted)
-    probabilities = model.cdf(thresholds).round(_DECIMALS)
-    # A smooth cycle can take a tercile below zero, where a y that has a root or a log never is.
-    unreachable = (terciles.thresholds <= 0) & ~np.isfinite(on_scale)
-    if unreachable.any():
-        has_forecast = ~np.isnan(model.cdf(fitted))
-        probabilities[unreachable & has_forecast] = 0
-    return np.where(terciles.coincide, np.nan, probabilities)
+
+    def __init__(self, predictive: Predictive, terciles: Terciles) -> None:
+        self._predictive = predictive
+        self._terciles = terciles
+        scale, model, climatology = predictive
+        self._on_scale = scale.from_data(terciles.thresholds)
+        self._shifted = self._on_scale
+        if climatology is None:
+            return
+        fitted = climatology.quantile(THIRDS)
+        tied = terciles.shares != THIRDS[:, None]
+        if tied.any():
+            shares = np.where(tied, terciles.shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE), np.nan)
+            fitted = np.where(tied, climatology.quantile(shares), fitted)
+        self._fitted = fitted
+        if terciles.of_all_years is not terciles.thresholds:
+            fitted = fitted + self._on_scale - scale.from_data(terciles.of_all_years)
+        explained = np.maximum(1 - (model.spread / climatology.spread) ** 2, 0)
+        self._shifted = fitted + explained * (self._on_scale - fitted)
+        # A short base period can take the two past each other.
+        lower, upper = self._shifted.swapaxes(0, 1)
+        np.copyto(upper, lower, where=upper < lower)
+
+    def at_terciles(self) -> Floats:
+        """Give the probability (row, tercile, cell) of a value at or below each tercile."""
+        model = self._predictive.model
+        probabilities = model.cdf(self._shifted).round(_DECIMALS)
+        # A smooth cycle can take a tercile below zero, where a y that has a root or a log never is.
+        unreachable = (self._terciles.thresholds <= 0) & ~np.isfinite(self._on_scale)
+        if unreachable.any():
+            has_forecast = ~np.isnan(model.cdf(self._fitted))
+            probabilities[unreachable & has_forecast] = 0
+        return np.where(self._terciles.coincide, np.nan, probabilities)
+
+    def cdf(self, values: Floats) -> Floats:
+        """Give the probability (row, value, cell) at or below each of `values` (value,)."""
+        scale, model, _ = self._predictive
+        n_rows, _, n_cells = self._on_scale.shape
+        values = np.broadcast_to(values[:, None], (n_rows, len(values), n_cells))
+        least = scale.to_data(np.full(values.shape, -np.inf))
+        moved = self._moved(scale.from_data(values), self._on_scale, self._shifted)
+        return model.cdf(np.where(values < least, -np.inf, moved))
+
+    def quantile(self, shares: Floats) -> Floats:
+        """Give the quantiles (row, share, cell), in y's units."""
+        scale, model, _ = self._predictive
+        return scale.to_data(self._moved(model.quantile(shares), self._shifted, self._on_scale))
+
+    def _moved(self, values: Floats, old: Floats, new: Floats) -> Floats:
+        """Move `values` (row, value, cell) by straight pieces that take `old` terciles to `new`."""
+        climatology = self._predictive.climatology
+        if climatology is None:
+            return values
+        is_known = np.isfinite(old + new).all(axis=1, keepdims=True) & ~self._terciles.coincide
+        shift = np.where(is_known, new - old, 0)
+        fading = np.fmax(_FADING * climatology.spread, 2 * np.abs(shift).max(axis=1, keepdims=True))
+        start = self._on_scale[:, :1] - fading
+        end = self._on_scale[:, 1:] + fading
+        lower, upper = old[:, :1], old[:, 1:]
+
+        def ramp(first: Floats, last: Floats) -> Floats:
+            return np.fmin(np.fmax((values - first) / (last - first), 0), 1)
+
+        at_lower, at_upper = shift[:, :1], shift[:, 1:]
+        moved = values + at_lower * ramp(start, lower)
+        moved += (at_upper - at_lower) * ramp(lower, upper)
+        return np.asarray(moved - at_upper * ramp(upper, end))
 
 
 def category_probabilities(cumulative: Floats) -> Floats:
-    """Turn `cumulative_probabilities` into those of the categories: (row, category, cell)."""
+    """Turn `Calibrated.at_terciles` into those of the categories: (row, category, cell)."""
     lower = cumulative[:, LOWER]
     upper = cumulative[:, UPPER]
     return np.stack([lower, upper - lower, 1 - upper], axis=1)

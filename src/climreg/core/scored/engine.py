@@ -177,6 +177,7 @@ class _Run(Regression):
         df = results["df"]
         with np.errstate(all="ignore"):
             inflation = (results["stderr"] / unit_stderr) ** 2 / results["sigma2"]
+            inflation = np.maximum(inflation, found.pop("least_inflation", 0))
             df = 1 / np.maximum(1 / df + 1 / found.pop("spare_df"), 0)
             if self._errors == "classical":
                 df = np.broadcast_to(textbook_df, df.shape)

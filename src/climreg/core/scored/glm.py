@@ -41,6 +41,9 @@ _SEPARATED = Status.SEPARATED.value
 _NOT_CONVERGED = Status.NOT_CONVERGED.value
 # Pearson's estimate can be near zero where a few events lie close together.
 _LEAST_DISPERSION = 0.6
+# The scores of a few events are spikes, in which the serial test would see any pattern. With this
+# many, it may halve a variance.
+_FEW_EVENTS = 10
 _SCAN_VALUES = 500_000
 
 
@@ -67,7 +70,7 @@ class GLM(Estimator):
 
     def shapes(self, design: Design) -> dict[str, tuple[int, ...]]:
         """Give Pearson's `dispersion`, the one that the default test uses, and the `deviance`."""
-        return {"dispersion": (), "used_dispersion": (), "deviance": ()}
+        return {"dispersion": (), "used_dispersion": (), "deviance": (), "least_inflation": ()}
 
     def mean(self, linear: Floats) -> Floats:
         """Undo the link. The result lies in the family's range, or is NaN."""
@@ -122,6 +125,7 @@ class GLM(Estimator):
             weights = weights.round(9)
             series /= np.where(weights > 0, weights, last.round(9))
         flags = self._domain_flags(series)
+        least_share = self._least_share(series, weights)
         n_cells = len(series)
         n_columns = factor.basis.shape[1]
         loadings = np.zeros((n_cells, n_columns))
@@ -133,10 +137,11 @@ class GLM(Estimator):
 
         residual_df = factor.counts - factor.kept.sum(axis=1)
         dispersion = pearson / residual_df
-        used = self._used_dispersion(dispersion, is_whole)
+        used = self._used_dispersion(dispersion, is_whole, least_share)
         covariance = unit_covariance * used[:, None, None]
         textbook = unit_covariance if self.is_normal else covariance
         more = {"dispersion": dispersion, "used_dispersion": used, "deviance": deviance}
+        more["least_inflation"] = least_share
         # Zeros and ones have a known dispersion, so they get back the df that the test spends on
         # it.
         spare_df = np.where(is_whole & self._is_of_events, -residual_df, np.inf)
@@ -150,11 +155,20 @@ class GLM(Estimator):
         flags = np.where(is_constant(series), Status.CONSTANT.value, 0)
         return np.where(is_outside, Status.OUT_OF_RANGE.value, flags)
 
-    def _used_dispersion(self, dispersion: Floats, is_whole: Floats) -> Floats:
+    def _least_share(self, series: Floats, weights: Floats) -> Floats:
+        """Give the least share of the textbook's variance that each cell's events can vouch for."""
+        n_events = np.count_nonzero((series > 0) & (weights > 0), axis=1)
+        if self.family == "binomial":
+            n_events = np.minimum(n_events, np.count_nonzero((series < 1) & (weights > 0), axis=1))
+        return np.asarray(_FEW_EVENTS / (_FEW_EVENTS + n_events))
+
+    def _used_dispersion(self, dispersion: Floats, is_whole: Floats, least: Floats) -> Floats:
         """Keep that of counts from falling far below one. Zeros and ones can have no other."""
         if self.family == "gamma":
             return dispersion
-        of_counts = 1.0 if self._is_of_events else np.maximum(dispersion, _LEAST_DISPERSION)
+        of_counts = (
+            1.0 if self._is_of_events else np.maximum(dispersion, least.clip(_LEAST_DISPERSION))
+        )
         return np.where(is_whole, of_counts, dispersion)
 
 
@@ -281,8 +295,10 @@ def _maximise(
         small.combine(basis, step, count, work[_MOVE])
         largest_move = 0.0
         for row in range(count):
-            largest_move = max(largest_move, abs(work[_MOVE, row]) / unit)
-        if largest_move < _LEAST_MOVE:
+            # Far out of season a linear predictor is huge, and so is its rounding.
+            size = max(unit, abs(work[_LINEAR, row]))
+            largest_move = max(largest_move, abs(work[_MOVE, row]) / size)
+        if largest_move < _LEAST_MOVE or (gain < 1e-5 * _NO_GAIN and largest_move < _STILL_MOVING):
             for column in range(len(basis)):
                 loadings[column] += step[column]
             return 0

@@ -64,8 +64,10 @@ def _of_series(found: Attribution, cell: xr.Dataset) -> str:
     if math.isnan(ratio):
         return "There is no fit, so the event cannot be judged. The flags say why."
     units = settings.predictand_units
+    size = amount(values["event"], units)
+    extreme = "lowest" if settings.tail == "lower" else "highest"
     event = (
-        f"{'The record' if settings.is_record else 'A value'} of {amount(values['event'], units)}"
+        f"The {extreme} value in the fit, {size}," if settings.is_record else f"A value of {size}"
     )
     lower = values["probability_ratio_lower"]
     upper = values["probability_ratio_upper"]
@@ -77,7 +79,7 @@ def _of_series(found: Attribution, cell: xr.Dataset) -> str:
     if now == then == math.inf:
         sentence = (
             f"{event} lies beyond the fitted {end} in both climates, so this fit cannot explain "
-            f"it. At the outer of those bounds the probability ratio is {_size(ratio)}{interval}."
+            f"it. For the rarest event that it allows, the ratio is {_size(ratio)}{interval}."
         )
     elif then == math.inf:
         sentence = (
@@ -95,7 +97,7 @@ def _of_series(found: Attribution, cell: xr.Dataset) -> str:
             f"{_size(now)} {unit}, against once in {_size(then)}."
         )
     if lower <= 1 <= upper:
-        sentence += " The interval holds 1, so the record does not show a change."
+        sentence += " The interval holds 1, so the data do not show a change."
     bounds = [text.number(values[f"intensity_change_{side}"], 3) for side in ("lower", "upper")]
     change = values["intensity_change"]
     signed = ("+" if change > 0 else "") + amount(change, units)

@@ -1,6 +1,7 @@
 """What `regress` and `trend` do for family="gev"."""
 
 import re
+from dataclasses import replace
 
 from climreg.core.scored.gev import SCALES
 from climreg.errors import ClimregError, OptionError, check_choice
@@ -21,6 +22,10 @@ def estimate(problem: Problem, options: EstimatorOptions) -> GEVFit:
     tail = law.tail
     if tail is None:
         tail = "lower" if re.search(r"\bminimum\b", y.steps) else "upper"
+        if tail == "lower":
+            note = f"{y.name} is taken as minima. If you have changed its sign, give tail='upper'."
+            noted = y.array.assign_attrs(climreg_notes="\n".join([*y.notes, note]))
+            problem = replace(problem, y=replace(y, array=noted))
     check_choice("tail", tail, ["upper", "lower"])
     if tail == "lower" and scale == "proportional":
         raise OptionError(
@@ -30,7 +35,7 @@ def estimate(problem: Problem, options: EstimatorOptions) -> GEVFit:
         raise OptionError("family='gev' needs an intercept, and takes no weights.")
     axis = y.rows.axis
     is_timed = problem.options.time is not False
-    if is_timed and axis is not None and axis.unit in ("day", "second") and axis.step.regular:
+    if is_timed and axis is not None and axis.unit not in ("year", "step") and axis.step.regular:
         raise ClimregError(
             f"{y.name} is {axis.frequency}, and family='gev' is for the extremes of "
             "years. Take those first: seasons(y, 'annual', how='max'), or --season annual:max."

@@ -107,7 +107,12 @@ def _of_values(fit: FittedCells, values: dict[str, Any]) -> Climates:
     if len(fit.state.matrix.columns) == 1:
         return Climates(fit.state.matrix.columns[:, :1], {}, name=listing(words))
     design, _, _ = new_rows(fit, values or None, at, 1.0)
-    return Climates(design.columns[:, :1], {}, name=listing(words))
+    column = design.columns[:, :1]
+    fitted = fit.state.matrix.columns
+    name = listing(words)
+    if (column[:, 0] != column[:, 0].clip(fitted.min(axis=1), fitted.max(axis=1))).any():
+        name += " (extrapolated)"
+    return Climates(column, {}, name=name)
 
 
 def _check_values(spec: DesignSpec, values: Mapping[str, Any]) -> None:

@@ -41,7 +41,8 @@ def hindcast(
     gap: int | None = None,
     min_years: int | None = None,
     shortlist: int | None = None,
-    components: int | None = None,
+    components: int | Sequence[int] | None = None,
+    base: Period | None = None,
     transform: str = "auto",
     family: str | None = None,
     trials: int | None = None,
@@ -82,7 +83,8 @@ def hindcast(
     ----------
     method
         "ols", any method of `select`, or "pcr": regression on the principal components of `pool`,
-        weighted by area, beside all of x; or, with no pool, on those of x at unit variance.
+        weighted by area, beside all of x; or, with no pool, on those of x at unit variance. Or
+        "cca": canonical correlation between the leading modes of the pool and those of y.
     validation
         "window" withholds `leave_out` years around each year, and predicts that year. "blocks"
         predicts `leave_out` years at a time. "forward" predicts each year from earlier ones.
@@ -93,7 +95,10 @@ def hindcast(
     shortlist
         Pass on only this many candidates: those best correlated with y in the fold.
     components
-        A fixed number for "pcr". By default each fold chooses from 0 to `max_terms`, or 10.
+        A fixed number for "pcr"; for "cca", the modes of x, those of y, and the canonical ones. By
+        default each fold chooses, up to `max_terms`, and one choice serves all of y's cells.
+    base
+        The period that terciles are taken from, such as (1991, 2020). By default, all years.
     transform
         "auto" keeps a y that has no negative value at or above zero, and measures its errors on a
         root if it is skewed. "sqrt" and "log" fit the model on that scale, and predict a median.
@@ -122,7 +127,7 @@ def hindcast(
     >>> bool(check.msss > 0 and check.pvalue < 0.05)
     True
     """
-    check_choice("method", method, ["ols", *METHODS, "pcr"])
+    check_choice("method", method, ["ols", *METHODS, "pcr", "cca"])
     shared = SharedOptions(
         errors=errors,
         time=time,
@@ -138,7 +143,7 @@ def hindcast(
     )
     options = HindcastOptions(
         method=Method(
-            name=method,
+            name="pcr" if method == "cca" else method,
             criterion=criterion,
             max_terms=max_terms,
             penalty=penalty,
@@ -156,12 +161,14 @@ def hindcast(
         seed=seed,
         family=None if family == "gaussian" else family,
         trials=trials,
+        is_canonical=method == "cca",
+        base=base,
     )
     withholding = Validation(scheme=validation, leave_out=leave_out, gap=gap, min_years=min_years)
     terms = TermOptions(keep=keep, dim=dim, lags=lags, trend=trend, intercept=True)
 
     problem = prepare_candidates(y, x, pool, shared, terms)
-    if method == "pcr" and problem.candidates.pools:
+    if options.method.name == "pcr" and problem.candidates.pools:
         # The components are the pool's alone, and all of x stands beside them.
         problem = replace(problem, n_forced=len(problem.candidates.matrix.spec.terms))
     plan, settings = plan_hindcast(problem, withholding, options)
@@ -171,8 +178,8 @@ def hindcast(
     _check_transform(values, state, settings)
     if settings.family and not state.grid.ndim and values["status"] == Status.OUT_OF_RANGE:
         raise ClimregError(
-            f"{settings.predictand} is not whole numbers from zero up, or for the binomial family "
-            "passes its trials= (by default 1). Leave out family=."
+            f"{settings.predictand} is not whole numbers from zero up, or passes its trials. For a "
+            "binomial count give trials= (--trials); for amounts, leave out family=."
         )
 
     dataset = _label(problem.prepared, state, values, settings)
@@ -196,7 +203,7 @@ def _label(
     """Put what the core gave on y's times and grid. The cycle's coefficients are left out."""
     n_cycle = state.matrix.spec.cycle.size
     values = values | {name: values[name][n_cycle:] for name in ("coef", "frequency")}
-    if settings.method == "pcr":
+    if settings.method in ("pcr", "cca"):
         values["components"] = values["penalty"]
 
     names = state.reported_terms

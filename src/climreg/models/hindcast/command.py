@@ -49,7 +49,7 @@ _VALIDATION = Heading("The years withheld")
     type=click.IntRange(2),
     help="Years before the first forward prediction.  [default: half]",
 )
-@choosing("ols", *METHODS, "pcr")
+@choosing("ols", *METHODS, "pcr", "cca")
 @CHOOSING.option(
     "--shortlist",
     type=click.IntRange(1),
@@ -57,9 +57,10 @@ _VALIDATION = Heading("The years withheld")
 )
 @CHOOSING.option(
     "--components",
-    type=click.IntRange(1),
-    help="The number of principal components, for pcr.  [default: chosen in each fold]",
+    metavar="N|X,Y,CANONICAL",
+    help="The numbers of modes, for pcr or cca.  [default: chosen in each fold]",
 )
+@CHOOSING.option("--combine", is_flag=True, help="Fit each --pool alone, and average the models.")
 @options.rows
 @options.errors()
 @TESTS.option(
@@ -77,6 +78,13 @@ _VALIDATION = Heading("The years withheld")
 @FURTHER.option(
     "--forecast", metavar="TIMES", help="Also forecast these: 2013, or 2013-01:2013-03."
 )
+@FURTHER.option("--threshold", metavar="VALUES", help="Add the chance of passing these: 300,500.")
+@FURTHER.option(
+    "--quantile", metavar="SHARES", help="Add these quantiles of the forecast: 0.2,0.8."
+)
+@FURTHER.option("--dry", type=float, help="Give no forecast where the climatology is below this.")
+@FURTHER.option("--min-skill", type=float, help="Give none where the MSSS is below this.")
+@FURTHER.option("--terciles-of", metavar="START:END", help="The base period of the terciles.")
 @options.files
 def hindcast_command(**given: Any) -> None:
     """Verify a model on years that it has not seen, and forecast with it.

@@ -35,7 +35,7 @@ def findings(check: Hindcast, scores: Scores) -> list[str]:
     is_trend_alone = (
         check.dataset.sizes["term"] <= 2
         and settings.trend_origin is not None
-        and settings.method != "pcr"
+        and settings.method not in ("pcr", "cca", "combination")
     )
     if not is_trend_alone:
         sentences.append(_against_trend(scores, settings.alpha))
@@ -59,7 +59,12 @@ def cautions(check: Hindcast, scores: Scores) -> list[str]:
     """Give the warnings that go with a forecast."""
     ties = _ties(check.dataset)
     sentences = [check.settings.late]
-    if scores["msss"] <= 0 or scores["pvalue"] > check.settings.alpha:
+    is_local = check.status.ndim and scores["pvalue"] <= check.settings.alpha
+    if is_local and scores["msss"] <= 0:
+        sentences.append(
+            "The skill is local, so rely on this forecast only where r is significant."
+        )
+    elif scores["msss"] <= 0 or scores["pvalue"] > check.settings.alpha:
         where = " over the whole area" if check.status.ndim else ""
         warning = f"The hindcast showed no skill{where}, so do not rely on this forecast."
         if not (ties or check.settings.family):
@@ -105,7 +110,8 @@ def _verdict(check: Hindcast, scores: Scores) -> str:
         if pvalue <= alpha:
             share = text.percent(scores["significant"])
             whole = cell_weights(check.status).whole
-            verdict = f"Skill: r is significant in {share} of the tested {whole}"
+            skill = "Skill" if msss > 0 else "Local skill only"
+            verdict = f"{skill}: r is significant in {share} of the tested {whole}"
         return (
             f"{verdict}, at a false discovery rate of {percent_level(alpha)}. Over all cells, the "
             f"{error}."
@@ -148,9 +154,8 @@ def _against_trend(scores: Scores, alpha: float) -> str | None:
     pvalue = scores["pvalue_detrended"]
     if math.isnan(pvalue):
         return f"{comparison}."
-    adds = (
-        "add skill" if pvalue <= alpha and of_model > of_trend else "are not shown to add anything"
-    )
+    does_add = max(pvalue, scores["pvalue"]) <= alpha and of_model > of_trend
+    adds = "add skill" if does_add else "are not shown to add anything"
     return f"{comparison} (p = {text.pvalue(pvalue)}): the predictors {adds} to the trend."
 
 

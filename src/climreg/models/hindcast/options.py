@@ -1,9 +1,14 @@
 """The options of a hindcast that say what each fold does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from climreg.core.hindcast.shared_modes import ModeCounts
 from climreg.core.hindcast.transforms import TRANSFORMS
 from climreg.errors import OptionError, check_choice
+from climreg.labelled.time.periods import Period
 from climreg.models.selection.method import Method
 from climreg.results.options import check_count
 
@@ -12,17 +17,19 @@ _MOST_REPLICATES = 100_000
 
 @dataclass(frozen=True, kw_only=True)
 class HindcastOptions:
-    """`climreg.hindcast` describes the options."""
+    """`climreg.hindcast` describes the options. Under "cca", the `method` is "pcr"."""
 
     method: Method
     shortlist: int | None
-    components: int | None
+    components: int | Sequence[int] | None
     transform: str
     intervals: bool
     replicates: int
     seed: int
     family: str | None = None
     trials: int | None = None
+    is_canonical: bool = False
+    base: Period | None = None
 
     def __post_init__(self) -> None:
         check_choice("transform", self.transform, TRANSFORMS)
@@ -45,8 +52,20 @@ class HindcastOptions:
         is_of_an_event = self.family == "binomial" and self.trials in (None, 1)
         return int(self.method.folds) if self.intervals and not is_of_an_event else 0
 
+    @property
+    def fixed_counts(self) -> ModeCounts | None:
+        """The numbers of modes, if they were given."""
+        if self.components is None:
+            return None
+        counts = np.broadcast_to(np.ravel(self.components), 3 if self.is_canonical else 1)
+        return ModeCounts(*counts.tolist())
+
     def _check_family(self) -> None:
-        check_choice("family", self.family, [None, "poisson", "binomial"])
+        if self.family not in (None, "poisson", "binomial"):
+            raise OptionError(
+                f"A hindcast takes family='poisson' or 'binomial', and not {self.family!r}. For "
+                "amounts leave it out: transform= keeps their forecasts in range."
+            )
         if self.trials is not None:
             check_count("trials", self.trials, 1)
             if self.family != "binomial":
@@ -56,14 +75,24 @@ class HindcastOptions:
         ):
             raise OptionError(
                 "family= fits the terms that a method keeps, on its own scale. It goes with "
-                "neither transform= nor the methods 'pcr' and 'ridge'; for a pool, use shortlist=."
+                "neither transform= nor 'pcr', 'cca' or 'ridge'; for a pool, use shortlist=."
             )
 
     def _check_components(self) -> None:
         method = self.method
-        check_count("components", self.components, 1)
+        counts = np.ravel(np.array(self.components, object)).tolist()
+        for count in counts:
+            check_count("components", count, 1)
         if method.name != "pcr":
-            raise OptionError("components= goes with method='pcr'. Set that, or leave it out.")
+            raise OptionError(
+                "components= goes with method='pcr' or 'cca'. Set one, or leave it out."
+            )
+        is_triple = self.is_canonical and len(counts) == 3 and counts[2] <= min(counts[:2])
+        if len(counts) != 1 and not is_triple:
+            raise OptionError(
+                f"components={self.components!r} is not one number or, for 'cca', three: the modes "
+                "of x, those of y, and the canonical ones, which are no more than either."
+            )
         if method.max_terms or method.rule or method.criterion:
             raise OptionError(
                 "components= fixes their number, and does not go with max_terms=, rule= or "

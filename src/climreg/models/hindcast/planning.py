@@ -6,15 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from climreg.core.arrays import Integers
-from climreg.core.hindcast.folds import without_echoes
+from climreg.core.hindcast.folds import Fold, without_echoes
 from climreg.core.hindcast.plan import Plan
+from climreg.core.hindcast.shared_modes import ModeCounts
 from climreg.core.selection.options import SelectionOptions
 from climreg.design.spec import TREND, DesignSpec
 from climreg.errors import ClimregError, OptionError
 from climreg.labelled import units
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.periods import Period
 from climreg.models.hindcast.lead import lead_times
+from climreg.models.hindcast.modes.shared import with_modes
 from climreg.models.hindcast.options import HindcastOptions
 from climreg.models.hindcast.settings import HindcastSettings
 from climreg.models.hindcast.validation import Validation
@@ -23,6 +26,9 @@ from climreg.models.selection.preparing import PreparedCandidates
 from climreg.results.problem import Problem
 
 _MOST_COMPONENTS = 10
+_MOST_CANONICAL = 8
+# Terciles need so many rows of the base period in every fold.
+_LEAST_BASE_ROWS = 6
 
 
 def plan_hindcast(
@@ -61,9 +67,15 @@ def plan_hindcast(
         seed=int(options.seed),
         family=options.family,
         trials=float(options.trials or 1),
+        base_rows=_base_rows(options.base, axis, folds),
     )
+    most = _shared_counts(problem, options, search, fewest_rows)
+    if most is not None:
+        plan = with_modes(problem.candidates, plan, most, prepared.problem.y.grid)
 
     of_method = {"method": "ols"} if search is None else recorded_method(options.method, search)
+    if options.is_canonical:
+        of_method["method"] = "cca"
     leads = lead_times(prepared.problem, problem.candidates.parts, spec.clock)
     settings = HindcastSettings.extending(
         shared,
@@ -77,6 +89,9 @@ def plan_hindcast(
         family=plan.family,
         trials=options.trials,
         shortlist=shortlist or None,
+        base=None
+        if plan.base_rows is None or axis is None
+        else axis.at(np.array(plan.base_rows)).span(),
         lead=leads.description or None,
         late=leads.warning or None,
     )
@@ -88,6 +103,51 @@ def seasons_of(spec: DesignSpec, axis: TimeAxis | None, n_rows: int) -> Integers
     if axis is not None and spec.cycle.size:
         return axis.dates.month
     return np.zeros(n_rows, np.int64)
+
+
+def _base_rows(base: Period | None, axis: TimeAxis | None, folds: list[Fold]) -> list[int] | None:
+    if base is None:
+        return None
+    if axis is None:
+        raise OptionError("base= is a period, and y has no times. Leave it out.")
+    in_base = axis.within(base)
+    if min((fold.trains & in_base).sum() for fold in folds) < _LEAST_BASE_ROWS:
+        raise ClimregError(
+            f"A fold has under {_LEAST_BASE_ROWS} rows of the base period {base!r} to take "
+            f"terciles from. Choose a longer one within {axis.span()}."
+        )
+    return np.flatnonzero(in_base).tolist()
+
+
+def _shared_counts(
+    problem: PreparedCandidates,
+    options: HindcastOptions,
+    search: SelectionOptions | None,
+    n_rows: int,
+) -> ModeCounts | None:
+    """Give the fixed or the most numbers of modes, where they depend on all of y's cells."""
+    if search is None or search.method != "pcr":
+        return None
+    candidates = problem.candidates
+    if not options.is_canonical:
+        has_own_modes = any(column >= problem.n_fixed for column in candidates.matrix.fields)
+        if options.components or has_own_modes or candidates.grid.size == 1 or not search.max_size:
+            return None
+        return ModeCounts(search.max_size)
+    if candidates.matrix.fields:
+        raise OptionError("method='cca' takes a predictor field as pool= (--pool), and not in x.")
+    allowed = min(candidates.grid.size, n_rows - problem.n_fixed - 1)
+    counts = options.fixed_counts
+    if counts is None:
+        of_x = max(search.max_size, 1)
+        of_y = min(allowed, options.method.max_terms or _MOST_CANONICAL)
+        return ModeCounts(of_x, of_y, min(of_x, of_y))
+    if counts.of_y > allowed:
+        raise ClimregError(
+            f"components= asks for {counts.of_y} modes of y, whose cells and rows allow {allowed}. "
+            "Give three numbers, with fewer of y."
+        )
+    return counts
 
 
 def _check_model(problem: PreparedCandidates, options: HindcastOptions) -> None:
@@ -155,15 +215,17 @@ def _search(
 
 def _most_components(problem: PreparedCandidates, options: HindcastOptions, n_rows: int) -> int:
     allowed = min(problem.n_candidates, n_rows - problem.n_fixed - 1)
-    if options.components is None:
+    counts = options.fixed_counts
+    if counts is None:
         max_terms = options.method.max_terms
-        return int(min(allowed, _MOST_COMPONENTS if max_terms is None else max_terms))
-    if options.components > allowed:
+        usual = _MOST_CANONICAL if options.is_canonical else _MOST_COMPONENTS
+        return int(min(allowed, usual if max_terms is None else max_terms))
+    if counts.of_x > allowed:
         raise ClimregError(
             f"components={options.components} is more than the {allowed} that the predictors and "
             "the rows of a fold allow. Lower it."
         )
-    return int(options.components)
+    return counts.of_x
 
 
 def _check_rows(n_columns: int, n_rows: int, inner_folds: int) -> None:

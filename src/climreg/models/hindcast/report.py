@@ -92,6 +92,8 @@ def _methods(check: Hindcast) -> str:
         f"We predicted {methods.subject(check)} from {methods.and_joined(predictors)}, using "
         f"{method_in_words(check)}."
     )
+    if settings.combined:
+        model = f"We predicted {methods.subject(check)} by {method_in_words(check)}."
     sentences = [
         f"To verify the model, {validation_in_words(settings)}, as is the climatology against "
         "which skill is measured."
@@ -109,7 +111,10 @@ def _methods(check: Hindcast) -> str:
         )
     if settings.is_transformed:
         sentences.append(f"{TRANSFORMS[settings.transform].capitalize()}.")
-    if settings.replicates:
+    if settings.replicates and settings.combined:
+        sentences.append("The p-value is that of a one-sided test of the correlation.")
+        sentences.append(methods.false_discoveries(settings, check.status.size))
+    elif settings.replicates:
         noise = "white noise"
         if settings.errors == "serial":
             noise = "AR(1) noise as red as the predictand"

@@ -8,6 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from climreg.core.arrays import Booleans
+from climreg.core.hindcast.predictor import ALL_ROWS
 from climreg.core.hindcast.scores import N_BINS
 from climreg.design.pool import Pools
 from climreg.errors import OptionError
@@ -17,6 +18,7 @@ from climreg.labelled.inputs import Predictors
 from climreg.labelled.metadata import described
 from climreg.labelled.time.rows import Rows, rows_of_index
 from climreg.models.hindcast import area_scores, curves
+from climreg.models.hindcast.forecasts import masked, question_coords, read_questions
 from climreg.models.hindcast.planning import seasons_of
 from climreg.models.hindcast.settings import HindcastSettings
 from climreg.models.hindcast.state import HindcastState
@@ -58,6 +60,17 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         """The names of the variables of x."""
         return self.state.predictors
 
+    @property
+    def canonical_r(self) -> xr.DataArray:
+        """The canonical correlations of "cca", from all years. They are no measure of skill."""
+        if self.settings.method != "cca":
+            raise OptionError("Only method='cca' has canonical correlations.")
+        values = self.state.plan.modes[ALL_ROWS].canonical_r
+        modes = {"mode": 1 + np.arange(len(values))}
+        return xr.DataArray(
+            values, modes, "mode", "canonical_r", described("canonical correlation")
+        )
+
     def forecast(
         self,
         x: Predictors | None = None,
@@ -66,15 +79,33 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         pool: Pools | None = None,
         at: Any = None,
         weights: ArrayLike = 1.0,
+        thresholds: ArrayLike = (),
+        quantiles: ArrayLike = (),
+        dry: float | None = None,
+        min_skill: float | None = None,
     ) -> xr.Dataset:
         """Forecast y at each row of x and `pool`, or at the times `at`, from a fit on all years.
+
+        Parameters
+        ----------
+        thresholds, quantiles
+            Values whose `exceedance` probability is wanted, and shares whose `quantile` is.
+        dry, min_skill
+            Blank the cells whose climatology is below `dry`, or whose `msss` is below `min_skill`.
 
         Returns
         -------
         xarray.Dataset
             `predicted`, `lower`, `upper`, `probability`, `climatology` and `threshold`, made as in
             each fold; `extrapolated`; and `in_sample`, for a time that the fit has seen.
+            `has_skill` marks the cells whose hindcasts beat climatology.
         """
+        if self.settings.combined:
+            raise OptionError(
+                "A combination has no model of its own. Forecast with each hindcast, and pass "
+                "those forecasts to combine."
+            )
+        questions = read_questions(thresholds, quantiles, self.settings)
         new = NewValues(x, pool, at)
         if not new.are_given:
             raise OptionError(
@@ -87,11 +118,12 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         rows = design.rows
         row_weights = np.broadcast_to(new_weights(weights, rows.size)[:, 0], rows.size)
         seasons = seasons_of(state.matrix.spec, rows.axis if rows.step else None, rows.size)
-        values = state.forecast(design, row_weights, seasons, level)
+        values = state.forecast(design, row_weights, seasons, level, questions)
 
         dim, coords = row_labels(state, self.dataset, rows)
         if self.settings.has_probabilities:
             coords |= CATEGORY_COORDS
+        coords |= question_coords(questions)
         statistics = forecast_statistics(self.settings, dim, level)
         forecast = state.label(self.dataset, values, statistics, coords)
         forecast["in_sample"] = (
@@ -99,7 +131,7 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
             self._seen(rows),
             described("among the times that were fitted"),
         )
-        return forecast.assign_attrs(level=level)
+        return masked(forecast, self.dataset, dry, min_skill).assign_attrs(level=level)
 
     def significant(
         self, alpha: float | None = None, *, method: str = "fdr", over: Over = None

@@ -15,6 +15,8 @@ class HindcastSettings(ChoiceSettings):
         What is withheld: "year", or "row" where there are no dates.
     outer_folds, inner_folds
         How many folds verify the model, and how many within each give the intervals.
+    base, combined
+        In words, the terciles' period if it is not the whole, and the models of a combination.
     lead, late
         In words, how far ahead each predictor is known, and which would be known too late.
     """
@@ -31,6 +33,8 @@ class HindcastSettings(ChoiceSettings):
     family: str | None = None
     trials: int | None = None
     shortlist: int | None = None
+    base: str | None = None
+    combined: str | None = None
     lead: str | None = None
     late: str | None = None
 

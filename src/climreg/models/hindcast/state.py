@@ -11,12 +11,14 @@ import xarray as xr
 
 from climreg.blocks.source import Source
 from climreg.core.arrays import AnyArray, Floats, Integers
+from climreg.core.hindcast.forecast import Questions
 from climreg.core.hindcast.plan import Plan
-from climreg.core.hindcast.predictor import Target
+from climreg.core.hindcast.predictor import ALL_ROWS, Target
 from climreg.core.hindcast.run import coef_cells, forecast_cells, hindcast_cells
 from climreg.core.selection.options import SelectionOptions
 from climreg.design.saving import USED_ROW
-from climreg.models.hindcast.compression import compressed, rotation_of
+from climreg.models.hindcast.modes.compression import compressed, rotation_of
+from climreg.models.hindcast.modes.shared import for_new_rows, modes_from_arrays, modes_to_arrays
 from climreg.models.selection.candidates import Candidates
 from climreg.models.selection.new_rows import NewDesign
 from climreg.results.kernel import Arrays, Watch, Work
@@ -32,6 +34,7 @@ class _NewRows(NamedTuple):
     field_columns: list[int]
     weights: Floats
     seasons: Integers
+    questions: Questions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,15 +63,23 @@ class HindcastState(Candidates):
         )
 
     def forecast(
-        self, design: NewDesign, weights: Floats, seasons: Integers, level: float
+        self,
+        design: NewDesign,
+        weights: Floats,
+        seasons: Integers,
+        level: float,
+        questions: Questions,
     ) -> dict[str, Any]:
         """Predict new rows from all years, in every cell. See `forecast_cells`."""
         candidates, plan = self._for_core
         columns = design.columns
-        if self.compresses:
-            n_own = len(self.matrix.columns)
+        n_own = len(self.matrix.columns)
+        if plan.modes:
+            plan = for_new_rows(plan, columns)
+            columns = columns[: len(candidates.kernel_matrix().columns)]
+        elif self.compresses:
             columns = np.vstack([columns[:n_own], self._rotation.T @ columns[n_own:]])
-        rows = _NewRows(columns, list(design.fields), weights, seasons)
+        rows = _NewRows(columns, list(design.fields), weights, seasons, questions)
         return candidates.run(
             functools.partial(_forecast_cells, replace(plan, level=level), rows, self._n_reported),
             fields=list(design.fields.values()),
@@ -78,15 +89,20 @@ class HindcastState(Candidates):
 
     def pool_coef(self) -> AnyArray:
         """Give the coefficients (kept cell of each pool in turn, ...) from all years."""
-        candidates, plan = self._for_core
+        candidates, plan = (self, self.plan) if self.plan.modes else self._for_core
         values = candidates.run(functools.partial(_fit_cells, plan), watch=Watch("Fitting"))
         coef = np.asarray(values["coef"][len(self.matrix.columns) :])
-        return np.tensordot(self._rotation, coef, 1) if self.compresses else coef
+        if self.compresses and not plan.modes:
+            return np.tensordot(self._rotation, coef, 1)
+        return coef
 
     def to_arrays(self, dataset: xr.Dataset) -> xr.Dataset:
         """Give the design, the pools and the plan. Its folds are not needed again."""
-        header = dataclasses.asdict(replace(self.plan, folds=[]))
+        header = dataclasses.asdict(replace(self.plan, folds=[], modes={}))
+        del header["modes"]
         arrays = super().to_arrays(dataset).assign(seasons=(USED_ROW, header.pop("seasons")))
+        if self.plan.modes:
+            arrays = arrays.assign(modes_to_arrays(self.plan.modes[ALL_ROWS]).data_vars)
         return arrays.assign_attrs(hindcast=json.dumps(header))
 
     @classmethod
@@ -98,7 +114,9 @@ class HindcastState(Candidates):
         return cls.extending(
             Candidates.from_arrays(arrays, dataset),
             y=Source(dataset["observed"].variable),
-            plan=Plan(**header, seasons=arrays["seasons"].to_numpy()),
+            plan=Plan(
+                **header, seasons=arrays["seasons"].to_numpy(), modes=modes_from_arrays(arrays)
+            ),
         )
 
     @property
@@ -114,6 +132,8 @@ class HindcastState(Candidates):
         """The candidates and the plan, with the pools compressed if they are to be."""
         if not self.compresses:
             return self, self.plan
+        if self.plan.modes:
+            return replace(self, pools=()), self.plan
         return compressed(self, self.plan, self._rotation)
 
 
@@ -131,7 +151,14 @@ def _forecast_cells(plan: Plan, rows: _NewRows, n_reported: int, work: Work) -> 
     )
     target = Target(new_design, rows.seasons)
     return forecast_cells(
-        work.y, work.design, plan, target, work.schedule, work.progress, n_reported
+        work.y,
+        work.design,
+        plan,
+        target,
+        work.schedule,
+        work.progress,
+        n_reported=n_reported,
+        questions=rows.questions,
     )
 
 

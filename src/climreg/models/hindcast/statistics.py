@@ -10,6 +10,9 @@ CATEGORY_COORDS = {"category": ["below", "normal", "above"], "tercile": ["lower"
 _SPLIT = {"probability": "category", "threshold": "tercile"}
 _SCORES = {
     "r": "correlation of predicted with observed",
+    "spearman": "Spearman's correlation of predicted with observed",
+    "two_afc": "share of pairs of observations that are ordered rightly (2AFC)",
+    "generalised_roc": "generalised ROC area of the tercile probabilities",
     "msss": "mean squared skill score",
     "brier": "Brier score",
     "rps": "ranked probability score",
@@ -43,6 +46,8 @@ def forecast_statistics(settings: HindcastSettings, dim: str, level: float) -> d
         "probability": Statistic("probability of the tercile category", along=(dim, "category")),
         "climatology": Statistic("mean of the years learned from", units, (dim,)),
         "threshold": Statistic("tercile of the years learned from", units, (dim, "tercile")),
+        "exceedance": Statistic("probability of a greater value", along=(dim, "exceeded")),
+        "quantile": Statistic("quantile of the forecast", units, (dim, "share")),
         "extrapolated": Statistic("a predictor in use is outside its range", along=(dim,)),
     }
 
@@ -55,6 +60,7 @@ def hindcast_statistics(settings: HindcastSettings, dim: str) -> dict[str, Stati
         "observed": Statistic(settings.predictand, units, (dim,)),
         **forecast_statistics(settings, dim, settings.level),
         "rmse": Statistic("root mean squared error", units),
+        "crps": Statistic("continuous ranked probability score", units),
         **{name: Statistic(meaning) for name, meaning in scores.items()},
         "coef": Statistic("coefficient, from all years", units="", along=("term",)),
         "frequency": Statistic("share of folds that choose it", along=("term",)),

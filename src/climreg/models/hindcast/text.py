@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from climreg.core.arrays import Floats
+from climreg.core.hindcast.predictor import ALL_ROWS
 from climreg.models.hindcast.findings import Scores, findings, scores_of
 from climreg.models.hindcast.result import Hindcast
 from climreg.models.hindcast.settings import HindcastSettings
@@ -34,6 +35,7 @@ def summary(check: Hindcast) -> text.Text:
     facts["Method"] = method_in_words(check)
     facts["Validation"] = validation_in_words(settings)
     facts["Transform"] = TRANSFORMS.get(settings.transform)
+    facts["Terciles"] = settings.base
     facts["Lead"] = settings.lead
     facts |= shared.cell_facts(check, int(fitted.sum()))
     heading = text.heading(f"Hindcast of {shared.predictand(settings)}", facts.items())
@@ -44,13 +46,17 @@ def summary(check: Hindcast) -> text.Text:
         heading,
         *findings(check, scores),
         text.table(_score_columns(check, scores), left=1),
-        text.table(_term_columns(check, weights.ravel()), left=2),
+        "" if settings.combined else text.table(_term_columns(check, weights.ravel()), left=2),
     )
 
 
 def method_in_words(check: Hindcast) -> str:
     """Say how each fold's model is made."""
     settings = check.settings
+    if settings.combined:
+        return f"the equal-weight mean of the models of {settings.combined}"
+    if settings.method == "cca":
+        return f"canonical correlation analysis; {_number_of_modes(check)}"
     if settings.method == "pcr":
         return f"regression on principal components; {_number_of_components(check)}"
     method = "least squares"
@@ -93,6 +99,11 @@ def forecast_table(check: Hindcast, forecast: xr.Dataset) -> text.Text:
         for category in forecast["category"].to_numpy():
             probability = forecast["probability"].sel(category=category, drop=True)
             table[f"{category}, %"] = (100 * probability).round()
+    for value in forecast["exceeded"].to_numpy() if "exceedance" in forecast else ():
+        chance = forecast["exceedance"].sel(exceeded=value, drop=True)
+        table[f"over {value:g}, %"] = (100 * chance).round()
+    for share in forecast["share"].to_numpy() if "quantile" in forecast else ():
+        table[f"quantile {share:g}"] = forecast["quantile"].sel(share=share, drop=True)
     for name in ("extrapolated", "in_sample"):
         if forecast[name].any():
             table[name] = forecast[name].broadcast_like(forecast["predicted"])
@@ -105,9 +116,18 @@ def _number_of_components(check: Hindcast) -> str:
     if check.settings.folds is None:
         return f"{count:g} are taken"
     taken = f"{count:g} from all years"
-    if counts.ndim:
+    if counts.ndim and not check.state.plan.modes:
         taken += ", at the median cell"
     return f"their number is chosen in each fold by {check.settings.folds} inner folds ({taken})"
+
+
+def _number_of_modes(check: Hindcast) -> str:
+    of_x, of_y, canonical = check.state.plan.modes[ALL_ROWS].counts
+    taken = f"{text.counted(of_x, 'mode')} of x, {of_y} of y and {canonical} canonical"
+    if check.settings.folds is None:
+        return taken
+    choice = f"the modes are chosen in each fold by {check.settings.folds} inner folds"
+    return f"{choice} (from all years: {taken})"
 
 
 def _score_columns(check: Hindcast, scores: Scores) -> dict[str, list[str]]:
@@ -115,11 +135,15 @@ def _score_columns(check: Hindcast, scores: Scores) -> dict[str, list[str]]:
     settings = check.settings
     rows = {
         "r": ("correlation, r", "0 or less"),
+        "spearman": ("Spearman's r", "0 or less"),
+        "two_afc": ("pairs ordered rightly, 2AFC", "0.5 or less"),
         "rmse": (text.with_units("RMSE", settings.predictand_units), ""),
         "msss": ("mean squared skill score, MSSS", "0 or less"),
         "rpss": ("ranked probability skill score, RPSS", "0 or less"),
         "roc_area_below": ("ROC area, below normal", "0.5 or less"),
         "roc_area_above": ("ROC area, above normal", "0.5 or less"),
+        "generalised_roc": ("generalised ROC area", "0.5 or less"),
+        "crps": (text.with_units("CRPS", settings.predictand_units), ""),
         "reliability": ("reliability (0 is best)", ""),
         "coverage": (f"coverage of the {shared.percent_level(settings.level)} intervals", ""),
         "msss_trend": ("MSSS of a trend alone", "0 or less"),
@@ -148,7 +172,7 @@ def _range_of_cells(check: Hindcast, name: str) -> str:
 def _written(name: str, score: float) -> str:
     if not np.isfinite(score):
         return "-"
-    if name == "rmse":
+    if name in ("rmse", "crps"):
         return text.number(score)
     if name == "coverage":
         return text.percent(score)

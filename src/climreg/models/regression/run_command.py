@@ -84,4 +84,8 @@ def prediction(fit: Fit, request: PredictionRequest) -> Prediction:
             f"--pool goes with a selection or a hindcast, and {request.saved} holds a fit. Use -x."
         )
     predicted = fit.predict(request.x or None, request.level, at=request.at)
-    return Prediction.of_mean(fit, predicted, "a new observation (lower, upper) and for the mean")
+    of = "a new observation (lower, upper) and for the mean"
+    if "quantile" in fit.settings.model:
+        of = f"{fit.settings.model}, which is listed as the mean"
+        predicted = predicted.drop_vars(["lower", "upper"])
+    return Prediction.of_mean(fit, predicted, of)

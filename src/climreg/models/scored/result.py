@@ -28,6 +28,7 @@ from climreg.models.scored.law import Law, along_rows, predict_cells
 from climreg.results.kernel import Kernel
 
 _SAME_FIT = 1e-6
+_EFFECTS = {"percent": "change in percent for one unit", "odds ratio": "odds ratio for one unit"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,14 +91,8 @@ class ScoredFit(Fit):
         slopes = self.dataset.sel(term=self.slopes)
         bounds = self.conf_int(level, terms=self.slopes)
         found = xr.Dataset({"effect": slopes["coef"], **bounds.to_dataset("bound").data_vars})
-        meaning = "coefficient"
-        if self.effect_kind in ("percent", "odds ratio"):
-            with np.errstate(over="ignore"):
-                found = xr.apply_ufunc(np.exp, found, dask="allowed")
-            meaning = "odds ratio for one unit"
-        if self.effect_kind == "percent":
-            found = 100 * (found - 1)
-            meaning = "change in percent for one unit"
+        found = found.map(self.as_effect)
+        meaning = _EFFECTS.get(self.effect_kind, "coefficient")
         for name in ("effect", "lower", "upper"):
             found[name].attrs = described(
                 meaning if name == "effect" else f"{name} bound of the {meaning}", ""
@@ -177,6 +172,14 @@ class ScoredFit(Fit):
         return super().adjusted(remove, y=y)
 
     # What follows is for families, which call or override it.
+
+    def as_effect(self, coef: xr.DataArray) -> xr.DataArray:
+        """Turn a slope into what `effects` gives."""
+        if self.effect_kind not in _EFFECTS:
+            return coef
+        with np.errstate(over="ignore"):
+            ratio: xr.DataArray = xr.apply_ufunc(np.exp, coef, dask="allowed")
+        return 100 * (ratio - 1) if self.effect_kind == "percent" else ratio
 
     @classmethod
     def estimator_of(cls, settings: ScoredSettings) -> Estimator:

@@ -1,6 +1,7 @@
 """The summary of a fit whose errors are not Gaussian, and its findings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import xarray as xr
 
@@ -50,8 +51,11 @@ def findings(fit: ScoredFit, subject: str) -> list[str]:
         ]
     sentences = []
     for term in terms:
-        table = effects.sel(term=term).assign(status=fit.status)
-        digest = MapDigest.of(table, "effect", fit.significant(term), fit.settings.alpha)
+        # Ratios are averaged on the scale of the link, which gives their geometric mean.
+        table = fit.dataset[["coef", "pvalue", "status"]].sel(term=term)
+        digest = MapDigest.of(table, "coef", fit.significant(term), fit.settings.alpha)
+        mean, low, high = fit.as_effect(xr.DataArray([digest.mean, digest.low, digest.high])).data
+        digest = replace(digest, mean=mean, low=low, high=high)
         units = table["units"].item() if fit.effect_kind in ("plain", "other") else ""
         sentences.append(of_map(effect_name(fit, subject, term), digest, fit.settings, units))
     return sentences

@@ -5,6 +5,7 @@ Each takes a dataset with `mean` or `predicted` along its rows. It may also have
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 import xarray as xr
@@ -102,6 +103,9 @@ def draw_tercile_map(dataset: xr.Dataset, title: str, options: FigureOptions) ->
     codes = _predicted(latest).copy(data=tercile_codes(latest["probability"].to_numpy()))
     scale = Scale.of_terciles(diverging_for(Settings.from_attrs(dataset.attrs).predictand))
     layer = Layer(codes, title + when, _TERCILE_LABEL, scale=scale)
+    if options.stipple and "has_skill" in latest:
+        marks = ~latest["has_skill"] & codes.notnull()
+        layer = replace(layer, marks=marks, rule="without skill in the hindcasts")
     draw_maps([layer], options.without(_predicted(dataset).dims[0]))
 
 

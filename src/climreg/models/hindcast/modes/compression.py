@@ -1,5 +1,6 @@
 """Turning the many cells of the pools into few columns that have the same principal components."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +15,9 @@ from climreg.results.area import cell_weights
 def rotation_of(candidates: Candidates) -> Floats:
     """Give the map (cell, column) from the pools' cells to at most one column for each row.
 
-    It weighs by area and then only rotates, which changes no fold's components. Several pools
-    may differ in units, so each is first brought to the same total variance.
+    It weighs by area and then only rotates, which changes no fold's components.
     """
-    pools = candidates.pools
-    weights = [_root_weights(pool, unit_variance=len(pools) > 1) for pool in pools]
-    root_weights = np.concatenate(weights)[:, None]
+    root_weights = root_weights_of(candidates.pools, standardised=False)[:, None]
     basis, _ = np.linalg.qr(root_weights * candidates.pool_columns())
     return np.asarray(root_weights * basis)
 
@@ -34,8 +32,17 @@ def compressed(candidates: Candidates, plan: Plan, rotation: Floats) -> tuple[Ca
     return replace(candidates, pools=(pool,)), replace(plan, settings=search)
 
 
-def _root_weights(pool: Pool, *, unit_variance: bool) -> Floats:
-    """Give the root of each cell's relative area; or scale those for a total variance of one."""
-    areas = cell_weights(pool.kept).values[pool.kept.to_numpy()]
-    total = areas @ pool.columns.var(axis=1) if unit_variance else areas.mean()
-    return np.asarray(np.sqrt(areas / (total or 1)))
+def root_weights_of(pools: Sequence[Pool], *, standardised: bool) -> Floats:
+    """Give the root of each cell's relative area, in all pools.
+
+    Several pools may differ in units and size, so each is brought to the same total variance.
+    With `standardised`, every cell is taken to have a variance of one.
+    """
+    weights = []
+    for pool in pools:
+        areas = cell_weights(pool.kept).values[pool.kept.to_numpy()]
+        total = areas.mean()
+        if len(pools) > 1:
+            total = areas.sum() if standardised else areas @ pool.columns.var(axis=1)
+        weights.append(np.sqrt(areas / (total or 1)))
+    return np.concatenate(weights)

@@ -1,0 +1,1 @@
+"""Predicting from the modes of a field: principal components, and canonical correlation."""
