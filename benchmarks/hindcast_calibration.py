@@ -11,6 +11,7 @@ import pandas as pd
 
 import climreg as cr
 from calibration import autoregression, markdown
+from search_calibration import noise as red_noise
 
 YEARS = 40
 REDRAWS = 10
@@ -97,9 +98,48 @@ def outcome(draw: Draw, options: dict, cells: int, redraws: int = REDRAWS) -> pd
     return table
 
 
+def of_modes(options: dict, lag1: float, signal: float) -> pd.Series:
+    """Average over 100 pairs of fields of 60 cells, each made of three patterns and local noise."""
+    rng = np.random.default_rng(0)
+
+    def red(count: int) -> np.ndarray:
+        return red_noise(rng, lag1, YEARS, count).to_numpy()
+
+    rows = []
+    for seed in range(100):
+        of_x = red(3)
+        of_y = signal * of_x + np.sqrt(1 - signal**2) * red(3)
+        y, x = (series @ rng.normal(size=(3, 60)) + red(60) for series in (of_y, of_x))
+        check = cr.hindcast(y, pool=x, time=True, level=0.9, seed=seed, replicates=99, **options)
+        means = {name: float(check[name].mean()) for name in ("r", "rpss")}
+        shares = {"significant, %": check.pvalue <= 0.05, "90% intervals cover, %": check.coverage}
+        rows.append(means | {name: 100 * float(each.mean()) for name, each in shares.items()})
+    return pd.DataFrame(rows).mean()
+
+
+def modes_table() -> pd.DataFrame:
+    methods = {
+        "pcr": {"method": "pcr"},
+        "cca": {"method": "cca"},
+        "cca, modes (5, 4, 4)": {"method": "cca", "components": (5, 4, 4)},
+    }
+    cases = {"white noise": (0, 0), "AR 0.6 noise": (0.6, 0), "patterns at r = 0.7": (0, 0.7)}
+    rows = {
+        f"{name}: {method}": of_modes(options, *case)
+        for name, case in cases.items()
+        for method, options in methods.items()
+    }
+    return pd.DataFrame(rows).T
+
+
+def show(table: pd.DataFrame, title: str) -> None:
+    digits = {name: 1 if "%" in name else 2 for name in table}
+    print(markdown(table.round(digits).rename_axis(title), 2))
+
+
 if __name__ == "__main__":
     cells = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
     for title, cases in {"no signal": NULLS, "a real signal": SIGNALS}.items():
         table = pd.DataFrame({name: outcome(*case, cells) for name, case in cases.items()}).T
-        digits = {name: 1 if "%" in name else 2 for name in table}
-        print(markdown(table.round(digits).rename_axis(title), 2))
+        show(table, title)
+    show(modes_table(), "fields")

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import climreg as cr
 from samples import REFERENCE
@@ -86,12 +87,18 @@ def test_one_command_reports_how_much_likelier_the_hottest_day_is(shared, comman
         "--season=annual:max",
         "--family=gev",
         "--attribute=record",
+        "--now=gmst=0.7",
+        "--then=gmst=0",
         "--report=heat.html",
+        "--output=heat.nc",
     )
 
     assert done.exit_code == 0, done.output
     page = (tmp_path / "heat.html").read_text("utf-8")
-    assert "Vancouver: The highest value in the fit, 34.4 degC, is 10.7 times as likely" in page
+    found = cr.load(tmp_path / "heat.nc").dataset.sel(location="Vancouver")
+    locations = found["coef"].to_numpy() @ [[1, 1], [0.7, 0]]
+    now, then = stats.genextreme.sf(34.4, -found["shape"].item(), locations, found["scale"].item())
+    assert f"Vancouver: The highest value in the fit, 34.4 degC, is {now / then:.3g} times" in page
     assert "Kugluktuk: The highest value in the fit, 34.9 degC" in page
     assert "The level that is passed once in each period" in page
 
