@@ -17,6 +17,7 @@ from climreg.models import table as _table
 # For editors and type checkers, which cannot follow `__getattr__`.
 if TYPE_CHECKING:
     from climreg.core.status import Status as Status
+    from climreg.io.cpt.write import write_cpt as write_cpt
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
     from climreg.models.attribution.result import Attribution as Attribution
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from climreg.preprocess.regions import crop as crop
     from climreg.preprocess.seasons import seasons as seasons
     from climreg.preprocess.splice import splice as splice
+    from climreg.preprocess.valid import valid as valid
     from climreg.results.figures.plot import plot as plot
     from climreg.results.load import load as load
     from climreg.results.report.write import report as report
@@ -70,6 +72,8 @@ _HOMES = {
     "report": "results.report.write",
     "seasons": "preprocess.seasons",
     "splice": "preprocess.splice",
+    "valid": "preprocess.valid",
+    "write_cpt": "io.cpt.write",
 }
 __all__ = ["ClimregError", "GridsDifferError", "NoCommonTimeError", "OptionError", "__version__"]
 __all__ += [*_HOMES, *_table.verbs(), *_table.types()]

@@ -28,8 +28,8 @@ class GridsDifferError(ClimregError):
     def __str__(self) -> str:
         return (
             f"The predictor {self.name!r} is not on y's grid: {self.cause}. Cut both to the cells "
-            "that they share, or regrid one to the other first (with cdo remapcon or "
-            "DataArray.interp_like)."
+            "that they share, or interpolate it with regrid='linear' or 'nearest' (--regrid). To "
+            "conserve its area means, regrid it first, as with cdo remapcon."
         )
 
 

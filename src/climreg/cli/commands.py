@@ -85,7 +85,7 @@ _filter_options = together(
         "--output",
         type=options.PATH,
         required=True,
-        help="Where to write: .nc, .zarr, .csv or .xlsx.",
+        help="Where to write: .nc, .zarr, .csv, .xlsx, or .tsv for CPT.",
     ),
     options.force,
     options.each,

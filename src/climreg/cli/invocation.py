@@ -57,6 +57,8 @@ class Invocation:
         options["time"] = False if options.pop("no_time") else None
         if options["cycle"] is None:
             options["cycle"] = "auto"
+        if options.get("regrid") is None:
+            options.pop("regrid", None)
         group = options.pop("group")
         if group is not None:
             options |= {"group": values.group(group), **self.sources.season_keywords}

@@ -21,6 +21,11 @@ _PREPARING = Heading("Preparing the data")
 _READING = Heading("Reading files")
 _RESOURCES = Heading("Large data")
 
+regrid = MODEL.option(
+    "--regrid",
+    type=click.Choice(["linear", "nearest"]),
+    help="Interpolate a predictor field to y's cells or stations.",
+)
 predictors = MODEL.option(
     "-x",
     "predictors",
@@ -103,7 +108,12 @@ figure = together(
 )
 force = OUTPUT.option("--force", is_flag=True, help="Replace a file that climreg did not write.")
 values_output = together(
-    OUTPUT.option("-o", "--output", type=PATH, help="Write the result: .nc, .zarr, .csv or .xlsx."),
+    OUTPUT.option(
+        "-o",
+        "--output",
+        type=PATH,
+        help="Write the result: .nc, .zarr, .csv or .xlsx; a forecast also as .tsv, for CPT.",
+    ),
     force,
     as_json,
     figure,
@@ -117,6 +127,11 @@ preparing = together(
         "Use one value a year: DJF, Jun-Sep, annual, JJAS:sum, annual:max, :min or :count. "
         "NAME=OND-1 takes a predictor from the year before, and DJF,JJA adds a dimension.",
     ),
+    _PREPARING.for_any_source(
+        "--lead", "LEAD", "Date a model's forecasts by the target of this lead, or of FIRST:LAST."
+    ),
+    _PREPARING.for_any_source("--start", "MONTH", "Use the forecasts that start in this month."),
+    _PREPARING.option("--members", is_flag=True, help="Keep a forecast's members, unaveraged."),
     _PREPARING.once("--above", metavar="VALUE", help="Count the values above this, or above 90%."),
     _PREPARING.once("--below", metavar="VALUE", help="Count those below."),
     _PREPARING.option("--weighted", is_flag=True, help="Weight a season's months by their length."),

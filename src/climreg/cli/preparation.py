@@ -1,7 +1,9 @@
 """Preparing a source as the command line asks: its region, anomalies, area mean and season."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from climreg.cli import values
@@ -10,11 +12,14 @@ from climreg.errors import ClimregError, OptionError
 from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.places import find_axis
 from climreg.labelled.inputs import as_predictand
+from climreg.labelled.time.forecasts import is_by_start
+from climreg.labelled.time.seasons import season_months, several_seasons
 from climreg.preprocess.anomalies import anomalies
 from climreg.preprocess.area_mean import area_mean
 from climreg.preprocess.regions import crop
 from climreg.preprocess.seasons import seasons
 from climreg.preprocess.splice import experiment_dimension, splice
+from climreg.preprocess.valid import valid
 
 
 class Preparation:
@@ -23,7 +28,7 @@ class Preparation:
     Attributes
     ----------
     applied
-        Those of "splice", "region", "area-mean" and "season" that have acted on some source.
+        The options, such as "region" and "season", that have acted on some source.
     responses
         The names on the left of a formula, which are y.
     year_lags
@@ -39,7 +44,8 @@ class Preparation:
 
     def prepare_as_y(self, data: xr.DataArray) -> xr.DataArray:
         """Prepare y, or a control run that must be prepared alike."""
-        if Y_ALONE in self._options.seasons or Y_ALONE in self._options.regions:
+        options = self._options
+        if Y_ALONE in {*options.seasons, *options.regions, *options.leads, *options.starts}:
             return self.prepare(data, Y_ALONE)
         return self.prepare(data, UNNAMED)
 
@@ -55,13 +61,33 @@ class Preparation:
         if self._options.splice and experiment_dimension(data) is not None:
             data = splice(data, self._options.splice)
             self.applied.add("splice")
+        is_forecast = is_by_start(data)
+        if is_forecast:
+            data = self._date_by_target(data, name)
         data = self._crop(data, name, spatial_names)
         if self._options.anomalies:
             data = anomalies(data, base=self._options.base, dim=self._dim)
         if any(each in self._options.area_means for each in spatial_names):
             data = area_mean(data, dim=self._dim)
             self.applied.add("area-mean")
+        if is_forecast:
+            return data
         return self._reduce_to_season(data, name)
+
+    def _date_by_target(self, data: xr.DataArray, name: str) -> xr.DataArray:
+        """Take the lead, the start and the season that are given for `name`, or else for all."""
+        options = self._options
+        keywords: dict[str, Any] = {}
+        if lead := _given_for(name, options.leads):
+            keywords["lead"] = values.lead(lead)
+        if start := _given_for(name, options.starts):
+            keywords["start"] = start
+        if options.members:
+            keywords["members"] = True
+        self.applied.update(keywords)
+        if _given_for(name, options.seasons):
+            keywords |= self._season_keywords(name, name if name in options.seasons else UNNAMED)
+        return valid(data, **keywords)
 
     def _crop(self, data: xr.DataArray, name: str, spatial_names: Sequence[str]) -> xr.DataArray:
         """Cut out the region of the first of `spatial_names` that has one."""
@@ -88,8 +114,21 @@ class Preparation:
         elif UNNAMED in by_name and self._is_finer_than_yearly(data):
             given_for = UNNAMED
         else:
+            given_for = None
+        text = _given_for(name, by_name)
+        if text and _is_that_season(data, text):
+            self._season_keywords(name, name if name in by_name else UNNAMED)
             return data
-        season = values.season(by_name[given_for])
+        if given_for is None:
+            return data
+        yearly: xr.DataArray = seasons(
+            data, dim=self._dim, **self._season_keywords(name, given_for)
+        )
+        return yearly
+
+    def _season_keywords(self, name: str, given_for: str) -> dict[str, Any]:
+        """Give the arguments of `seasons` for a source, and remember that it has had them."""
+        season = values.season(self._options.seasons[given_for])
         if season.year_offset and given_for in (UNNAMED, Y_ALONE):
             raise OptionError("Only a predictor's season takes a year offset: --season NAME=OND-1.")
         how = season.how
@@ -101,15 +140,28 @@ class Preparation:
             **self._options.season_keywords,
             **(self._options.count_keywords if how == "count" else {}),
         }
-        yearly = seasons(data, season.months, how=how, dim=self._dim, **keywords)
         self.year_lags[name] = -season.year_offset
         self.applied.add("season")
-        return yearly
+        return {"season": season.months, "how": how, **keywords}
 
     def _is_finer_than_yearly(self, data: xr.DataArray) -> bool:
         dim = self._dim if self._dim in data.dims else None
         axis = as_predictand(data, dim).rows.axis
         return axis is not None and axis.unit not in ("year", "step")
+
+
+def _given_for(name: str, by_name: Mapping[str, str]) -> str | None:
+    """Give an option's text for one source, or else that for all."""
+    return by_name.get(name, by_name.get(UNNAMED))
+
+
+def _is_that_season(data: xr.DataArray, text: str) -> bool:
+    """Tell whether data hold just the season that is asked for already, as a CPT file's may."""
+    own_months = np.ravel(data.attrs.get("season_months", [])).tolist()
+    season = values.season(text)
+    if not own_months or season.how not in ("mean", "sum") or several_seasons(season.months):
+        return False
+    return season_months(season.months) == own_months
 
 
 def _has_places(data: xr.DataArray) -> bool:

@@ -45,6 +45,10 @@ class SourceOptions:
         Whether 01/02/2001 is 1 February in every table. None leaves that to the reader.
     seasons, regions
         The text of --season and of --region, by the name of the source.
+    leads, starts
+        Likewise of --lead and --start.
+    members
+        Whether forecasts keep their members.
     season_keywords
         What --weighted and --min-valid add to every call of `climreg.seasons`.
     count_keywords
@@ -61,6 +65,9 @@ class SourceOptions:
     dayfirst: bool | None
     seasons: Mapping[str, str]
     regions: Mapping[str, str]
+    leads: Mapping[str, str]
+    starts: Mapping[str, str]
+    members: bool
     season_keywords: Mapping[str, Any]
     count_keywords: Mapping[str, Any]
     area_means: Sequence[str]
@@ -105,6 +112,9 @@ class SourceOptions:
             dayfirst=given.pop("dayfirst"),
             seasons=seasons,
             regions=regions,
+            leads=_take_by_name(given, "lead"),
+            starts=_take_by_name(given, "start"),
+            members=given.pop("members", False),
             season_keywords=season_keywords,
             count_keywords=count_keywords,
             area_means=area_means,
@@ -135,6 +145,8 @@ class SourceOptions:
             _refuse_unknown_names(option, by_name, predictors)
         _refuse_unknown_names("season", self.seasons, predictors, may_name_y=True)
         _refuse_unknown_names("region", self.regions, predictors, may_name_y=True)
+        _refuse_unknown_names("lead", self.leads, predictors, may_name_y=True)
+        _refuse_unknown_names("start", self.starts, predictors, may_name_y=True)
         _refuse_unknown_names("area_mean_of", self.area_means, predictors)
 
     def check_applied(self, applied: Collection[str]) -> None:
@@ -144,6 +156,9 @@ class SourceOptions:
             ("region", self.regions, "latitudes and longitudes"),
             ("area-mean", self.area_means, "latitudes and longitudes"),
             ("splice", self.splice, "runs that are labelled historical"),
+            ("lead", self.leads, "forecasts by start and lead"),
+            ("start", self.starts, "forecasts by start and lead"),
+            ("members", self.members, "forecasts by start and lead"),
         ]
         for option, asked_for, need in steps:
             if asked_for and option not in applied:

@@ -210,3 +210,14 @@ def _degrees(edge: str) -> float:
     """Read an edge such as -5, 5S or 170W as degrees north or east."""
     degrees = float(edge.rstrip("NSEW"))
     return -degrees if edge.endswith(("S", "W")) else degrees
+
+
+def lead(text: str) -> float | tuple[float, ...]:
+    """Read a forecast's lead, or a first and a last such as 14.5:20.5."""
+    try:
+        ends = tuple(float(end) for end in text.split(":"))
+    except ValueError:
+        raise OptionError(
+            f"--lead {text} is not understood. Write a number, or FIRST:LAST as in 14.5:20.5."
+        ) from None
+    return ends[0] if len(ends) == 1 else ends

@@ -13,10 +13,12 @@ from climreg.design.spec import DesignSpec, Part
 from climreg.errors import ClimregError, NoCommonTimeError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
+from climreg.labelled.grid.regridding import on_places_of
 from climreg.labelled.inputs import Predictors, as_pandas
 from climreg.labelled.predictors import as_predictors
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import Rows, rows_of_index, rows_of_table
+from climreg.labelled.time.seasons import season_name
 from climreg.labelled.time.steps import Step
 
 
@@ -33,8 +35,10 @@ def columns_at(
         at = x
         x = None
     predictors = _needed_predictors(x, spec.variables, like)
+    predictors = on_places_of(like, predictors, spec.regrid)
     predictors |= {str(part.variable): variable for part, variable in more.items()}
     _refuse_other_preparation(spec, predictors)
+    _refuse_other_seasons(spec, predictors)
     _refuse_other_units(spec, predictors)
 
     times_given = at is not None
@@ -81,6 +85,16 @@ def _refuse_new_levels(columns: Columns, part: Part, known: tuple[str, ...]) -> 
             raise ClimregError(
                 f"{part.variable} is {level!r} in a new row, which the fit never saw. Its "
                 f"levels are {listing(known)}."
+            )
+
+
+def _refuse_other_seasons(spec: DesignSpec, predictors: Mapping[str, Samples]) -> None:
+    for name, x in predictors.items():
+        fitted = spec.seasons.get(name)
+        if fitted and x.season and x.season != fitted:
+            raise ClimregError(
+                f"The fit took {name} for {season_name(fitted)}, and here it is for "
+                f"{season_name(x.season)}. Give its values for {season_name(fitted)}."
             )
 
 

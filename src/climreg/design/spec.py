@@ -154,6 +154,10 @@ class DesignSpec:
         For each predictor made by `seasons` and the like: the steps, and its file's name.
     units
         The units that each predictor declared.
+    season, seasons
+        The months of each year that y holds, and those of each predictor, where they are known.
+    regrid
+        How predictor fields are interpolated to y's cells, if they are.
     """
 
     terms: tuple[Term, ...]
@@ -163,6 +167,9 @@ class DesignSpec:
     response: tuple[str, ...] = ()
     prepared: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
     units: dict[str, str] = dataclasses.field(default_factory=dict)
+    season: tuple[int, ...] = ()
+    seasons: dict[str, tuple[int, ...]] = dataclasses.field(default_factory=dict)
+    regrid: str | None = None
 
     @property
     def variables(self) -> list[str]:
@@ -212,6 +219,9 @@ class DesignSpec:
             response=tuple(saved["response"]),
             prepared=_with_tuples(saved["prepared"]),
             units=saved["units"],
+            season=tuple(saved.get("season", ())),
+            seasons=_with_tuples(saved.get("seasons", {})),
+            regrid=saved.get("regrid"),
         )
 
 

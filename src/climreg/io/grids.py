@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import xarray as xr
@@ -14,6 +15,7 @@ from climreg.io.unpack import PACKING, VALIDITY, Unpacked
 from climreg.labelled.declared import as_declared, with_declared_area
 from climreg.labelled.grid.places import AXES, axis_named, find_axis
 from climreg.labelled.time.rows import sample_dimension
+from climreg.labelled.time.undated import without_undated
 
 
 def read_groups(
@@ -84,6 +86,7 @@ def _clashing_names(group: xr.Dataset, earlier: xr.Dataset) -> list[Hashable]:
 
 
 def _decoded_group(raw: xr.Dataset, label: object, options: ReadOptions) -> xr.Dataset:
+    raw = without_undated(raw, sample_dimension(raw), PurePath(str(label)).name)
     variables = {}
     for name, variable in raw.variables.items():
         missing = options.missing_numbers if name in raw.data_vars else ()

@@ -11,6 +11,8 @@ import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io import grids, locate, opening
+from climreg.io.cpt.blocks import is_cpt
+from climreg.io.cpt.read import read_cpt
 from climreg.io.join import join
 from climreg.io.main_variable import MOST_NAMES_LISTED, main_variable
 from climreg.io.members import stack_members
@@ -18,12 +20,13 @@ from climreg.io.options import Column, ReadKeywords, ReadOptions, find_name
 from climreg.io.table.read import read_table
 
 _GRID_OPTIONS = ("missing", "calendar", "time_units", "along", "chunks", "dayfirst")
+_CPT_OPTIONS = ("missing", "along", "chunks", "dayfirst")
 
 
 def read(
     path: str | os.PathLike[str], variable: Column | None = None, **options: Unpack[ReadKeywords]
 ) -> xr.DataArray:
-    """Open one variable of a table, a workbook, a NetCDF or GRIB file, or a Zarr store.
+    """Open one variable of a table, a workbook, a NetCDF, GRIB or CPT file, or a Zarr store.
 
     Parameters
     ----------
@@ -77,7 +80,7 @@ def read(
 
 
 def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) -> xr.Dataset:
-    """Open every variable of a table, a workbook, a NetCDF or GRIB file, or a Zarr store.
+    """Open every variable of a table, a workbook, a NetCDF, GRIB or CPT file, or a Zarr store.
 
     The options overrule what is inferred from the file. A column is a name, or a number from 1.
     Only `missing`, `calendar`, `time_units`, `along` and `chunks` apply to grids.
@@ -241,9 +244,12 @@ def _read_and_join(files: Sequence[locate.File], options: ReadOptions) -> xr.Dat
 
 def _read_one(file: locate.File, options: ReadOptions) -> xr.Dataset:
     grid_format = opening.format_of(file.path)
+    if grid_format is None and is_cpt(file.path):
+        _refuse_table_options(file.label, options, "in CPT's format", _CPT_OPTIONS)
+        return read_cpt(file, options)
     if grid_format is None:
         return read_table(file, options)
-    _refuse_table_options(file.label, options)
+    _refuse_table_options(file.label, options, "a grid", _GRID_OPTIONS)
     try:
         dataset = grids.read_groups(opening.open_groups(file.path), file.label, options)
     except ClimregError as error:
@@ -255,10 +261,12 @@ def _read_one(file: locate.File, options: ReadOptions) -> xr.Dataset:
     return dataset
 
 
-def _refuse_table_options(path: Path, options: ReadOptions) -> None:
+def _refuse_table_options(
+    path: Path, options: ReadOptions, kind: str, allowed: Sequence[str]
+) -> None:
     for name, value in vars(options).items():
-        if value is not None and name not in _GRID_OPTIONS:
-            raise OptionError(f"{name}= is for tables, and {path} is a grid. Leave it out.")
+        if value is not None and name not in allowed:
+            raise OptionError(f"{name}= is for tables, and {path} is {kind}. Leave it out.")
 
 
 def _chunked(dataset: xr.Dataset, chunks: Any) -> xr.Dataset:

@@ -20,6 +20,7 @@ from climreg.labelled.declared import (
 )
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
+from climreg.labelled.time.forecasts import refuse_starts
 from climreg.labelled.time.rows import (
     Rows,
     rows_of_array,
@@ -27,6 +28,7 @@ from climreg.labelled.time.rows import (
     rows_of_table,
     sample_dimension,
 )
+from climreg.labelled.time.undated import without_undated
 
 Predictand = xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame | ArrayLike
 Predictors = Predictand | Mapping[Any, Any]
@@ -210,6 +212,7 @@ def _values(series: pd.Series) -> AnyArray:
 def _samples_of_dataarray(array: xr.DataArray, dim: Hashable | None, name: str) -> Samples:
     if array.name is not None:
         name = str(array.name)
+    refuse_starts(array, name)
     if dim is not None and dim not in array.dims:
         raise OptionError(
             f"dim={dim!r} is not a dimension of {name}. It has {listing(array.dims)}."
@@ -222,6 +225,7 @@ def _samples_of_dataarray(array: xr.DataArray, dim: Hashable | None, name: str) 
             f"{name} has no time axis among its dimensions ({listing(array.dims) or 'none'}). "
             "Name the one along which the samples lie with dim= (--dim)."
         )
+    array = without_undated(array, dim, name)
     rows = rows_of_array(array, dim)
     array = without_flags(with_declared_area(array))
     if array.dims[0] != dim:

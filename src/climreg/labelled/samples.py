@@ -60,6 +60,11 @@ class Samples:
         return str(self.array.attrs.get("climreg_steps", ""))
 
     @property
+    def season(self) -> tuple[int, ...]:
+        """The months that each yearly value stands for, or () if they are not known."""
+        return tuple(int(month) for month in np.ravel(self.array.attrs.get("season_months", [])))
+
+    @property
     def declares_markers(self) -> bool:
         """Whether the user named its missing markers, so that no others are to be inferred."""
         return self.array.attrs.get("climreg_missing") == "declared"

@@ -7,6 +7,7 @@ import numpy as np
 from climreg.core.linear.error_models import ERROR_MODELS
 from climreg.design.clock import YEARS_PER
 from climreg.errors import OptionError, check_choice, check_fraction
+from climreg.labelled.grid import regridding
 from climreg.labelled.inputs import Predictand
 from climreg.labelled.time.periods import Period
 
@@ -27,6 +28,7 @@ class SharedOptions:
     min_count: int | None = None
     coverage: float | None = None
     screen: bool = True
+    regrid: str | None = None
     alpha: float = 0.05
     level: float = 0.95
 
@@ -38,6 +40,8 @@ class SharedOptions:
         check_fraction("level", self.level)
         if self.time is not None:
             check_choice("time", self.time, [True, False])
+        if self.regrid is not None:
+            check_choice("regrid", self.regrid, regridding.METHODS)
         if self.min_count is not None:
             _check_min_count(self.min_count)
         if self.coverage is not None:

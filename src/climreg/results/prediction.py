@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -28,7 +29,7 @@ def fitted_row_labels(state: State) -> tuple[str, dict[str, Any]]:
     dim = str(state.dim)
     if matrix.labels is None:
         return dim, {}
-    return dim, {dim: matrix.labels[matrix.used].rename(dim)}
+    return dim, {dim: _coordinate(state, dim, matrix.labels[matrix.used])}
 
 
 def row_labels(state: State, dataset: xr.Dataset, rows: Rows | None) -> tuple[str, dict[str, Any]]:
@@ -38,7 +39,16 @@ def row_labels(state: State, dataset: xr.Dataset, rows: Rows | None) -> tuple[st
     dim = str(state.dim) if rows.timed or "sample" in dataset.dims else "sample"
     if rows.labels is None:
         return dim, {}
-    return dim, {dim: rows.labels.rename(dim)}
+    return dim, {dim: _coordinate(state, dim, rows.labels)}
+
+
+def _coordinate(state: State, dim: str, labels: pd.Index) -> pd.Index | xr.Variable:
+    """Label rows. Years also tell the first and last month of y's season, from 1 in January."""
+    season = state.matrix.spec.season
+    if not season or labels.dtype.kind not in "iu":
+        return labels.rename(dim)
+    months = np.array([season[-1] - len(season) + 1, season[-1]], np.int32)
+    return xr.Variable(dim, labels.to_numpy(), {"climreg_months": months})
 
 
 def mean_and_bounds(settings: Settings, dim: str, level: float) -> dict[str, Statistic]:

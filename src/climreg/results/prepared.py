@@ -193,6 +193,9 @@ def _with_provenance(matrix: DesignMatrix, problem: Problem) -> DesignMatrix:
         response=problem.response,
         prepared={name: (x.steps, x.file_name) for name, x in predictors if x.steps},
         units={name: x.units for name, x in predictors if x.units},
+        season=problem.y.season,
+        seasons={name: x.season for name, x in predictors if x.season},
+        regrid=problem.options.regrid,
     )
     return replace(matrix, spec=spec)
 

@@ -8,6 +8,7 @@ from climreg.design.formula import parse_formula
 from climreg.design.spec import Part, Term
 from climreg.design.terms import TREND_TERM, terms_from_options
 from climreg.errors import OptionError, check_choice
+from climreg.labelled.grid.regridding import on_places_of
 from climreg.labelled.inputs import Predictand, Predictors, as_numeric, as_pandas, as_predictand
 from climreg.labelled.predictors import as_predictors, row_variables
 from climreg.labelled.samples import Samples
@@ -55,6 +56,7 @@ def read_problem(
     if not is_formula:
         predictand = as_predictand(y, dim)
         predictors = as_predictors(x, predictand, predictand.dim, keep_time=not trend)
+        predictors = on_places_of(predictand, predictors, options.regrid)
         terms = terms_from_options(
             predictors, intercept=bool(intercept), trend=bool(trend), lags=lags
         )
@@ -98,4 +100,5 @@ def _from_formula(
     y = transformed_response(y, functions, screen=options.screen)
     used = {part.variable for parts in products for part in parts}
     predictors = {name: variable for name, variable in variables.items() if name in used}
+    predictors = on_places_of(y, predictors, options.regrid)
     return Problem(y, predictors, formula.terms, options, functions, formula.response.variable)

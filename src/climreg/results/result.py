@@ -11,10 +11,11 @@ import xarray as xr
 
 from climreg.errors import check_fraction
 from climreg.io import saved
+from climreg.io.cpt.write import write_fields
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.json_types import arranged_by_term, to_json_types
 from climreg.io.output.tables import as_frame, write_table
-from climreg.io.output.target import check_target, holds_table
+from climreg.io.output.target import check_target, holds_cpt, holds_table
 from climreg.labelled.notes import computed, known_lines, pending_of
 from climreg.models import table
 from climreg.results import area
@@ -129,14 +130,18 @@ class Result(Generic[AnySettings]):
         """Write the result, whole or not at all.
 
         `.nc` and `.zarr` hold everything, and `climreg.load` opens them. `.csv` and `.xlsx` hold
-        the table of `to_frame`. An earlier result is replaced; any other data file only with
-        `overwrite`, and an input never.
+        the table of `to_frame`, and `.tsv` and `.cpt` a hindcast as `climreg.write_cpt` writes it.
+        An earlier result is replaced; any other data file only with `overwrite`, and an input
+        never.
         """
         target = Path(path).expanduser()
         check_target(target, self.origin.paths, overwrite=overwrite)
         result = self.compute()
         if holds_table(target):
             write_table(result.to_frame(), target)
+            return
+        if holds_cpt(target):
+            write_fields(result, target)
             return
         dataset, state = result._saved()
         state = state.assign_attrs(call=self.origin.call, files=self.origin.files)

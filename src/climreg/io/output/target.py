@@ -10,11 +10,13 @@ from pathlib import Path
 from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.opening import open_raw, require_zarr
 
-RESULT_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx")
+CPT_SUFFIXES = (".tsv", ".cpt")
+RESULT_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx", *CPT_SUFFIXES)
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 PAGE_SUFFIXES = (".html", ".htm")
 # The writers sign their files with this, so that a later run knows them for its own.
 AUTHOR = "climreg"
+CPT_SIGNATURE = f"cf:source={AUTHOR}"
 # A CSV file has no place for a signature. These are columns that a table of climreg's has
 # together, and one of a user's hardly would.
 _TELLTALE_COLUMNS = (
@@ -29,6 +31,11 @@ _STORE_FILES = (".zattrs", ".zgroup", ".zmetadata", ".DS_Store")
 def holds_table(path: Path) -> bool:
     """Tell whether a path is for a table rather than for a whole result."""
     return path.suffix.lower() in (".csv", ".xlsx")
+
+
+def holds_cpt(path: Path) -> bool:
+    """Tell whether a path is for a file in CPT's format."""
+    return path.suffix.lower() in CPT_SUFFIXES
 
 
 def check_target(
@@ -140,6 +147,9 @@ def _is_ours(path: Path, columns: Iterable[Hashable]) -> bool:
             return _is_our_csv(path, columns)
         if suffix == ".xlsx":
             return _is_our_workbook(path)
+        if holds_cpt(path):
+            with path.open("rb") as file:
+                return CPT_SIGNATURE.encode() in file.read(_LONGEST_HEADER)
         with open_raw(path) as earlier:
             return str(earlier.attrs.get("source", "")).startswith(f"{AUTHOR} ")
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile):

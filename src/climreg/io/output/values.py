@@ -6,9 +6,10 @@ from pathlib import Path
 import xarray as xr
 
 from climreg._version import __version__
+from climreg.io.cpt.write import write_fields
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.tables import as_frame, with_index_as_columns, write_table
-from climreg.io.output.target import AUTHOR, holds_table
+from climreg.io.output.target import AUTHOR, holds_cpt, holds_table
 from climreg.labelled.time.rows import sample_dimension
 
 
@@ -16,6 +17,8 @@ def write_values(values: xr.Dataset, path: Path) -> None:
     """Write statistics, such as predictions, in the format that the suffix of `path` names."""
     if holds_table(path):
         write_table(as_frame(values), path)
+    elif holds_cpt(path):
+        write_fields(values, path)
     else:
         write_dataset(values.assign_attrs(source=f"{AUTHOR} {__version__}"), path)
 

@@ -160,7 +160,8 @@ def _match_dimensions(
             raise ClimregError(
                 f"The predictor {name!r} has the dimension {dim!r}, and y has {has} besides its "
                 "samples. A predictor is one series or a field on y's grid: select or average "
-                "over that dimension, or make the field the predictand."
+                "over that dimension, make the field the predictand, or interpolate it to y's "
+                "places with regrid= (--regrid)."
             )
         target_dims[dim] = by_kind[kind]
     return target_dims

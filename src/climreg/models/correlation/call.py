@@ -9,6 +9,7 @@ import xarray as xr
 
 from climreg.design.terms import check_lag_count
 from climreg.errors import OptionError, check_choice
+from climreg.labelled.grid.regridding import on_places_of
 from climreg.labelled.inputs import Predictand, Predictors, as_pandas, as_predictand
 from climreg.labelled.notes import PENDING, pending_of
 from climreg.labelled.predictors import as_predictors
@@ -42,6 +43,7 @@ def correlate(
     min_count: int | None = None,
     coverage: float | None = None,
     screen: bool = True,
+    regrid: str | None = None,
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Correlation:
@@ -63,7 +65,7 @@ def correlate(
         Variables to hold fixed, for a partial correlation.
     trend
         Hold a linear trend fixed too.
-    dim, cycle, weights, errors, time, period, min_count, coverage, screen, alpha, level
+    dim, cycle, weights, errors, time, period, min_count, coverage, screen, regrid, alpha, level
         As for `regress`, except that `errors` cannot be "gls".
 
     Returns
@@ -90,6 +92,7 @@ def correlate(
         min_count=min_count,
         coverage=coverage,
         screen=screen,
+        regrid=regrid,
         alpha=alpha,
         level=level,
     )
@@ -108,6 +111,8 @@ def correlate(
     if not predictors:
         raise OptionError("x holds no variable to correlate with.")
     held = as_predictors(given, predictand, predictand.dim)
+    predictors = on_places_of(predictand, predictors, regrid)
+    held = on_places_of(predictand, held, regrid)
 
     options = CorrelationOptions(
         shared=shared, method=method, held=held, trend=bool(trend), in_pairs=in_pairs

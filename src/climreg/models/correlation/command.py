@@ -12,6 +12,7 @@ from climreg.cli.options import FURTHER, MODEL
 @command
 @click.argument("source")
 @options.predictors
+@options.regrid
 @MODEL.option(
     "--method",
     type=click.Choice(["pearson", "spearman"]),

@@ -4,10 +4,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from climreg.core.arrays import Integers
 from climreg.design.spec import Clock, Part
 from climreg.errors import OptionError, listing
 from climreg.labelled.samples import Samples
+from climreg.labelled.time.calendars import as_index, is_dated
+from climreg.labelled.time.dates import MONTH_NAMES, fields_of
+from climreg.labelled.time.forecasts import ISSUED
 from climreg.labelled.time.seasons import season_months, season_name
 from climreg.results.problem import Problem
 from climreg.show import text
@@ -47,7 +52,9 @@ def lead_times(problem: Problem, parts: Iterable[Part], clock: Clock | None) -> 
     for name, lag in dict.fromkeys((part.variable, part.lag) for part in parts):
         if name is None:
             continue
-        if clock.unit == "year":
+        if _issue_times(problem.predictors[name]) is not None:
+            lead = _from_issue(problem.predictors[name], problem.y, clock, lag)
+        elif clock.unit == "year":
             lead = _between_years(_season(problem.predictors[name]), _season(problem.y), lag)
         else:
             lead = _between_steps(clock, lag)
@@ -61,6 +68,59 @@ def lead_times(problem: Problem, parts: Iterable[Part], clock: Clock | None) -> 
         for fault, names in by_fault.items()
     ]
     return Leads("; ".join(descriptions), " ".join(warnings))
+
+
+def _issue_times(forecast: Samples) -> pd.Index | None:
+    """Give the time at which each row of a model's forecast was issued, if that is known."""
+    issued = forecast.array.coords.get(ISSUED)
+    if issued is None or issued.dims != (forecast.dim,) or forecast.rows.axis is None:
+        return None
+    times = as_index(issued.to_numpy())
+    return times if is_dated(times) else None
+
+
+def _from_issue(forecast: Samples, y: Samples, clock: Clock, lag: int) -> _Lead:
+    """Give the lead of a model's forecast, which is known when it is issued."""
+    times = _issue_times(forecast)
+    axis = forecast.rows.axis
+    assert times is not None
+    assert axis is not None
+    issued = fields_of(times)
+    if clock.unit == "year":
+        years = axis.dates.year if axis.is_dated else np.asarray(forecast.rows.labels, np.int64)
+        months = 12 * (issued.year - years - lag) + issued.month
+        target = _season(y) or _season(forecast) or _Season(1, 12)
+        return _before_season(months, _season(forecast), target)
+    if clock.unit == "month":
+        ahead = 12 * (axis.dates.year - issued.year) + axis.dates.month - issued.month
+        unit = "month"
+    else:
+        elapsed = np.asarray(forecast.rows.labels) - times.to_numpy()
+        ahead = elapsed.astype("timedelta64[D]").astype(np.int64)
+        unit = "day"
+    words = f"a forecast issued {_span(ahead, unit)} before its target"
+    if not lag:
+        return _Lead(words)
+    steps = _between_steps(clock, lag)
+    return _Lead(f"{words}, which is {steps.words}", steps.fault)
+
+
+def _before_season(issue_months: Integers, own: _Season | None, target: _Season) -> _Lead:
+    """Give the lead of forecasts that are issued in months counted as those of `target` are."""
+    names = listing(MONTH_NAMES[month] for month in np.unique((issue_months - 1) % 12))
+    of_season = "" if own in (None, target) else f" of {own}"
+    words = f"a forecast{of_season} issued in {names}"
+    ahead = target.first - issue_months
+    if ahead.min() >= 0:
+        return _Lead(f"{words}, {_span(ahead, 'month')} before the start of {target}")
+    fault = "follows" if issue_months.min() > target.last else "overlaps"
+    return _Lead(f"{words}, after the start of {target}", fault)
+
+
+def _span(counts: Integers, unit: str) -> str:
+    """Write "1 month", or "1 to 3 months" where the rows differ."""
+    most = text.counted(int(counts.max()), unit)
+    return most if counts.min() == counts.max() else f"{counts.min()} to {most}"
 
 
 def _between_steps(clock: Clock, lag: int) -> _Lead:

@@ -52,6 +52,7 @@ def regress(
     min_count: int | None = None,
     coverage: float | None = None,
     screen: bool = True,
+    regrid: str | None = None,
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Fit:
@@ -134,6 +135,9 @@ def regress(
         the last tenth. Others are fitted, but flagged. By default 0.7 on a grid, and 0 for none.
     screen
         Take undeclared markers such as -999 or 1e20 as missing where they cannot be data.
+    regrid
+        "linear" or "nearest": interpolate a predictor field on another grid to y's cells or
+        stations, here and in later predictions.
     alpha, level
         The significance level and the coverage of intervals that the result uses by default.
 
@@ -164,6 +168,7 @@ def regress(
         min_count=min_count,
         coverage=coverage,
         screen=screen,
+        regrid=regrid,
         alpha=alpha,
         level=level,
     )

@@ -166,6 +166,7 @@ def trend_command(**given: Any) -> None:
 @command
 @click.argument("source")
 @options.predictors
+@options.regrid
 @MODEL.once("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
 @MODEL.option("--trend", is_flag=True, help="Add a term that is linear in time.")
 @options.lags

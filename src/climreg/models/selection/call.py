@@ -61,6 +61,7 @@ def select(
     min_count: int | None = None,
     coverage: float | None = None,
     screen: bool = True,
+    regrid: str | None = None,
     level: float = 0.95,
 ) -> Selection:
     """Choose among the predictors x, in every cell of y.
@@ -124,6 +125,7 @@ def select(
         min_count=min_count,
         coverage=coverage,
         screen=screen,
+        regrid=regrid,
         level=level,
     )
     how = Method(

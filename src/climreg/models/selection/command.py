@@ -13,6 +13,7 @@ METHODS = ("subset", "forward", "backward", "stepwise", "ridge", "lasso", "elast
 
 candidates = together(
     options.predictors,
+    options.regrid,
     MODEL.option(
         "--pool",
         "pools",
