@@ -17,7 +17,7 @@ from climreg.models import table as _table
 # For editors and type checkers, which cannot follow `__getattr__`.
 if TYPE_CHECKING:
     from climreg.core.status import Status as Status
-    from climreg.io.cpt.write import write_cpt as write_cpt
+    from climreg.io.output.cpt import write_cpt as write_cpt
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
     from climreg.models.attribution.result import Attribution as Attribution
@@ -73,7 +73,7 @@ _HOMES = {
     "seasons": "preprocess.seasons",
     "splice": "preprocess.splice",
     "valid": "preprocess.valid",
-    "write_cpt": "io.cpt.write",
+    "write_cpt": "io.output.cpt",
 }
 __all__ = ["ClimregError", "GridsDifferError", "NoCommonTimeError", "OptionError", "__version__"]
 __all__ += [*_HOMES, *_table.verbs(), *_table.types()]

@@ -1,7 +1,5 @@
 """Forecasts dated by their target. Each made-up forecast is perfect, so its target is known."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,12 +151,15 @@ def test_the_command_dates_any_source_and_states_the_lead(gcm, truth, rng, comma
     pair = ["y.nc", "-x", "gcm.nc"]
 
     seasonal = command("hindcast", *pair, "--season", "DJF", "--start", "Nov", "--replicates", 0)
-    monthly = command("correlate", *pair, "--lead", "gcm=2.5", "--json")
+    monthly = command("correlate", *pair, "--lead", "gcm=2.5", "-o", "r.nc")
     undated = command("correlate", *pair)
     unused = command("trend", "y.nc", "--lead", 1)
 
     assert "issued in Nov, 1 month before the start of DJF" in " ".join(seasonal.output.split())
     assert "not known when a forecast is due" not in " ".join(seasonal.output.split())
-    assert "0.99" in json.dumps(json.loads(monthly.stdout))
-    assert undated.exit_code and "--lead" in undated.output
-    assert unused.exit_code and "no source has them" in unused.output
+    assert monthly.exit_code == 0
+    assert cr.load("r.nc").r > 0.98
+    assert undated.exit_code
+    assert "--lead" in undated.output
+    assert unused.exit_code
+    assert "no source has them" in unused.output

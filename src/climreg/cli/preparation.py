@@ -161,7 +161,7 @@ def _is_that_season(data: xr.DataArray, text: str) -> bool:
     season = values.season(text)
     if not own_months or season.how not in ("mean", "sum") or several_seasons(season.months):
         return False
-    return season_months(season.months) == own_months
+    return bool(season_months(season.months) == own_months)
 
 
 def _has_places(data: xr.DataArray) -> bool:

@@ -13,9 +13,9 @@ from climreg.design.spec import DesignSpec, Part
 from climreg.errors import ClimregError, NoCommonTimeError, OptionError, listing
 from climreg.labelled import units
 from climreg.labelled.align import Timeline
-from climreg.labelled.grid.regridding import on_places_of
 from climreg.labelled.inputs import Predictors, as_pandas
 from climreg.labelled.predictors import as_predictors
+from climreg.labelled.regridding import on_places_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.rows import Rows, rows_of_index, rows_of_table
 from climreg.labelled.time.seasons import season_name

@@ -7,7 +7,7 @@ import numpy as np
 from climreg.core.linear.error_models import ERROR_MODELS
 from climreg.design.clock import YEARS_PER
 from climreg.errors import OptionError, check_choice, check_fraction
-from climreg.labelled.grid import regridding
+from climreg.labelled import regridding
 from climreg.labelled.inputs import Predictand
 from climreg.labelled.time.periods import Period
 

@@ -8,9 +8,9 @@ from climreg.design.formula import parse_formula
 from climreg.design.spec import Part, Term
 from climreg.design.terms import TREND_TERM, terms_from_options
 from climreg.errors import OptionError, check_choice
-from climreg.labelled.grid.regridding import on_places_of
 from climreg.labelled.inputs import Predictand, Predictors, as_numeric, as_pandas, as_predictand
 from climreg.labelled.predictors import as_predictors, row_variables
+from climreg.labelled.regridding import on_places_of
 from climreg.labelled.samples import Samples
 from climreg.results.options import SharedOptions
 

@@ -11,7 +11,7 @@ import xarray as xr
 
 from climreg.errors import check_fraction
 from climreg.io import saved
-from climreg.io.cpt.write import write_fields
+from climreg.io.output.cpt import write_fields
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.json_types import arranged_by_term, to_json_types
 from climreg.io.output.tables import as_frame, write_table

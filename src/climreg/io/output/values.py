@@ -6,7 +6,7 @@ from pathlib import Path
 import xarray as xr
 
 from climreg._version import __version__
-from climreg.io.cpt.write import write_fields
+from climreg.io.output.cpt import write_fields
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.tables import as_frame, with_index_as_columns, write_table
 from climreg.io.output.target import AUTHOR, holds_cpt, holds_table

@@ -23,7 +23,7 @@ def without_undated(data: Labelled, dim: Hashable, name: object) -> Labelled:
         return data
     dated = data.isel({dim: np.flatnonzero(~is_undated)})
     note = f"{name} has {count:,} {plural('row', count)} without a time, left out."
-    variables = [dated]
+    variables: list[xr.DataArray | xr.Dataset] = [dated]
     if isinstance(dated, xr.Dataset):
         variables += [array for array in dated.data_vars.values() if dim in array.dims]
     for variable in variables:

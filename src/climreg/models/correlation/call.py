@@ -9,10 +9,10 @@ import xarray as xr
 
 from climreg.design.terms import check_lag_count
 from climreg.errors import OptionError, check_choice
-from climreg.labelled.grid.regridding import on_places_of
 from climreg.labelled.inputs import Predictand, Predictors, as_pandas, as_predictand
 from climreg.labelled.notes import PENDING, pending_of
 from climreg.labelled.predictors import as_predictors
+from climreg.labelled.regridding import on_places_of
 from climreg.labelled.time.periods import Period
 from climreg.labelled.time.seasons import Groups
 from climreg.models.correlation import pairs

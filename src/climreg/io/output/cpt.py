@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ def write_fields(data: Any, path: Path) -> None:
 def _fields_of(data: Any) -> list[xr.DataArray]:
     """Choose the variables to write."""
     if isinstance(data, pd.Series | pd.DataFrame):
-        data = data.rename_axis(data.index.name or "time").to_xarray()
+        data = data.rename_axis(str(data.index.name or "time")).to_xarray()
     if isinstance(data, xr.DataArray):
         return [data.rename(data.name or "values")]
     dataset = getattr(data, "dataset", data)
@@ -159,7 +160,7 @@ def _grid_lines(field: xr.DataArray, dim: Hashable | None) -> Iterator[str]:
     latitudes, longitudes = (_spelled(np.asarray(find_axis(field, axis)), "") for axis in AXES)
     layout = {"cpt:nrow": len(latitudes), "cpt:ncol": len(longitudes)}
     marker = _marker(field)
-    rows = [(field, {})]
+    rows: list[tuple[xr.DataArray, dict[str, str]]] = [(field, {})]
     if dim is not None:
         periods = periods_of(field, dim)
         yield _row("cpt:T", periods)
@@ -280,4 +281,4 @@ def _spelled(values: AnyArray, gap: str) -> list[str]:
 
 
 def _row(label: str, cells: Iterable[str]) -> str:
-    return "\t".join([label, *(" ".join(cell.split()) for cell in cells)])
+    return "\t".join([label, *(re.sub(r"\s", " ", cell) for cell in cells)])
