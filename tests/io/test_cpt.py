@@ -119,6 +119,12 @@ def test_indices_are_variables_dated_by_their_middle(written, tmp_path, periods,
     xr.testing.assert_identical(cr.read_dataset(tmp_path / "again.tsv"), indices)
 
 
+def test_a_series_keeps_a_name_of_several_words(tmp_path):
+    series = xr.DataArray([1.5, 2.5], {"year": [2001, 2002]}, name="sea level")
+
+    xr.testing.assert_identical(read_back(series, tmp_path), series)
+
+
 def test_members_and_a_value_that_equals_the_usual_marker_survive(rng, tmp_path):
     coords = {"year": [2001, 2002], "member": [1, 2], "lat": [0.1, 5.0], "lon": [0.0, 1.0, 2.0]}
     field = xr.DataArray(rng.normal(size=(2, 2, 2, 3)), coords, name="z")
@@ -137,6 +143,7 @@ def test_members_and_a_value_that_equals_the_usual_marker_survive(rng, tmp_path)
         (WINTERS.replace("1991-12/02", "1990-12/02"), "repeats the period"),
         (WINTERS.replace("cpt:row=Y,", ""), "no tag cpt:row"),
         (WINTERS.replace("nfields=1", "nfields=3"), "nfields=3"),
+        (WINTERS.replace("\n5.", "\nNaN"), "lacks a latitude"),
         (HEAD, "no block"),
     ],
 )

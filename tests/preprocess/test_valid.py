@@ -139,6 +139,17 @@ def test_gmao_verifies_against_the_observed_index(shared, lead, r):
     assert "145 rows without a time" in " ".join(found.notes)
 
 
+def test_dated_forecasts_keep_their_step_and_time_of_issue_in_a_file(shared, tmp_path):
+    dated = cr.valid(cr.read(shared / RMM_MODEL), lead=14.5)
+    dated.to_netcdf(tmp_path / "dated.nc")
+
+    again = cr.read(tmp_path / "dated.nc")
+
+    assert_array_equal(again.issued, dated.issued)
+    found = cr.correlate(cr.read(shared / RMM_OBSERVED, "rmm1"), again)
+    assert float(found.r) == pytest.approx(0.792, abs=5e-4)
+
+
 def test_rows_without_a_time_are_dropped_from_what_xarray_opened(shared):
     fit = cr.trend(xr.load_dataset(shared / RMM_OBSERVED)["rmm1"])
 

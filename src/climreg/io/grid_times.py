@@ -13,6 +13,7 @@ from climreg.labelled import units
 from climreg.labelled.grid.identity import as_text
 from climreg.labelled.time import calendars
 from climreg.labelled.time.dates import DAY
+from climreg.labelled.time.forecasts import ISSUED
 from climreg.labelled.time.rows import rows_of_array, sample_dimension
 
 # Where WRF and MPAS keep their times, as text. A monthly mean's `xtime` is the end of its month.
@@ -43,6 +44,9 @@ def decoded_times(raw: xr.Dataset, options: ReadOptions) -> dict[Hashable, xr.Va
         if options.calendar:
             attrs["calendar"] = options.calendar
         decoded[name] = _as_dates(variable, attrs, name)
+        if ISSUED in raw.variables and "climreg_step" in attrs:
+            # The spacing of a forecast's rows is that of its starts, and does not tell its step.
+            decoded[name].attrs["climreg_step"] = attrs["climreg_step"]
         # Bounds take the units and calendar of their coordinate.
         bounds_name = attrs.get("bounds")
         if bounds_name in raw.variables:
@@ -90,7 +94,7 @@ def _time_names(raw: xr.Dataset) -> list[Hashable]:
             str(name).lower() in ("time", "valid_time")
             or variable.attrs.get("standard_name") == "time"
         )
-        if is_axis or (is_named_time and variable.ndim < 3):
+        if is_axis or name == ISSUED or (is_named_time and variable.ndim < 3):
             names.append(name)
     return names
 

@@ -14,6 +14,8 @@ from climreg.errors import ClimregError
 _FIRST_LINE = re.compile(rb'^[\s"]*(xmlns:cpt\s*=|cpt:(nfields|field|ncats)\s*=)', re.MULTILINE)
 _START_BYTES = 2048
 _TAG = re.compile(r"\b(?:cpt|cf):(\w+)\s*=")
+# The namespaces, and the list of the periods that the blocks give again.
+_PASSED_OVER = re.compile(r"xmlns:|cpt:T\s")
 # Fortran fills a number that is too wide for its column with stars.
 _GAP = re.compile(r"\*+|na|n/a|", re.IGNORECASE)
 # These describe one field, so another field does not inherit them.
@@ -114,8 +116,8 @@ def _sections(text: str) -> Iterator[tuple[_Line, list[_Line]]]:
                 yield tag_line, body
             tag_line = _Line(number, words)
             body = []
-        elif words and not words.startswith("xmlns:"):
-            body.append(_Line(number, words))
+        elif words and not _PASSED_OVER.match(words):
+            body.append(_Line(number, line.rstrip()))
     if tag_line is not None:
         yield tag_line, body
 
@@ -128,7 +130,7 @@ def _tags_in(line: str) -> dict[str, str]:
 
 def _cells(line: _Line) -> list[str]:
     if "\t" in line.text:
-        return [cell.strip() for cell in line.text.split("\t")]
+        return [cell.strip() for cell in line.text.lstrip().split("\t")]
     return line.text.split()
 
 

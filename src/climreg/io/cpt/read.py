@@ -208,7 +208,10 @@ def _cells(block: Block) -> tuple[list[str], dict[Hashable, Any]]:
         dims.append(dim)
         if kind in ("x", "y"):
             attrs = _LATITUDE if kind == "y" else _LONGITUDE
-            coords[dim] = xr.Variable(dim, numbers_in(labels, where), attrs)
+            degrees = numbers_in(labels, where)
+            if np.isnan(degrees).any():
+                raise ClimregError(f"{where} lacks a {attrs['standard_name']}. Give it in degrees")
+            coords[dim] = xr.Variable(dim, degrees, attrs)
         elif kind == "mode" and all(label.isdecimal() for label in labels):
             coords[dim] = [int(label) for label in labels]
         elif kind != "index":

@@ -163,7 +163,6 @@ def _grid_lines(field: xr.DataArray, dim: Hashable | None) -> Iterator[str]:
     rows: list[tuple[xr.DataArray, dict[str, str]]] = [(field, {})]
     if dim is not None:
         periods = periods_of(field, dim)
-        yield _row("cpt:T", periods)
         rows = [
             (field.isel({dim: row}), {"cpt:T": period, **_issue_tag(field, row)})
             for row, period in enumerate(periods)
