@@ -38,7 +38,8 @@ class Period(NamedTuple):
     def middle(self) -> np.datetime64:
         """The middle day or month: of two, the later."""
         first = np.datetime64(self.first, "D" if self.unit == "day" else "M")
-        return np.datetime64(first + self.length // 2, "us")
+        middle: np.datetime64 = (first + self.length // 2).astype("datetime64[us]")
+        return middle
 
     def __str__(self) -> str:
         n_characters = {"year": 4, "month": 7, "day": 10}[self.unit]

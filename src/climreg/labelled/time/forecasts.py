@@ -74,7 +74,8 @@ def is_by_start(data: xr.DataArray) -> bool:
     if start is None or ISSUED in data.coords:
         return False
     if lead in data.dims:
-        return start in data.dims or "time" not in data.dims
+        has_targets = "time" in data.coords and data["time"].ndim > 0
+        return start in data.dims or not has_targets
     if start not in data.dims:
         return False
     if lead is None:

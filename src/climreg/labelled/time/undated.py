@@ -23,10 +23,14 @@ def without_undated(data: Labelled, dim: Hashable, name: object) -> Labelled:
         return data
     dated = data.isel({dim: np.flatnonzero(~is_undated)})
     note = f"{name} has {count:,} {plural('row', count)} without a time, left out."
-    variables: list[xr.DataArray | xr.Dataset] = [dated]
+    _add_note(dated, note)
     if isinstance(dated, xr.Dataset):
-        variables += [array for array in dated.data_vars.values() if dim in array.dims]
-    for variable in variables:
-        lines = [*variable.attrs.get("climreg_notes", "").splitlines(), note]
-        variable.attrs = variable.attrs | {"climreg_notes": "\n".join(lines)}
+        for array in dated.data_vars.values():
+            if dim in array.dims:
+                _add_note(array, note)
     return dated
+
+
+def _add_note(data: xr.DataArray | xr.Dataset, note: str) -> None:
+    lines = [*data.attrs.get("climreg_notes", "").splitlines(), note]
+    data.attrs = data.attrs | {"climreg_notes": "\n".join(lines)}
