@@ -51,6 +51,10 @@ def with_members(y):
     return xr.concat([y, y.roll(year=1), y.roll(year=2)], "member")
 
 
+def forecast_from(x):
+    return (280 + with_members(x["nao"]) + x["nino"]).rename("forecast")
+
+
 def by_month(y):
     """Give each year's value to all its months."""
     months = pd.date_range(str(YEARS[0]), periods=12 * len(YEARS), freq="MS")
@@ -73,6 +77,10 @@ class Case(NamedTuple):
     def takes_x(self):
         return "x" in inspect.signature(self.verb).parameters
 
+    @property
+    def takes_forecast(self):
+        return "forecast" in inspect.signature(self.verb).parameters
+
     def suited(self, y):
         """Give y the months or the members that this case needs."""
         if "group" in self.options and "year" in y.dims:
@@ -80,7 +88,10 @@ class Case(NamedTuple):
         return with_members(y) if self.method == "ensemble" and "member" not in y.dims else y
 
     def __call__(self, y, x=None):
-        others = [predictors() if x is None else x] if self.takes_x else []
+        x = predictors() if x is None else x
+        others = [x] if self.takes_x else []
+        if self.takes_forecast:
+            others = [forecast_from(x)]
         result = self.verb(self.suited(y), *others, **self.options)
         if self.method == "compare":
             return result.compare(self.verb(y.roll(year=1), *others, **self.options))
@@ -135,11 +146,15 @@ def field():
 
 
 CASES = cases()
-every_case = pytest.mark.parametrize(
-    "case",
-    [pytest.param(case, marks=pytest.mark.xdist_group(str(case))) for case in CASES],
-    ids=str,
-)
+
+
+def each_of(cases):
+    grouped = [pytest.param(case, marks=pytest.mark.xdist_group(str(case))) for case in cases]
+    return pytest.mark.parametrize("case", grouped, ids=str)
+
+
+every_case = each_of(CASES)
+every_case_by_cell = each_of([case for case in CASES if not case.family.joins_cells])
 
 
 @pytest.fixture(autouse=True)
@@ -150,7 +165,11 @@ def with_the_toy(monkeypatch):
 @functools.cache
 def _result(name, shape):
     case = next(case for case in CASES if str(case) == name)
-    return case(field() if shape == "field" else field().isel(CELLS[0]))
+    if shape == "field":
+        return case(field())
+    if case.family.joins_cells:
+        return _result(name, "field").isel(CELLS[0])
+    return case(field().isel(CELLS[0]))
 
 
 def result_of(case, shape="field"):
@@ -196,7 +215,7 @@ def assert_is_that_cell(alone, together, cell):
     assert_close(shared, together.dataset.isel(cell))
 
 
-@every_case
+@every_case_by_cell
 def test_a_cell_alone_equals_that_cell_in_a_field(case):
     band = field().isel(lat=slice(4), lon=slice(5))
     own_x = predictors().broadcast_like(band).copy(deep=True)
@@ -207,7 +226,7 @@ def test_a_cell_alone_equals_that_cell_in_a_field(case):
         assert_is_that_cell(case(field().isel(cell)), together, cell)
 
 
-@every_case
+@every_case_by_cell
 def test_a_cell_is_the_same_whatever_other_cells_share_its_predictors(case):
     for cell in CELLS:
         only = case(field().isel({dim: [place] for dim, place in cell.items()}))
@@ -305,6 +324,9 @@ def test_its_command_gives_the_librarys_numbers(case, command, tmp_path):
     words += case.words
     if case.takes_x:
         words += [f"-xx.nc:{name}" for name in predictors()]
+    if case.takes_forecast:
+        forecast_from(predictors()).to_netcdf(tmp_path / "forecast.nc")
+        words.append("forecast.nc")
 
     done = command(*words)
 

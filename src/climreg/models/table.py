@@ -27,6 +27,8 @@ class Family:
         The value of `method=` with which `regress` and `trend` turn to this family.
     options
         The keywords of a verb that turn to this family, some with their value: "family=gev".
+    joins_cells
+        That it is a method of whole fields, so that one cell has no result alone.
     """
 
     module: str
@@ -34,6 +36,7 @@ class Family:
     types: tuple[str, ...] = ()
     estimator: str | None = None
     options: tuple[str, ...] = ()
+    joins_cells: bool = False
 
     def find(self, job: str, name: str) -> Any:
         """Give what the file `job` calls `name`, or None if the family has no such thing."""
@@ -74,6 +77,8 @@ FAMILIES = [
     Family("climreg.models.correlation", verbs=("correlate",), types=("Correlation",)),
     Family("climreg.models.selection", verbs=("select",), types=("Selection",)),
     Family("climreg.models.hindcast", verbs=("hindcast",), types=("Hindcast",)),
+    Family("climreg.models.eof", verbs=("eof",), types=("EOF",), joins_cells=True),
+    Family("climreg.models.verification", verbs=("verify",), types=("Verification",)),
     Family("climreg.models.groups", options=("group",), types=("Grouped",)),
 ]
 

@@ -1,0 +1,1 @@
+"""Empirical orthogonal functions. See "Methods" in docs/eof.md."""

@@ -1,0 +1,1 @@
+"""Empirical orthogonal functions: the leading patterns of a field, and their scores."""

@@ -1,0 +1,1 @@
+"""The scores of a forecast that was made elsewhere."""

@@ -1,0 +1,185 @@
+"""Scoring a forecast against what happened."""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from climreg.blocks.source import Source
+from climreg.core.hindcast.predictor import Target
+from climreg.core.verification.reference import Base
+from climreg.core.verification.run import MEMBERS, VALUES, Plan, verify_cells
+from climreg.design.spec import Part
+from climreg.errors import ClimregError, check_choice
+from climreg.labelled.align import on_grid
+from climreg.labelled.inputs import Predictand
+from climreg.labelled.samples import Samples
+from climreg.labelled.time.periods import Period
+from climreg.models.hindcast.planning import seasons_of
+from climreg.models.hindcast.statistics import CATEGORY_COORDS
+from climreg.models.verification.forecast import Forecast, read_forecast
+from climreg.models.verification.result import Verification
+from climreg.models.verification.settings import VerificationSettings
+from climreg.models.verification.statistics import statistics
+from climreg.results.kernel import Arrays, Work
+from climreg.results.options import SharedOptions
+from climreg.results.prediction import fitted_row_labels
+from climreg.results.prepared import Prepared, prepare
+from climreg.results.problem import Problem, read_problem
+from climreg.results.recording import recorded
+
+_FORECAST = Part("the forecast")
+# At most eight doubles are kept for each row: three values, three probabilities and two terciles.
+_BYTES_A_ROW = 64
+
+
+@recorded
+def verify(
+    observed: Predictand,
+    forecast: Any,
+    *,
+    base: Period | None = None,
+    dim: Hashable | None = None,
+    cycle: bool | Literal["auto"] = "auto",
+    errors: str = "auto",
+    time: bool | None = None,
+    period: Period | None = None,
+    min_count: int | None = None,
+    coverage: float | None = None,
+    screen: bool = True,
+    alpha: float = 0.05,
+) -> Verification:
+    """Score a forecast as it stands, with no fit. See docs/verification.md.
+
+    Parameters
+    ----------
+    observed
+        A series, a table or a field.
+    forecast
+        Dated by its target, and paired with the observations as a predictor is. It holds values;
+        or an ensemble, along a dimension `member`; or the probabilities of terciles, along a
+        dimension `category` of below, normal and above.
+    base
+        The period of the observations that gives the climatology and its terciles. The default is
+        the times verified.
+    errors
+        "serial" or "classical", for the test of the correlation.
+    dim, cycle, time, period, min_count, coverage, screen, alpha
+        As for `regress`.
+
+    Returns
+    -------
+    Verification
+        With the scores that this kind of forecast has.
+
+    Examples
+    --------
+    >>> float(verify([1.0, 3.0, 2.0, 5.0, 4.0], [2.0, 4.0, 3.0, 6.0, 5.0]).bias)
+    1.0
+    """
+    check_choice("errors", errors, ["auto", "serial", "classical"])
+    options = SharedOptions(
+        errors=errors,
+        time=time,
+        cycle=cycle,
+        period=period,
+        min_count=min_count,
+        coverage=coverage,
+        screen=screen,
+        alpha=alpha,
+    )
+    problem = read_problem(observed, None, options, dim=dim)
+    given = read_forecast(forecast, problem.y)
+    problem = replace(problem, y=_for_each_forecast(problem.y, given.parts[0]))
+    name = str(_FORECAST.variable)
+    prepared = prepare(
+        replace(problem, predictors={name: given.samples}),
+        other_parts=[_FORECAST],
+        also_needed=lambda columns: {name: columns.positions(_FORECAST) >= 0},
+    )
+    in_base = prepared if base is None else _in_base(problem, prepared, base)
+
+    plan = Plan(
+        kind=given.kind,
+        base=_base(in_base, prepared),
+        has_own_base=base is not None,
+        whole=given.whole,
+        errors=prepared.settings.errors,
+        min_count=min_count,
+    )
+    fields = [in_base.state.predictand] if plan.has_own_base else []
+    values = prepared.state.run(
+        functools.partial(_kernel, plan=plan),
+        fields=fields + _paired(given, prepared),
+        bytes_a_cell=0 if prepared.state.in_memory else _BYTES_A_ROW * prepared.matrix.n_rows,
+    )
+
+    settings = VerificationSettings.extending(
+        prepared.settings,
+        forecast=given.samples.name,
+        forecast_kind=given.kind,
+        members=len(given.parts) if given.kind == MEMBERS else None,
+        base=in_base.settings.period if plan.has_own_base else None,
+    )
+    row_dim, coords = fitted_row_labels(prepared.state)
+    if given.kind != VALUES:
+        coords |= CATEGORY_COORDS
+    dataset = prepared.label(values, statistics(settings, row_dim), coords, settings)
+    return Verification(dataset, prepared.origin).finished()
+
+
+def _kernel(work: Work, *, plan: Plan) -> Arrays:
+    return verify_cells(work.series, work.design, plan, work.schedule)
+
+
+def _for_each_forecast(y: Samples, forecast: Samples) -> Samples:
+    """Give one observed series the dimensions of several forecasts of it, such as models."""
+    if y.array.ndim > 1 or forecast.array.ndim == 1:
+        return y
+    values = y.array.variable.set_dims({y.dim: y.rows.size, **forecast.grid.sizes})
+    array = xr.DataArray(values, forecast.grid.coords, attrs=y.array.attrs)
+    array.encoding = y.array.encoding
+    return replace(y, array=array, bare=forecast.bare)
+
+
+def _paired(forecast: Forecast, prepared: Prepared) -> list[Source]:
+    """Place each part of the forecast at the verified rows, on the grid of the observations."""
+    rows = prepared.columns.positions(_FORECAST)[prepared.matrix.used]
+    screen = prepared.problem.options.screen
+    return [on_grid(part, prepared.problem.y, rows, screen=screen) for part in forecast.parts]
+
+
+def _in_base(problem: Problem, verified: Prepared, base: Period) -> Prepared:
+    """Prepare the observations of the base period, which need have no forecasts."""
+    if verified.axis is None:
+        raise ClimregError("base= needs rows with times. Date the observations, or leave it out.")
+    return prepare(replace(problem, options=replace(problem.options, period=base)))
+
+
+def _base(in_base: Prepared, verified: Prepared) -> Base:
+    """Give the base's design, and its columns at the verified rows."""
+    spec = in_base.matrix.spec
+    design = in_base.matrix.designer()([])
+    rows = verified.matrix.designer()([])
+    columns = np.ones((1, rows.n_rows))
+    if spec.cycle.size and verified.axis is not None:
+        columns = np.vstack([spec.cycle.columns(verified.axis), columns])
+    if np.isnan(columns).any():
+        raise ClimregError(
+            "The base period lacks some calendar months that are verified. Choose whole years."
+        )
+    target = replace(
+        design,
+        columns=columns,
+        root_weights=rows.root_weights,
+        steps=rows.steps,
+        seasons=rows.seasons,
+    )
+    return Base(
+        design,
+        seasons_of(spec, in_base.axis, design.n_rows),
+        Target(target, seasons_of(spec, verified.axis, rows.n_rows)),
+    )
