@@ -13,6 +13,7 @@ import figures
 import files
 import hindcasts
 import laws
+import modes
 import reading
 import regression
 import selection
@@ -29,6 +30,7 @@ GROUPS = {
     "searches": selection.searches,
     "lassos": selection.lassos,
     "hindcasts": hindcasts.races,
+    "modes": modes.races,
     "figures": figures.maps,
     "commands": files.commands,
     "reading": reading.tables,

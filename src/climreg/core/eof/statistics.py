@@ -60,6 +60,15 @@ def north_error(explained: Any, n_effective: Any) -> Any:
     return explained * np.sqrt(2 / n_effective)
 
 
+def separated(explained: Any, error: Any) -> Any:
+    """Tell which modes lie further from both neighbours than the larger one's sampling error."""
+    stands_above_next = explained[:-1] - explained[1:] > error[:-1]
+    at_an_end = np.ones(1, np.bool_)
+    from_next = np.concatenate([stands_above_next, at_an_end])
+    from_last = np.concatenate([at_an_end, stands_above_next])
+    return from_next & from_last & (explained > 0)
+
+
 def or_nan(values: Any) -> Any:
     """Blank what is not above zero, so that dividing by it is silent on any thread."""
     return np.where(values > 0, values, np.nan)

@@ -18,6 +18,7 @@ from climreg.core.verification.scores import generalised_roc, spearman, two_afc
 _ROUNDING = 0.025
 # Probabilities that differ by rounding alone should tie in a ROC curve.
 _DECIMALS = 10
+_OF_TERCILES = ("rps", "rpss", "roc_area", "roc_area_below", "roc_area_above", "reliability")
 
 
 def value_scores(
@@ -46,17 +47,19 @@ def tercile_scores(
 ) -> dict[str, Floats]:
     """Score `probability` (row, category, cell), against what `Reference.terciles` gives."""
     category = observed_category(observed, thresholds)
-    no_interval = np.full(observed.shape, np.nan)
+    # Three probabilities give no interval, nor anything else that needs a whole distribution.
+    unknown = np.full(observed.shape, np.nan)
     forecast = {
         "probability": probability,
         "cumulative": probability.cumsum(axis=1)[:, :-1],
         "threshold": thresholds,
         "climatological": shares,
-        "lower": no_interval,
-        "upper": no_interval,
+        "lower": unknown,
+        "upper": unknown,
+        "crps": unknown,
     }
     scores = probability_scores(np.where(np.isnan(category), np.nan, observed), forecast)
-    del scores["coverage"]
+    scores = {name: scores[name] for name in _OF_TERCILES}
     return scores | {"generalised_roc": generalised_roc(category, probability)}
 
 

@@ -29,6 +29,7 @@ _OF_MODES = {
     "explained": "share of the variance",
     "explained_error": "sampling error of the share, by North's rule",
     "n_effective": "effective sample size",
+    "separated": "separated from its neighbours by North's rule",
 }
 
 
@@ -81,11 +82,12 @@ def eof(
         cycle=cycle, time=time, period=period, min_count=min_count, coverage=coverage, screen=screen
     )
     prepared = prepare(read_problem(y, None, options, dim=dim))
-    _check_size(prepared, modes)
+    # One more mode tells whether the last is separated from those that are not kept.
+    n_found = min(int(modes) + 1, _most_modes(prepared, modes))
 
     areas = cell_weights(prepared.problem.y.grid)
     shares = areas.values / areas.values.sum()
-    found = decompose(prepared.state, shares, Weighing(bool(standardise), min_count), int(modes))
+    found = decompose(prepared.state, shares, Weighing(bool(standardise), min_count), n_found)
     settings = EOFSettings.extending(
         prepared.settings,
         standardised=bool(standardise),
@@ -93,10 +95,12 @@ def eof(
         cells=shares.size,
         cycle_columns=written_cycle(prepared.matrix.spec.cycle),
     )
-    return EOF(_labelled(prepared, found, settings), prepared.origin).finished()
+    dataset = _labelled(prepared, found, settings).isel(mode=slice(modes))
+    return EOF(dataset, prepared.origin).finished()
 
 
-def _check_size(prepared: Prepared, modes: int) -> None:
+def _most_modes(prepared: Prepared, modes: int) -> int:
+    """Count the modes that the data could have, and refuse a request for more."""
     y = prepared.problem.y
     if y.array.ndim == 1:
         raise ClimregError(
@@ -110,6 +114,7 @@ def _check_size(prepared: Prepared, modes: int) -> None:
             f"modes={modes} is too many: the anomalies of {y.name}, at {matrix.n_rows} times in "
             f"{y.grid.size} cells, have at most {max(most, 0)}. Ask for fewer, or give more data."
         )
+    return most
 
 
 def _labelled(prepared: Prepared, found: Decomposition, settings: EOFSettings) -> xr.Dataset:
@@ -126,6 +131,7 @@ def _labelled(prepared: Prepared, found: Decomposition, settings: EOFSettings) -
     steps = prepared.matrix.steps if settings.errors == "serial" else None
     values["n_effective"] = statistics.effective_sample_size(values["scores"], steps)
     values["explained_error"] = statistics.north_error(values["explained"], values["n_effective"])
+    values["separated"] = statistics.separated(values["explained"], values["explained_error"])
 
     prepared.notes.of(functools.partial(_gap_notes, settings.predictand), found.area_present)
     units = settings.predictand_units

@@ -3,13 +3,11 @@
 from collections.abc import Hashable
 from typing import Self
 
-import numpy as np
 import xarray as xr
 
 from climreg.core.status import Status, has_flag
 from climreg.errors import ClimregError
 from climreg.labelled.inputs import Predictand
-from climreg.labelled.metadata import described
 from climreg.models.eof.projection import project
 from climreg.models.eof.settings import EOFSettings
 from climreg.results.result import Result
@@ -31,6 +29,9 @@ class EOF(Result[EOFSettings]):
         The share of the weighted variance, and its sampling error by North's rule.
     n_effective
         The sample size behind that error, which allows for serial correlation.
+    separated
+        Whether a mode differs from its neighbours by more than that error. Those that do not are
+        arbitrary mixtures of one another.
     weight, climatology_coef
         Each cell's weight and its mean cycle, which `project` applies to new data.
     """
@@ -56,19 +57,6 @@ class EOF(Result[EOFSettings]):
         """
         result = self.compute()
         return project(result.dataset, result.settings, field, dim)
-
-    def separated(self) -> xr.DataArray:
-        """Tell which modes differ from their neighbours by more than the sampling error.
-
-        Those that do not are arbitrary mixtures of one another (North et al., 1982). The last mode
-        is compared only with the one before it.
-        """
-        result = self.compute()
-        explained = result["explained"]
-        apart = -np.diff(explained) > result["explained_error"].to_numpy()[:-1]
-        marks = np.append(apart, True) & np.append(True, apart) & (explained.to_numpy() > 0)
-        attrs = described("separated from its neighbours by North's rule")
-        return xr.DataArray(marks, explained.coords, name="separated", attrs=attrs)
 
     def tabulated(self) -> xr.Dataset:
         """Leave out what only `project` needs."""

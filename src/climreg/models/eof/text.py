@@ -1,5 +1,6 @@
 """The summary of an EOF analysis."""
 
+from climreg.errors import plural
 from climreg.models.eof.result import EOF
 from climreg.results import summary as shared
 from climreg.results.report.methods import and_joined
@@ -39,13 +40,13 @@ def finding(result: EOF) -> str:
     sentence = f"The first mode explains {text.percent(explained[0])} of the variance"
     if len(explained) > 1:
         sentence += f", and the first {len(explained)} explain {text.percent(explained.sum())}"
-    is_mixed = ~result.separated().to_numpy() & (explained > 0)
+    is_mixed = ~result["separated"].to_numpy() & (explained > 0)
     mixed = [str(mode) for mode in result["mode"].to_numpy()[is_mixed]]
     if not mixed:
         return f"{sentence}."
     return (
-        f"{sentence}. Modes {and_joined(mixed)} lie within the sampling error of a neighbour, so "
-        "their patterns may be mixtures, and should not be read one by one."
+        f"{sentence}. A neighbour lies within the sampling error of {plural('mode', len(mixed))} "
+        f"{and_joined(mixed)}. Such a pattern may be a mixture, and should not be read alone."
     )
 
 
@@ -58,6 +59,6 @@ def _table(result: EOF) -> text.Text:
             "error": [text.percent(error) for error in result["explained_error"].to_numpy()],
             "cumulative": [text.percent(share) for share in explained.cumsum()],
             "effective n": [text.number(size, 3) for size in result["n_effective"].to_numpy()],
-            "separated": ["yes" if mark else "no" for mark in result.separated().to_numpy()],
+            "separated": ["yes" if mark else "no" for mark in result["separated"].to_numpy()],
         }
     )

@@ -1,7 +1,7 @@
 """Scoring a forecast against what happened."""
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from climreg.core.hindcast.predictor import Target
 from climreg.core.verification.reference import Base
 from climreg.core.verification.run import MEMBERS, VALUES, Plan, verify_cells
 from climreg.design.spec import Part
-from climreg.errors import ClimregError, check_choice
+from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import on_grid
 from climreg.labelled.inputs import Predictand
 from climreg.labelled.samples import Samples
@@ -29,13 +29,29 @@ from climreg.results.options import SharedOptions
 from climreg.results.prediction import fitted_row_labels
 from climreg.results.prepared import Prepared, prepare
 from climreg.results.problem import Problem, read_problem
-from climreg.results.recording import recorded
+from climreg.results.recording import Arguments, recorded
 
 _FORECAST = Part("the forecast")
 # At most eight doubles are kept for each row: three values, three probabilities and two terciles.
 _BYTES_A_ROW = 64
 
 
+def _without_groups(verb: Callable[Arguments, Verification]) -> Callable[Arguments, Verification]:
+    """Refuse `group`, which `recorded` would act on by averaging each season."""
+
+    @functools.wraps(verb)
+    def call(*data: Arguments.args, **options: Arguments.kwargs) -> Verification:
+        if options.get("group") is not None:
+            raise OptionError(
+                "verify takes no group=, since a mean of forecasts is another forecast. Select "
+                "the months that you want from it, and verify those."
+            )
+        return verb(*data, **options)
+
+    return call
+
+
+@_without_groups
 @recorded
 def verify(
     observed: Predictand,

@@ -11,6 +11,7 @@ from climreg.errors import ClimregError, listing
 from climreg.labelled import units
 from climreg.labelled.inputs import as_predictand
 from climreg.labelled.samples import Samples
+from climreg.labelled.time.steps import Step
 from climreg.models.hindcast.statistics import CATEGORY_COORDS
 from climreg.results.result import Result
 
@@ -44,6 +45,7 @@ def read_forecast(forecast: Any, y: Samples) -> Forecast:
     forecast = _one_variable(forecast)
     dim = y.dim if y.dim in getattr(forecast, "dims", ()) else None
     samples = as_predictand(forecast, dim, "the forecast")
+    samples = _as_single_days(samples, y)
     category_dim = _category_dim(samples)
     if category_dim is not None:
         positions = _category_positions(samples, category_dim)
@@ -72,6 +74,25 @@ def _one_variable(forecast: Any) -> Any:
         if name in forecast:
             return forecast[name]
     return forecast
+
+
+def _as_single_days(forecast: Samples, y: Samples) -> Samples:
+    """Let forecasts that are some days apart stand for single days, if y is daily.
+
+    Models are started every few days, whatever they forecast. What the data declare overrules this.
+    """
+    rows = forecast.rows
+    if rows.axis is None or y.rows.axis is None or y.rows.axis.frequency != "daily":
+        return forecast
+    is_days_apart = rows.axis.unit in ("day", "composite") and rows.axis.frequency != "daily"
+    if not is_days_apart or rows.declared_step or rows.names_bounds:
+        return forecast
+    note = (
+        "Each forecast is taken to be for the one day of its date. If it is a mean of several "
+        "days, average the observations likewise."
+    )
+    array = forecast.array.assign_attrs(climreg_notes="\n".join([*forecast.notes, note]))
+    return replace(forecast, array=array, rows=replace(rows, declared_step=Step("day")))
 
 
 def _category_dim(samples: Samples) -> Hashable | None:
