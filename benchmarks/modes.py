@@ -1,4 +1,4 @@
-"""EOFs beside xeofs, where that is installed."""
+"""EOFs and canonical correlation beside xeofs, where that is installed."""
 
 import importlib.util
 import sys
@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 import climreg as cr
-from timing import Race
+from timing import Race, Timed, best_time
 
 SHAPE = (540, 180, 360)
 N_MODES = 10
@@ -51,3 +51,48 @@ def races() -> Iterator[Race]:
 
     job = "Ten EOFs of 540 x 180 x 360"
     yield Race(job, "xeofs", ours, theirs, target=5, rtol=1e-4, atol=1e-5, input_bytes=sst.nbytes)
+    yield from _canonical()
+
+
+def _canonical() -> Iterator[Race]:
+    """Hindcast 41 years of 990 cells from 990, with a window of five years withheld."""
+    import xeofs
+
+    rng = np.random.default_rng(0)
+    coords = {"year": 1980 + np.arange(41), "lat": np.arange(5.0, 38), "lon": np.arange(68.0, 98)}
+    shared = rng.normal(size=(41, 5)) * 0.7 ** np.arange(5)
+
+    def driven() -> xr.DataArray:
+        scores = shared + rng.normal(size=shared.shape) / 4
+        values = np.tensordot(scores, rng.normal(size=(5, 33, 30)), 1)
+        return xr.DataArray(values + rng.normal(size=values.shape) / 2, coords)
+
+    y = driven()
+    x = driven()
+
+    def in_a_loop() -> list[xr.DataArray]:
+        predicted = []
+        for year in coords["year"]:
+            trains = {"year": abs(coords["year"] - year) > 2}
+            model = xeofs.cross.CCA(4, standardize=True, use_coslat=True, n_pca_modes=[5, 4])
+            model.fit(x[trains], y[trains], "year")
+            predicted.append(model.inverse_transform(Y=model.predict(x.sel(year=[year]))))
+        return [xr.concat(predicted, "year").transpose(*y.dims)]
+
+    peer = Timed(*best_time(in_a_loop))
+    points = {"components": (5, 4, 4), "intervals": False, "replicates": 0}
+    jobs = {
+        "CCA with fixed modes, point predictions": ({"method": "cca", **points}, 20),
+        "CCA, the whole default": ({"method": "cca"}, 1),
+        "PCR, the whole default": ({"method": "pcr"}, 1),
+    }
+    for job, (options, target) in jobs.items():
+        yield Race(
+            f"{job}, 41 years x 990 x 990",
+            "xeofs in the same loop, points",
+            lambda options=options: [cr.hindcast(y, pool=x, **options).predicted],
+            lambda: peer,
+            target=target,
+            atol=1e-3,
+            check=None if "components" in options else lambda *_: None,
+        )

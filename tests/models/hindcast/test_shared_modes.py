@@ -161,3 +161,41 @@ def test_noise_has_no_skill(rng, method):
 def test_impossible_numbers_of_modes_are_refused(fields, components):
     with pytest.raises(cr.ClimregError, match="components"):
         cr.hindcast(fields[0], pool=fields[1], method="cca", components=components)
+
+
+def test_the_canonical_correlations_are_those_of_cpt(shared):
+    y, x = (cr.read(shared / f"forecasts/cpt_run/original_predict{end}") for end in ("and", "or"))
+
+    check = cr.hindcast(
+        y, pool=x, method="cca", components=(5, 4, 4), period=(1980, 2020), **POINTS
+    )
+
+    np.testing.assert_allclose(
+        check.canonical_r, [0.673513, 0.501840, 0.292512, 0.094636], atol=1e-6
+    )
+
+
+def test_one_command_goes_from_two_models_to_a_combined_outlook(shared, command, tmp_path):
+    folder = shared / "forecasts/seasonal"
+    models = ("CCSM4", "SPEAR")
+
+    done = command(
+        "hindcast",
+        f"{folder}/UCSB.PRCP.tsv",
+        *(f"--pool={name}={folder}/{name}.PRCP*.tsv" for name in models),
+        *["--method=cca", "--combine", "--forecast=2023", "--kind=terciles"],
+        *["--plot=outlook.png", "--report=outlook.html", "--output=outlook.tsv"],
+    )
+
+    assert done.exit_code == 0, done.output
+    y = cr.read(folder / "UCSB.PRCP.tsv")
+    each = [
+        cr.hindcast(y, pool=cr.read(folder / f"{name}.PRCP.tsv"), method="cca").forecast(
+            pool=cr.read(folder / f"{name}.PRCP_f2023.tsv")
+        )["probability"]
+        for name in models
+    ]
+    written = cr.read(tmp_path / "outlook.forecast.tsv")
+    np.testing.assert_allclose(written.transpose(*each[0].dims), sum(each) / 2, atol=1e-6)
+    assert (tmp_path / "outlook.png").exists()
+    assert "mean of the models of CCSM4 and SPEAR" in (tmp_path / "outlook.html").read_text("utf-8")

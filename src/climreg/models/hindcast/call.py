@@ -71,6 +71,7 @@ def hindcast(
     min_count: int | None = None,
     coverage: float | None = None,
     screen: bool = True,
+    regrid: str | None = None,
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Hindcast:
@@ -138,6 +139,7 @@ def hindcast(
         min_count=min_count,
         coverage=coverage,
         screen=screen,
+        regrid=regrid,
         alpha=alpha,
         level=level,
     )

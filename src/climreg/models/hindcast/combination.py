@@ -10,7 +10,7 @@ import xarray as xr
 from climreg.core.hindcast.combined import combined_scores
 from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError
-from climreg.models.hindcast.forecasts import ISSUED, masked
+from climreg.models.hindcast.forecasts import ISSUED
 from climreg.models.hindcast.result import Hindcast
 from climreg.models.hindcast.settings import HindcastSettings
 from climreg.results.origin import Origin
@@ -80,7 +80,7 @@ def _of_forecasts(forecasts: Sequence[xr.Dataset], hindcast: Hindcast | None) ->
         return mean.drop_vars("has_skill")
     settings = replace(hindcast.settings, level=mean.attrs["level"])
     mean = mean.drop_attrs(deep=False).assign_attrs(settings.to_attrs())
-    return masked(mean, hindcast.dataset, None, None)
+    return mean.assign(has_skill=hindcast.has_skill().variable)
 
 
 def _of_hindcasts(members: Sequence[Hindcast], names: Sequence[str]) -> Hindcast:

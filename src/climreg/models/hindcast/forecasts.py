@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from climreg.core.hindcast.forecast import Questions
 from climreg.errors import OptionError
-from climreg.labelled.metadata import described
 from climreg.models.hindcast.settings import HindcastSettings
 
 # What a model says, as against what climatology does.
@@ -39,17 +38,14 @@ def question_coords(questions: Questions) -> dict[str, Any]:
 
 
 def masked(
-    forecast: xr.Dataset, hindcast: xr.Dataset, dry: float | None, min_skill: float | None
+    forecast: xr.Dataset, msss: xr.DataArray, dry: float | None, min_skill: float | None
 ) -> xr.Dataset:
-    """Mark the cells that have skill, and blank those that are too dry or have too little."""
-    skill = hindcast["msss"].variable
-    has_skill = xr.Variable(skill.dims, (skill > 0).data, described("hindcasts beat climatology"))
-    forecast = forecast.assign(has_skill=has_skill)
+    """Blank the cells that are too dry, or have too little skill."""
     masks: list[Any] = []
     if dry is not None:
         masks.append(forecast["climatology"] >= _numbers("dry", dry)[0])
     if min_skill is not None:
-        masks.append(skill >= _numbers("min_skill", min_skill)[0])
+        masks.append(msss.variable >= _numbers("min_skill", min_skill)[0])
     for is_kept in masks:
         blanked = {name: forecast[name].where(is_kept) for name in ISSUED if name in forecast}
         forecast = forecast.assign(blanked)

@@ -98,7 +98,7 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         xarray.Dataset
             `predicted`, `lower`, `upper`, `probability`, `climatology` and `threshold`, made as in
             each fold; `extrapolated`; and `in_sample`, for a time that the fit has seen.
-            `has_skill` marks the cells whose hindcasts beat climatology.
+            `has_skill` is that of the hindcast.
         """
         if self.settings.combined:
             raise OptionError(
@@ -131,13 +131,21 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
             self._seen(rows),
             described("among the times that were fitted"),
         )
-        return masked(forecast, self.dataset, dry, min_skill).assign_attrs(level=level)
+        forecast["has_skill"] = self.has_skill().variable
+        return masked(forecast, self.msss, dry, min_skill).assign_attrs(level=level)
 
     def significant(
         self, alpha: float | None = None, *, method: str = "fdr", over: Over = None
     ) -> xr.DataArray:
         """Tell where skill is significant: by the rules of `Fit.significant`."""
         return significant_cells(self, self.pvalue, alpha, method, over)
+
+    def has_skill(self) -> xr.DataArray:
+        """Tell where the hindcasts beat climatology and, if it was tested, r is significant."""
+        marks: xr.DataArray = self.msss > 0
+        if self.settings.replicates:
+            marks = marks & self.significant()
+        return marks.drop_attrs(deep=False).assign_attrs(described("the hindcasts have skill"))
 
     def area_scores(self) -> xr.Dataset:
         """Give the scores of all cells together, weighted by area where they have one.

@@ -49,7 +49,7 @@ def run(
     ]
     predicted = combination.combine(each, hindcast=check) if combine else each[0]
     _check_is_a_forecast(predicted, check, forecast)
-    predicted = masked(predicted, check.dataset, **masks)
+    predicted = masked(predicted, check.msss, **masks)
     extra = Extra("forecast", _with_cautions(check, predicted), split_categories(predicted))
     invocation.finish(check, [extra], predicted)
 
