@@ -90,6 +90,21 @@ def test_the_annual_cycle_is_no_skill(rng):
     assert "No skill is shown" in scores.summary()
 
 
+def test_a_few_forecasts_are_scored_against_the_cycle_of_a_long_base(rng):
+    observed = monthly(10 * np.cos(np.arange(252) * np.pi / 6) + rng.normal(size=252))
+    forecast = observed[240:] + rng.normal(size=12)
+    normals = observed.values[:240].reshape(20, 12).mean(axis=0)
+
+    year = cr.verify(observed, forecast, base="1990:2009")
+    month = cr.verify(observed, forecast[3:4], base="1990:2009")
+
+    r = stats.pearsonr(observed.values[240:] - normals, forecast.values - normals).statistic
+    assert float(year.r_anomaly) == pytest.approx(r)
+    np.testing.assert_allclose(month.climatology, normals[3:4])
+    with pytest.raises(cr.ClimregError, match="too short"):
+        cr.verify(observed, observed, base="1990:1990")
+
+
 @pytest.mark.parametrize("every", [1, 5])
 def test_red_noise_is_rarely_called_skilful(rng, every):
     days = pd.date_range("2000", periods=1500)

@@ -105,12 +105,15 @@ def _verify(series: Sequence[Cells], design: Design, plan: Plan) -> dict[str, An
         climatology = reference.mean()
         results |= kinds.value_scores(observed, predicted, climatology, design)
         results |= {"predicted": predicted, "climatology": climatology}
+        if plan.base.design.n_cycle and not design.n_cycle:
+            outcome = outcome - climatology
+            predicted = predicted - climatology
 
     r, pvalue, flags = _tested(outcome, predicted, design, plan.errors)
     results["pvalue"] = pvalue
     if plan.kind == PROBABILITIES:
         results["r_category"] = r
-    elif design.n_cycle:
+    elif plan.base.design.n_cycle:
         results["r_anomaly"] = r
 
     nobs = (~np.isnan(outcome + predicted)).sum(axis=0)

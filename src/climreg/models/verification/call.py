@@ -110,13 +110,12 @@ def verify(
     problem = read_problem(observed, None, options, dim=dim)
     given = read_forecast(forecast, problem.y)
     problem = replace(problem, y=_for_each_forecast(problem.y, given.parts[0]))
-    name = str(_FORECAST.variable)
-    prepared = prepare(
-        replace(problem, predictors={name: given.samples}),
-        other_parts=[_FORECAST],
-        also_needed=lambda columns: {name: columns.positions(_FORECAST) >= 0},
-    )
+    prepared = _at_forecast_times(problem, given)
     in_base = prepared if base is None else _in_base(problem, prepared, base)
+    if in_base.settings.cycle and not prepared.settings.cycle:
+        # Too few rows are verified to fit a cycle, so the base's stands in for it.
+        without_cycle = replace(problem, options=replace(options, cycle=False))
+        prepared = _at_forecast_times(without_cycle, given)
 
     plan = Plan(
         kind=given.kind,
@@ -135,6 +134,7 @@ def verify(
 
     settings = VerificationSettings.extending(
         prepared.settings,
+        cycle=in_base.settings.cycle,
         forecast=given.samples.name,
         forecast_kind=given.kind,
         members=len(given.parts) if given.kind == MEMBERS else None,
@@ -161,6 +161,16 @@ def _for_each_forecast(y: Samples, forecast: Samples) -> Samples:
     return replace(y, array=array, bare=forecast.bare)
 
 
+def _at_forecast_times(problem: Problem, forecast: Forecast) -> Prepared:
+    """Prepare the observations that have a forecast."""
+    name = str(_FORECAST.variable)
+    return prepare(
+        replace(problem, predictors={name: forecast.samples}),
+        other_parts=[_FORECAST],
+        also_needed=lambda columns: {name: columns.positions(_FORECAST) >= 0},
+    )
+
+
 def _paired(forecast: Forecast, prepared: Prepared) -> list[Source]:
     """Place each part of the forecast at the verified rows, on the grid of the observations."""
     rows = prepared.columns.positions(_FORECAST)[prepared.matrix.used]
@@ -172,7 +182,13 @@ def _in_base(problem: Problem, verified: Prepared, base: Period) -> Prepared:
     """Prepare the observations of the base period, which need have no forecasts."""
     if verified.axis is None:
         raise ClimregError("base= needs rows with times. Date the observations, or leave it out.")
-    return prepare(replace(problem, options=replace(problem.options, period=base)))
+    in_base = prepare(replace(problem, options=replace(problem.options, period=base)))
+    if verified.settings.cycle and not in_base.settings.cycle:
+        raise ClimregError(
+            f"The base period, {in_base.settings.period}, is too short to give an annual cycle. "
+            "Choose several whole years."
+        )
+    return in_base
 
 
 def _base(in_base: Prepared, verified: Prepared) -> Base:

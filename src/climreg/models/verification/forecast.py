@@ -45,7 +45,7 @@ def read_forecast(forecast: Any, y: Samples) -> Forecast:
     forecast = _one_variable(forecast)
     dim = y.dim if y.dim in getattr(forecast, "dims", ()) else None
     samples = as_predictand(forecast, dim, "the forecast")
-    samples = _as_single_days(samples, y)
+    samples = _in_steps_of(y, samples)
     category_dim = _category_dim(samples)
     if category_dim is not None:
         positions = _category_positions(samples, category_dim)
@@ -76,16 +76,19 @@ def _one_variable(forecast: Any) -> Any:
     return forecast
 
 
-def _as_single_days(forecast: Samples, y: Samples) -> Samples:
-    """Let forecasts that are some days apart stand for single days, if y is daily.
+def _in_steps_of(y: Samples, forecast: Samples) -> Samples:
+    """Give a forecast y's time step, where its own dates cannot tell what it stands for.
 
-    Models are started every few days, whatever they forecast. What the data declare overrules this.
+    One date has no step. Nor do dates some days apart, since models are started every few days
+    whatever they forecast. What the data declare overrules this.
     """
     rows = forecast.rows
-    if rows.axis is None or y.rows.axis is None or y.rows.axis.frequency != "daily":
+    if rows.axis is None or y.rows.axis is None or rows.declared_step:
         return forecast
+    if rows.size == 1 and rows.axis.is_dated and y.rows.axis.unit != "step":
+        return replace(forecast, rows=replace(rows, declared_step=y.rows.axis.step))
     is_days_apart = rows.axis.unit in ("day", "composite") and rows.axis.frequency != "daily"
-    if not is_days_apart or rows.declared_step or rows.names_bounds:
+    if y.rows.axis.frequency != "daily" or not is_days_apart or rows.names_bounds:
         return forecast
     note = (
         "Each forecast is taken to be for the one day of its date. If it is a mean of several "
