@@ -17,6 +17,7 @@ from climreg.models import table as _table
 # For editors and type checkers, which cannot follow `__getattr__`.
 if TYPE_CHECKING:
     from climreg.core.status import Status as Status
+    from climreg.io.output.cpt import write_cpt as write_cpt
     from climreg.io.read import read as read
     from climreg.io.read import read_dataset as read_dataset
     from climreg.models.attribution.result import Attribution as Attribution
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from climreg.models.glm.result import GLMFit as GLMFit
     from climreg.models.groups.result import Grouped as Grouped
     from climreg.models.hindcast.call import hindcast as hindcast
+    from climreg.models.hindcast.combination import combine as combine
     from climreg.models.hindcast.result import Hindcast as Hindcast
     from climreg.models.linear.region import Region as Region
     from climreg.models.linear.result import LeastSquaresFit as LeastSquaresFit
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from climreg.preprocess.regions import crop as crop
     from climreg.preprocess.seasons import seasons as seasons
     from climreg.preprocess.splice import splice as splice
+    from climreg.preprocess.valid import valid as valid
     from climreg.results.figures.plot import plot as plot
     from climreg.results.load import load as load
     from climreg.results.report.write import report as report
@@ -58,6 +61,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Result": "results.result",
     "Status": "core.status",
+    "combine": "models.hindcast.combination",
     "anomalies": "preprocess.anomalies",
     "area_mean": "preprocess.area_mean",
     "crop": "preprocess.regions",
@@ -70,6 +74,8 @@ _HOMES = {
     "report": "results.report.write",
     "seasons": "preprocess.seasons",
     "splice": "preprocess.splice",
+    "valid": "preprocess.valid",
+    "write_cpt": "io.output.cpt",
 }
 __all__ = ["ClimregError", "GridsDifferError", "NoCommonTimeError", "OptionError", "__version__"]
 __all__ += [*_HOMES, *_table.verbs(), *_table.types()]
