@@ -137,6 +137,16 @@ def test_one_series_verifies_several_forecasts(observed, members):
     xr.testing.assert_allclose(scores.r, xr.corr(observed, members, "year").rename(member="model"))
 
 
+def test_members_on_another_grid_are_interpolated(field):
+    members = xr.concat([field + 1, field + 2], "member").fillna(280)
+    between = field.isel(lat=[1, 2], lon=[2, 3]).assign_coords(lon=[130.0, 190.0])
+
+    scores = cr.verify(between, members, regrid="linear")
+
+    expected = cr.verify(between, members.interp(lat=between.lat, lon=between.lon))
+    xr.testing.assert_allclose(scores.crps, expected.crps)
+
+
 def test_a_dry_cell_has_no_terciles_but_keeps_its_other_scores(observed, members):
     scores = cr.verify(observed.clip(min=1), members)
 
@@ -163,12 +173,10 @@ def test_bad_requests_are_explained(observed):
 @pytest.mark.parametrize(("lead", "r"), [(0.5, 0.978), (7.5, 0.902), (14.5, 0.792), (21.5, 0.620)])
 def test_the_gmao_forecasts_of_the_mjo(shared, lead, r):
     folder = shared / "forecasts"
-    observed = xr.load_dataset(folder / "RMM1.observed.interannual.1974-06.2017-07.nc")["rmm1"]
-    runs = xr.load_dataarray(folder / "GMAO-GEOS-V2p1.RMM1.nc", decode_timedelta=False)
-    targets = runs["S"].values + np.timedelta64(int(lead), "D")
-    forecast = xr.DataArray(runs.sel(L=lead).values, {"time": targets}, ("time", "member"))
+    observed = cr.read(folder / "RMM1.observed.interannual.1974-06.2017-07.nc", "rmm1")
+    runs = cr.read(folder / "GMAO-GEOS-V2p1.RMM1.nc")
 
-    scores = cr.verify(observed[observed.time.notnull()], forecast)
+    scores = cr.verify(observed, cr.valid(runs, lead=lead, members=True))
 
     assert float(scores.r) == pytest.approx(r, abs=5e-4)
     assert lead != 14.5 or float(scores.crps) == pytest.approx(0.565, abs=5e-4)

@@ -12,13 +12,12 @@ from climreg.core.hindcast.terciles import (
     categories_of,
     category_probabilities,
 )
-from climreg.core.verification.scores import generalised_roc, spearman, two_afc
+from climreg.core.verification.scores import spearman, two_afc
 
 # Three shares that were each rounded to a whole percent miss one by less than this.
 _ROUNDING = 0.025
 # Probabilities that differ by rounding alone should tie in a ROC curve.
 _DECIMALS = 10
-_OF_TERCILES = ("rps", "rpss", "roc_area", "roc_area_below", "roc_area_above", "reliability")
 
 
 def value_scores(
@@ -59,8 +58,7 @@ def tercile_scores(
         "crps": unknown,
     }
     scores = probability_scores(np.where(np.isnan(category), np.nan, observed), forecast)
-    scores = {name: scores[name] for name in _OF_TERCILES}
-    return scores | {"generalised_roc": generalised_roc(category, probability)}
+    return {name: score for name, score in scores.items() if name not in ("coverage", "crps")}
 
 
 def observed_category(observed: Floats, thresholds: Floats) -> Floats:

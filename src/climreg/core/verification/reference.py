@@ -55,7 +55,8 @@ class Reference:
         thresholds = np.empty((len(seasons), N_TERCILES, n_cells))
         shares = np.empty(thresholds.shape)
         coincide = np.zeros(n_cells, np.bool_)
-        for season, terciles in season_terciles(self._training, self._target).items():
+        by_season = season_terciles(self._training, self._target, base_rows=None)
+        for season, terciles in by_season.items():
             thresholds[seasons == season] = np.where(terciles.coincide, np.nan, terciles.thresholds)
             shares[seasons == season] = terciles.shares
             coincide |= terciles.coincide

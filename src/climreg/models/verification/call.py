@@ -66,6 +66,7 @@ def verify(
     min_count: int | None = None,
     coverage: float | None = None,
     screen: bool = True,
+    regrid: str | None = None,
     alpha: float = 0.05,
 ) -> Verification:
     """Score a forecast as it stands, with no fit. See docs/verification.md.
@@ -83,7 +84,7 @@ def verify(
         the times verified.
     errors
         "serial" or "classical", for the test of the correlation.
-    dim, cycle, time, period, min_count, coverage, screen, alpha
+    dim, cycle, time, period, min_count, coverage, screen, regrid, alpha
         As for `regress`.
 
     Returns
@@ -105,10 +106,11 @@ def verify(
         min_count=min_count,
         coverage=coverage,
         screen=screen,
+        regrid=regrid,
         alpha=alpha,
     )
     problem = read_problem(observed, None, options, dim=dim)
-    given = read_forecast(forecast, problem.y)
+    given = read_forecast(forecast, problem.y, regrid)
     problem = replace(problem, y=_for_each_forecast(problem.y, given.parts[0]))
     prepared = _at_forecast_times(problem, given)
     in_base = prepared if base is None else _in_base(problem, prepared, base)

@@ -12,6 +12,7 @@ from climreg.cli.options import MODEL, ROWS
 @command
 @click.argument("observed")
 @click.argument("forecast")
+@options.regrid
 @MODEL.option(
     "--cycle/--no-cycle",
     default=None,
@@ -33,7 +34,8 @@ def verify_command(**given: Any) -> None:
     """Score a forecast of values, members or tercile probabilities, with no fit.
 
     Here --base is the period of the climatology and its terciles, and takes no anomalies unless
-    --anomalies is given too. Other options know the FORECAST by the name forecast.
+    --anomalies is given too. Other options know the FORECAST by the name forecast. A model's
+    file of starts and leads needs --lead or --season, and --members for its ensemble's scores.
 
     \b
     Example:

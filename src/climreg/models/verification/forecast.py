@@ -10,6 +10,7 @@ from climreg.core.verification.run import MEMBERS, PROBABILITIES, VALUES
 from climreg.errors import ClimregError, listing
 from climreg.labelled import units
 from climreg.labelled.inputs import as_predictand
+from climreg.labelled.regridding import on_places_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.steps import Step
 from climreg.models.hindcast.statistics import CATEGORY_COORDS
@@ -40,11 +41,12 @@ class Forecast(NamedTuple):
         return 100.0 if self.samples.units.lower() in ("%", "percent") else 1.0
 
 
-def read_forecast(forecast: Any, y: Samples) -> Forecast:
+def read_forecast(forecast: Any, y: Samples, regrid: str | None) -> Forecast:
     """Find the kind of a forecast of y, from its dimensions."""
     forecast = _one_variable(forecast)
     dim = y.dim if y.dim in getattr(forecast, "dims", ()) else None
     samples = as_predictand(forecast, dim, "the forecast")
+    samples = on_places_of(y, {samples.name: samples}, regrid)[samples.name]
     samples = _in_steps_of(y, samples)
     category_dim = _category_dim(samples)
     if category_dim is not None:
