@@ -1,4 +1,4 @@
-"""Verifying forecasts that were made elsewhere. See "Methods" in docs/verification.md."""
+"""The scores of order and of ensembles, which hindcasts and given forecasts share."""
 
 from climreg.core.verification.scores import crps_of_members, generalised_roc, spearman, two_afc
 

@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from climreg.blocks.source import Source
+from climreg.core.given_forecast.reference import Base
+from climreg.core.given_forecast.run import MEMBERS, VALUES, Plan, verify_cells
 from climreg.core.hindcast.predictor import Target
-from climreg.core.verification.reference import Base
-from climreg.core.verification.run import MEMBERS, VALUES, Plan, verify_cells
 from climreg.design.spec import Part
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import on_grid

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
-from climreg.core.verification.run import MEMBERS, PROBABILITIES, VALUES
+from climreg.core.given_forecast.run import MEMBERS, PROBABILITIES, VALUES
 from climreg.errors import ClimregError, listing
 from climreg.labelled import units
 from climreg.labelled.inputs import as_predictand

@@ -4,7 +4,7 @@ import math
 
 import xarray as xr
 
-from climreg.core.verification.run import MEMBERS, PROBABILITIES
+from climreg.core.given_forecast.run import MEMBERS, PROBABILITIES
 from climreg.models.verification.result import Verification
 from climreg.models.verification.settings import VerificationSettings
 from climreg.models.verification.statistics import SCORES

@@ -9,12 +9,12 @@ from climreg.core.arrays import AnyArray, Floats, Integers, Scheduler, in_turn, 
 from climreg.core.cells import Cells
 from climreg.core.correlation import Lagged, correlate_cells
 from climreg.core.design import DOUBLE_PRECISION, Design
+from climreg.core.given_forecast import kinds
+from climreg.core.given_forecast.reference import Base, Reference
 from climreg.core.hindcast.terciles import ABOVE, BELOW
 from climreg.core.linear.regression import FitOptions
 from climreg.core.markers import without_markers
 from climreg.core.status import Status, flag_where, has_flag
-from climreg.core.verification import kinds
-from climreg.core.verification.reference import Base, Reference
 from climreg.core.verification.scores import crps_of_members
 
 VALUES = "values"
