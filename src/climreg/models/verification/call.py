@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from climreg.blocks.source import Source
+from climreg.core.given_forecast.reference import Base
+from climreg.core.given_forecast.run import MEMBERS, VALUES, Plan, verify_cells
 from climreg.core.hindcast.predictor import Target
-from climreg.core.verification.reference import Base
-from climreg.core.verification.run import MEMBERS, VALUES, Plan, verify_cells
 from climreg.design.spec import Part
 from climreg.errors import ClimregError, OptionError, check_choice
 from climreg.labelled.align import on_grid
@@ -66,6 +66,7 @@ def verify(
     min_count: int | None = None,
     coverage: float | None = None,
     screen: bool = True,
+    regrid: str | None = None,
     alpha: float = 0.05,
 ) -> Verification:
     """Score a forecast as it stands, with no fit. See docs/verification.md.
@@ -83,7 +84,7 @@ def verify(
         the times verified.
     errors
         "serial" or "classical", for the test of the correlation.
-    dim, cycle, time, period, min_count, coverage, screen, alpha
+    dim, cycle, time, period, min_count, coverage, screen, regrid, alpha
         As for `regress`.
 
     Returns
@@ -105,10 +106,11 @@ def verify(
         min_count=min_count,
         coverage=coverage,
         screen=screen,
+        regrid=regrid,
         alpha=alpha,
     )
     problem = read_problem(observed, None, options, dim=dim)
-    given = read_forecast(forecast, problem.y)
+    given = read_forecast(forecast, problem.y, regrid)
     problem = replace(problem, y=_for_each_forecast(problem.y, given.parts[0]))
     prepared = _at_forecast_times(problem, given)
     in_base = prepared if base is None else _in_base(problem, prepared, base)
