@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from climreg.models.correlation.result import Correlation as Correlation
     from climreg.models.diagnostics.result import Diagnostics as Diagnostics
     from climreg.models.ensemble.result import Ensemble as Ensemble
+    from climreg.models.eof.call import eof as eof
+    from climreg.models.eof.result import EOF as EOF
     from climreg.models.extremes.result import GEVFit as GEVFit
     from climreg.models.glm.result import GLMFit as GLMFit
     from climreg.models.groups.result import Grouped as Grouped
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from climreg.models.selection.call import select as select
     from climreg.models.selection.result import Selection as Selection
     from climreg.models.sen.result import SenFit as SenFit
+    from climreg.models.verification.call import verify as verify
+    from climreg.models.verification.result import Verification as Verification
     from climreg.preprocess.anomalies import anomalies as anomalies
     from climreg.preprocess.area_mean import area_mean as area_mean
     from climreg.preprocess.filters import detrend as detrend

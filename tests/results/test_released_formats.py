@@ -110,6 +110,9 @@ LATER_KINDS = {
     "ensemble": lambda: cr.trend(YEARLY).ensemble("cell", observed=0.01),
     "counts": lambda: cr.trend((5 * YEARLY).round(), family="poisson"),
     "quantile": lambda: cr.trend(YEARLY, quantile=0.7),
+    "cca": lambda: cr.hindcast(YEARLY, pool=YEARLY**2, method="cca", replicates=0),
+    "eof": lambda: cr.eof(YEARLY, modes=2),
+    "verification": lambda: cr.verify(YEARLY, YEARLY**2),
     "attribution": lambda: cr.trend(-np.log(YEARLY + 0.01), family="gev").attribute(2),
 }
 
