@@ -3,12 +3,14 @@
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from climreg.blocks.threads import serial_blas
 from climreg.core.arrays import Floats
 from climreg.core.eof.anomalies import Batch, Weighing, visit_anomalies
 from climreg.core.eof.statistics import or_nan
@@ -18,6 +20,8 @@ from climreg.results.state import State
 
 # From so many rows for each cell on, the products of cells with one another are the cheaper.
 _TALL = 2
+# On a busy machine BLAS's threads wait for each other: 540 rows took 4 s instead of 0.05 s.
+_MOST_ON_ONE_THREAD = 3000
 # An anomaly, and the mark of whether it is present.
 _BYTES_A_VALUE = 9
 
@@ -78,7 +82,7 @@ def _in_two_passes(field: _Field, n_modes: int) -> Decomposition:
     n_rows = field.state.matrix.n_rows
     sums = np.zeros((n_rows + 1, n_rows))
     cells = field.run(functools.partial(_add_products, sums=sums))
-    vectors = leading_modes(sums[:-1], n_modes).vectors
+    vectors = _leading(sums[:-1], n_modes)
     loadings = field.run(functools.partial(_loadings, vectors=vectors))["loadings"]
     return Decomposition(cells, vectors, loadings, sums[-1])
 
@@ -123,7 +127,8 @@ def _as_table(values: Any) -> Any:
 def _leading(gram: Any, n_modes: int) -> Any:
     """Give the leading eigenvectors of a Gram matrix, lazily if it is lazy."""
     if isinstance(gram, np.ndarray):
-        return leading_modes(gram, n_modes).vectors
+        with serial_blas() if len(gram) <= _MOST_ON_ONE_THREAD else nullcontext():
+            return leading_modes(gram, n_modes).vectors
     chunks = (len(gram), n_modes)
     return gram.rechunk(-1).map_blocks(_leading, n_modes, chunks=chunks, meta=np.empty((0, 0)))
 
