@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import xarray as xr
 
 from climreg.errors import ClimregError, OptionError, listing
@@ -218,7 +219,7 @@ def find_variable(dataset: xr.Dataset, variable: Column) -> str | None:
         return str(variable)
     name_by_number = {}
     for number, (name, values) in enumerate(dataset.data_vars.variables.items(), 1):
-        column_numbers = values.attrs.get("climreg_columns", [number])
+        column_numbers = np.ravel(values.attrs.get("climreg_columns", [number]))
         # A series that is made of several columns has no number: January's column is not it.
         if len(column_numbers) == 1:
             name_by_number[int(column_numbers[0])] = str(name)

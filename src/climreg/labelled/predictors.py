@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -134,6 +135,8 @@ def _matrix_columns(x: Samples, y: Samples | None) -> list[Samples]:
         return [x]
     dim = x.array.dims[1]
     labels = x.array[dim].to_numpy()
+    if dim == "mode" and labels.dtype.kind in "iu":  # the scores of EOFs
+        labels = np.char.add("mode", labels.astype(str))
     named = labels.dtype.kind in "OUT"
     shared_with_y = y is not None and dim in y.array.dims
     holds_predictors = x.bare or (not shared_with_y and (named or dim == "dim_1"))

@@ -14,7 +14,7 @@ Arguments = ParamSpec("Arguments")
 AnyResult = TypeVar("AnyResult", bound=Result[Any])
 
 # These arguments hold data, which stand as names.
-_DATA = ("x", "pool", "weights", "given", "noise")
+_DATA = ("x", "pool", "weights", "given", "noise", "observed", "forecast")
 _MOST_NAMED = 20
 _LONGEST_VALUE = 1000
 

@@ -115,7 +115,7 @@ class Scale(NamedTuple):
         below = shades(np.linspace(0.05, 0.38, len(TERCILE_STEPS)))
         above = shades(np.linspace(0.62, 0.95, len(TERCILE_STEPS)))
         percents = [str(percent) for percent in TERCILE_STEPS]
-        names = [*reversed(percents), "–", "near", *percents]
+        names = [*reversed(percents), "-", "near", *percents]
         return cls._of_codes([*below, "white", GREY, *above], names)
 
     @classmethod
