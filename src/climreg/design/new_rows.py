@@ -17,6 +17,7 @@ from climreg.labelled.inputs import Predictors, as_pandas
 from climreg.labelled.predictors import as_predictors
 from climreg.labelled.regridding import on_places_of
 from climreg.labelled.samples import Samples
+from climreg.labelled.time.dates import MONTH_NAMES
 from climreg.labelled.time.rows import Rows, rows_of_index, rows_of_table
 from climreg.labelled.time.seasons import season_name
 from climreg.labelled.time.steps import Step
@@ -95,6 +96,16 @@ def _refuse_other_seasons(spec: DesignSpec, predictors: Mapping[str, Samples]) -
             raise ClimregError(
                 f"The fit took {name} for {season_name(fitted)}, and here it is for "
                 f"{season_name(x.season)}. Give its values for {season_name(fitted)}."
+            )
+        issued = spec.issued.get(name)
+        if issued and not set(x.issue_months) <= set(issued):
+            old, new = (
+                " or ".join(MONTH_NAMES[month - 1] for month in each)
+                for each in (issued, x.issue_months)
+            )
+            raise ClimregError(
+                f"The fit took forecasts of {name} issued in {old}, and this is of {new}. A "
+                "model's errors change with its lead, so fit the hindcasts of that start."
             )
 
 

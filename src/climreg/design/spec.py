@@ -156,6 +156,8 @@ class DesignSpec:
         The units that each predictor declared.
     season, seasons
         The months of each year that y holds, and those of each predictor, where they are known.
+    issued
+        The calendar months in which each predictor that is a seasonal forecast was issued.
     regrid
         How predictor fields are interpolated to y's cells, if they are.
     """
@@ -169,6 +171,7 @@ class DesignSpec:
     units: dict[str, str] = dataclasses.field(default_factory=dict)
     season: tuple[int, ...] = ()
     seasons: dict[str, tuple[int, ...]] = dataclasses.field(default_factory=dict)
+    issued: dict[str, tuple[int, ...]] = dataclasses.field(default_factory=dict)
     regrid: str | None = None
 
     @property
@@ -221,6 +224,7 @@ class DesignSpec:
             units=saved["units"],
             season=tuple(saved.get("season", ())),
             seasons=_with_tuples(saved.get("seasons", {})),
+            issued=_with_tuples(saved.get("issued", {})),
             regrid=saved.get("regrid"),
         )
 

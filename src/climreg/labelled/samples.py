@@ -6,9 +6,13 @@ from functools import cached_property
 from pathlib import PurePath
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from climreg.labelled.notes import known_lines, pending_of
+from climreg.labelled.time.calendars import as_index, is_dated
+from climreg.labelled.time.dates import fields_of
+from climreg.labelled.time.forecasts import ISSUED
 from climreg.labelled.time.rows import Rows
 
 
@@ -58,6 +62,21 @@ class Samples:
     def steps(self) -> str:
         """How it was prepared, such as "DJF mean"."""
         return str(self.array.attrs.get("climreg_steps", ""))
+
+    @property
+    def issue_times(self) -> pd.Index | None:
+        """The time at which each row of a model's forecast was issued, if that is known."""
+        issued = self.array.coords.get(ISSUED)
+        if issued is None or issued.dims != (self.dim,) or self.rows.axis is None:
+            return None
+        times = as_index(issued.to_numpy())
+        return times if is_dated(times) else None
+
+    @property
+    def issue_months(self) -> tuple[int, ...]:
+        """The calendar months in which the forecasts of a season were issued, if any were."""
+        times = self.issue_times if self.season else None
+        return () if times is None else tuple(sorted(set(fields_of(times).month.tolist())))
 
     @property
     def season(self) -> tuple[int, ...]:

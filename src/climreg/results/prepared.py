@@ -195,6 +195,7 @@ def _with_provenance(matrix: DesignMatrix, problem: Problem) -> DesignMatrix:
         units={name: x.units for name, x in predictors if x.units},
         season=problem.y.season,
         seasons={name: x.season for name, x in predictors if x.season},
+        issued={name: x.issue_months for name, x in predictors if x.issue_months},
         regrid=problem.options.regrid,
     )
     return replace(matrix, spec=spec)

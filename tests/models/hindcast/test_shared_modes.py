@@ -199,3 +199,48 @@ def test_one_command_goes_from_two_models_to_a_combined_outlook(shared, command,
     np.testing.assert_allclose(written.transpose(*each[0].dims), sum(each) / 2, atol=1e-6)
     assert (tmp_path / "outlook.png").exists()
     assert "mean of the models of CCSM4 and SPEAR" in (tmp_path / "outlook.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("method", ["cca", "pcr"])
+def test_short_records_with_gaps_have_no_false_skill(rng, method):
+    values = np.where(rng.random((15, 200)) < 0.25, np.nan, rng.normal(size=(15, 200)))
+
+    check = cr.hindcast(values, pool=rng.normal(size=(15, 50)), method=method, replicates=199)
+
+    assert (check.pvalue <= 0.05).sum() < 0.075 * check.pvalue.count()
+    assert check.rpss.where(check.probability[:, 0].count(axis=0) < 5).isnull().all()
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "cca"}, {"method": "pcr", "components": 2}], ids=str
+)
+def test_a_new_pool_may_lack_a_cell_and_is_marked_when_far_out(fields, options):
+    y, x = fields
+    check = cr.hindcast(y, pool=x, **options, **POINTS)
+    gappy, filled = x[:1].copy(), x[:1].copy()
+    gappy[0, 1, 1] = np.nan
+    filled[0, 1, 1] = x[:, 1, 1].mean()
+
+    xr.testing.assert_allclose(check.forecast(pool=gappy), check.forecast(pool=filled))
+    assert not check.forecast(pool=x)["extrapolated"].any()
+    assert check.forecast(pool=x.copy(data=30 * x))["extrapolated"].all()
+
+
+def test_a_forecast_of_another_start_or_season_is_refused(shared, tmp_path):
+    folder = shared / "forecasts/seasonal"
+    y = cr.read(folder / "UCSB.PRCP.tsv")
+    check = cr.hindcast(y, pool=cr.read(folder / "SPEAR.PRCP.tsv"), method="pcr", **POINTS)
+    text = (folder / "SPEAR.PRCP_f2023.tsv").read_text("utf-8")
+    (tmp_path / "early.tsv").write_text(text.replace("2023-05-01", "2023-02-01"), "utf-8")
+
+    with pytest.raises(cr.ClimregError, match="issued in May"):
+        check.forecast(pool=cr.read(tmp_path / "early.tsv"))
+    with pytest.raises(cr.ClimregError, match="same season"):
+        cr.verify(y, y.assign_attrs(season_months=[10, 11, 12]))
+
+
+def test_one_season_is_not_verified_against_its_own_terciles(fields):
+    check = cr.hindcast(fields[0], pool=fields[1], method="pcr", replicates=0)
+
+    with pytest.raises(cr.ClimregError, match="base="):
+        cr.verify(fields[0], check.probability, period=(2000, 2000))

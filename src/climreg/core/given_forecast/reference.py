@@ -10,6 +10,8 @@ from climreg.core.hindcast.predictor import Target, Training
 from climreg.core.hindcast.terciles import N_TERCILES, season_terciles
 from climreg.core.refit import Block, predicted_at
 
+LEAST_FOR_TERCILES = 3
+
 
 class Base(NamedTuple):
     """The rows of the base period, and the verified rows as its climatology sees them.
@@ -57,7 +59,9 @@ class Reference:
         coincide = np.zeros(n_cells, np.bool_)
         by_season = season_terciles(self._training, self._target, base_rows=None)
         for season, terciles in by_season.items():
-            thresholds[seasons == season] = np.where(terciles.coincide, np.nan, terciles.thresholds)
+            is_short = self._training.in_season(season).sum(axis=0) < LEAST_FOR_TERCILES
+            is_blank = terciles.coincide | is_short
+            thresholds[seasons == season] = np.where(is_blank, np.nan, terciles.thresholds)
             shares[seasons == season] = terciles.shares
             coincide |= terciles.coincide
         return thresholds, shares, coincide

@@ -65,14 +65,16 @@ class ModalPredictor(RegressionPredictor):
         return least_squares(block.with_design(design), rows)["coef"]
 
 
-def for_noise(plan: Plan) -> Plan:
+def for_noise(plan: Plan, n_absent: int) -> Plan:
     """Give the plan by which noise is hindcast, to test the skill. That noise is Gaussian.
 
-    Noise has no part in y's modes, and would be filtered away. So it is regressed on all of x's.
+    Noise has no part in y's modes, and would be filtered away. So it is regressed on all of x's,
+    or on as many as half of its rows can bear, where it lacks the first `n_absent`.
     """
     modes = dict(plan.modes)
     for place, fold in enumerate(plan.folds) if modes else ():
-        variates = modes[place].of_noise
+        n_free_rows = fold.trains[n_absent:].sum() - plan.n_fixed
+        variates = modes[place].of_noise[: max(1, n_free_rows // 2)]
         whole = ModalFit(fold.trains, variates, variates[:0])
         modes[place] = modes[place]._replace(
             whole=whole, at_target=variates[:, fold.tests], loadings=None

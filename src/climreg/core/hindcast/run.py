@@ -259,6 +259,11 @@ def _validate(
     if plan.has_probabilities:
         hindcast["probability"] = category_probabilities(hindcast["cumulative"])
         scores |= probability_scores(observed, hindcast)
+        is_short = (~np.isnan(observed + hindcast["probability"][:, 0])).sum(
+            axis=0
+        ) < LEAST_VERIFIED
+        for name in set(PROBABILITY_SCORES) - {"coverage", "crps"}:
+            scores[name][is_short] = np.nan
         coincide = (hindcast["terciles_coincide"] == 1).any(axis=0)
         status[coincide & ((status & (UNFITTED | Status.CONSTANT)) == 0)] |= Status.MOSTLY_TIED
     if plan.is_of_an_event:

@@ -204,7 +204,7 @@ class _Simulation:
 
     def _hindcast(self, block: Block, schedule: Scheduler) -> Floats:
         """Give the linear predictor (row, series) of each fold. Noise is on the model's scale."""
-        learn = learner_for(for_noise(self.plan), self.progress)
+        learn = learner_for(for_noise(self.plan, self.n_absent), self.progress)
         seasons = self.plan.seasons
         predicted = np.full(block.values.shape, np.nan)
 
@@ -246,7 +246,9 @@ class _Simulation:
 def _compare(cells: Integers, statistics: Floats, null: Floats) -> _Comparison:
     """Count the replicates (statistic, cell or 1, replicate) that reach those of `cells`."""
     observed = statistics[:, cells]
-    ordered = np.sort(np.nan_to_num(null, nan=-1))
+    # Where noise can hardly be hindcast at all, to beat it would show nothing.
+    is_void = np.isnan(null).mean(axis=-1, keepdims=True) > 0.5
+    ordered = np.sort(np.where(is_void, 1.0, np.nan_to_num(null, nan=-1)))
     if ordered.shape[1] == 1:
         n_below = np.array(list(map(np.searchsorted, ordered[:, 0], observed)))
         n_reached = ordered.shape[-1] - n_below

@@ -35,6 +35,7 @@ _SHRINKING = 6.0
 _STEPS_A_STAGE = 40
 _MOST_HALVINGS = 30
 _CENTRED = 0.02
+_CUSHION = 0.02
 _ROUNDED_CORNER = 0.005
 
 
@@ -170,6 +171,17 @@ def _differentiate(
             hessian[row, column] = total
 
 
+@subroutine
+def _cushioned(record: Record, parameters: Floats, score: Floats, information: Floats) -> float:
+    """Do as `loglik`, but fall smoothly before a shape of -1, where a search would stick."""
+    value = loglik(record, parameters, score, information)
+    room: float = 1 + parameters[-1]
+    cushion = (_CUSHION / room) ** 4
+    score[-1] += 4 * cushion / room
+    information[-1, -1] += 20 * cushion / room**2
+    return value - cushion
+
+
 @allocating_subroutine
 def _extreme(record: Record, query: _Query, floor: float, sign: float, parameters: Floats) -> float:
     """Move the `parameters` to where `sign` times a quantity is greatest, and give the quantity.
@@ -181,7 +193,7 @@ def _extreme(record: Record, query: _Query, floor: float, sign: float, parameter
     by_law = np.empty((_LAW_SIZE + 2, _LAW_SIZE))
     score, rise, gradient, step, trial = np.empty((5, size))
     information, curvature, matrix, factor = np.zeros((4, size, size))
-    slack = loglik(record, parameters, score, information) - floor
+    slack = _cushioned(record, parameters, score, information) - floor
     value = _quantity_at(query, parameters, law)
     _differentiate(query, law, by_law, rise, curvature)
     weight = np.sqrt(uphill_step(information, rise, factor, step)[0] * slack / 2)
@@ -205,7 +217,7 @@ def _extreme(record: Record, query: _Query, floor: float, sign: float, parameter
             for _ in range(_MOST_HALVINGS):
                 for place in range(size):
                     trial[place] = parameters[place] + share * step[place]
-                new_slack = loglik(record, trial, score, information) - floor
+                new_slack = _cushioned(record, trial, score, information) - floor
                 if new_slack > 0:
                     new_value = _quantity_at(query, trial, law)
                     if sign * new_value == np.inf:

@@ -4,15 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from climreg.core.arrays import Integers
 from climreg.design.spec import Clock, Part
 from climreg.errors import OptionError, listing
 from climreg.labelled.samples import Samples
-from climreg.labelled.time.calendars import as_index, is_dated
 from climreg.labelled.time.dates import MONTH_NAMES, fields_of
-from climreg.labelled.time.forecasts import ISSUED
 from climreg.labelled.time.seasons import season_months, season_name
 from climreg.results.problem import Problem
 from climreg.show import text
@@ -52,7 +49,7 @@ def lead_times(problem: Problem, parts: Iterable[Part], clock: Clock | None) -> 
     for name, lag in dict.fromkeys((part.variable, part.lag) for part in parts):
         if name is None:
             continue
-        if _issue_times(problem.predictors[name]) is not None:
+        if problem.predictors[name].issue_times is not None:
             lead = _from_issue(problem.predictors[name], problem.y, clock, lag)
         elif clock.unit == "year":
             lead = _between_years(_season(problem.predictors[name]), _season(problem.y), lag)
@@ -70,18 +67,9 @@ def lead_times(problem: Problem, parts: Iterable[Part], clock: Clock | None) -> 
     return Leads("; ".join(descriptions), " ".join(warnings))
 
 
-def _issue_times(forecast: Samples) -> pd.Index | None:
-    """Give the time at which each row of a model's forecast was issued, if that is known."""
-    issued = forecast.array.coords.get(ISSUED)
-    if issued is None or issued.dims != (forecast.dim,) or forecast.rows.axis is None:
-        return None
-    times = as_index(issued.to_numpy())
-    return times if is_dated(times) else None
-
-
 def _from_issue(forecast: Samples, y: Samples, clock: Clock, lag: int) -> _Lead:
     """Give the lead of a model's forecast, which is known when it is issued."""
-    times = _issue_times(forecast)
+    times = forecast.issue_times
     axis = forecast.rows.axis
     assert times is not None
     assert axis is not None

@@ -103,7 +103,7 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
         if self.settings.combined:
             raise OptionError(
                 "A combination has no model of its own. Forecast with each hindcast, and pass "
-                "those forecasts to combine."
+                "those forecasts to combine; or use climreg hindcast --combine --forecast."
             )
         questions = read_questions(thresholds, quantiles, self.settings)
         new = NewValues(x, pool, at)

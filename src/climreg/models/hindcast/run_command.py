@@ -101,6 +101,8 @@ def _one_for_each_pool(arguments: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _with_cautions(check: Hindcast, forecast: xr.Dataset) -> str:
     cautions = findings.cautions(check, findings.scores_of(check))
+    if forecast["extrapolated"].any() and check.state.compresses:
+        cautions.append("A predictor lies outside all that the model has seen. Check its units.")
     return text.blocks(forecast_table(check, forecast), *cautions)
 
 

@@ -17,7 +17,12 @@ from climreg.core.hindcast.predictor import ALL_ROWS, Target
 from climreg.core.hindcast.run import coef_cells, forecast_cells, hindcast_cells
 from climreg.core.selection.options import SelectionOptions
 from climreg.design.saving import USED_ROW
-from climreg.models.hindcast.modes.compression import compressed, rotation_of
+from climreg.models.hindcast.modes.compression import (
+    compressed,
+    is_far_out,
+    rotation_of,
+    with_small_gaps_filled,
+)
 from climreg.models.hindcast.modes.shared import for_new_rows, modes_from_arrays, modes_to_arrays
 from climreg.models.selection.candidates import Candidates
 from climreg.models.selection.new_rows import NewDesign
@@ -74,18 +79,25 @@ class HindcastState(Candidates):
         candidates, plan = self._for_core
         columns = design.columns
         n_own = len(self.matrix.columns)
+        is_far = np.zeros(len(weights), np.bool_)
+        if self.compresses:
+            of_pools = with_small_gaps_filled(self, columns[n_own:])
+            is_far = is_far_out(self, of_pools)
+            columns = np.vstack([columns[:n_own], of_pools])
         if plan.modes:
             plan = for_new_rows(plan, columns)
             columns = columns[: len(candidates.kernel_matrix().columns)]
         elif self.compresses:
             columns = np.vstack([columns[:n_own], self._rotation.T @ columns[n_own:]])
         rows = _NewRows(columns, list(design.fields), weights, seasons, questions)
-        return candidates.run(
+        values = candidates.run(
             functools.partial(_forecast_cells, replace(plan, level=level), rows, self._n_reported),
             fields=list(design.fields.values()),
             bytes_a_cell=_BYTES_A_ROW * len(seasons),
             watch=Watch("Forecasting"),
         )
+        values["extrapolated"] = values["extrapolated"] | is_far.reshape(-1, *[1] * self.grid.ndim)
+        return values
 
     def pool_coef(self) -> AnyArray:
         """Give the coefficients (kept cell of each pool in turn, ...) from all years."""

@@ -42,11 +42,14 @@ def summary(check: Hindcast) -> text.Text:
     if not fitted.any():
         return heading
     scores = scores_of(check)
+    has_no_terms = settings.combined or (
+        check.state.compresses and check.dataset.sizes["term"] == 1
+    )
     return text.blocks(
         heading,
         *findings(check, scores),
         text.table(_score_columns(check, scores), left=1),
-        "" if settings.combined else text.table(_term_columns(check, weights.ravel()), left=2),
+        "" if has_no_terms else text.table(_term_columns(check, weights.ravel()), left=2),
     )
 
 

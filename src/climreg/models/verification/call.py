@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from climreg.blocks.source import Source
-from climreg.core.given_forecast.reference import Base
+from climreg.core.given_forecast.reference import LEAST_FOR_TERCILES, Base
 from climreg.core.given_forecast.run import MEMBERS, VALUES, Plan, verify_cells
 from climreg.core.hindcast.predictor import Target
 from climreg.design.spec import Part
@@ -18,6 +18,7 @@ from climreg.labelled.align import on_grid
 from climreg.labelled.inputs import Predictand
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.periods import Period
+from climreg.labelled.time.seasons import season_name
 from climreg.models.hindcast.planning import seasons_of
 from climreg.models.hindcast.statistics import CATEGORY_COORDS
 from climreg.models.verification.forecast import Forecast, read_forecast
@@ -111,9 +112,15 @@ def verify(
     )
     problem = read_problem(observed, None, options, dim=dim)
     given = read_forecast(forecast, problem.y, regrid)
+    _refuse_another_season(problem.y, given.samples)
     problem = replace(problem, y=_for_each_forecast(problem.y, given.parts[0]))
     prepared = _at_forecast_times(problem, given)
     in_base = prepared if base is None else _in_base(problem, prepared, base)
+    if given.kind != VALUES and in_base.matrix.n_rows < LEAST_FOR_TERCILES:
+        raise ClimregError(
+            f"Terciles cannot be taken from under {LEAST_FOR_TERCILES} times. Name a longer period "
+            "of the observations with base= (--base)."
+        )
     if in_base.settings.cycle and not prepared.settings.cycle:
         # Too few rows are verified to fit a cycle, so the base's stands in for it.
         without_cycle = replace(problem, options=replace(options, cycle=False))
@@ -151,6 +158,14 @@ def verify(
 
 def _kernel(work: Work, *, plan: Plan) -> Arrays:
     return verify_cells(work.series, work.design, plan, work.schedule)
+
+
+def _refuse_another_season(y: Samples, forecast: Samples) -> None:
+    if y.season and forecast.season and y.season != forecast.season:
+        raise ClimregError(
+            f"The forecast is for {season_name(forecast.season)}, and the observations are of "
+            f"{season_name(y.season)}. Give those of the same season."
+        )
 
 
 def _for_each_forecast(y: Samples, forecast: Samples) -> Samples:

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from climreg.core.arrays import Floats
+from climreg.core.arrays import Booleans, Floats
 from climreg.core.hindcast.plan import Plan
 from climreg.design.pool import Pool
 from climreg.models.selection.candidates import Candidates
 from climreg.results.area import cell_weights
+
+_MOST_MISSING = 0.05
+# A new field lies further from the mean than those that made it, if only by chance.
+_FAR = 1.25
 
 
 def rotation_of(candidates: Candidates) -> Floats:
@@ -46,3 +50,18 @@ def root_weights_of(pools: Sequence[Pool], *, standardised: bool) -> Floats:
             total = areas.sum() if standardised else areas @ pool.columns.var(axis=1)
         weights.append(np.sqrt(areas / (total or 1)))
     return np.concatenate(weights)
+
+
+def with_small_gaps_filled(candidates: Candidates, new: Floats) -> Floats:
+    """Give a few missing cells of new pools (cell, row) their mean, which is no anomaly."""
+    gaps = np.isnan(new)
+    means = candidates.pool_columns().mean(axis=1, keepdims=True)
+    return np.where(gaps & (gaps.mean(axis=0) <= _MOST_MISSING), means, new)
+
+
+def is_far_out(candidates: Candidates, new: Floats) -> Booleans:
+    """Tell at which rows the new pools (cell, row) are much further from their mean than ever."""
+    old = candidates.pool_columns()
+    means = old.mean(axis=1, keepdims=True)
+    weights = root_weights_of(candidates.pools, standardised=False) ** 2
+    return np.asarray(weights @ (new - means) ** 2 > _FAR**2 * (weights @ (old - means) ** 2).max())
