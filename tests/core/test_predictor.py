@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import climreg as cr
-from climreg.core.hindcast import learners, run, skill_test
-from climreg.core.hindcast.predictor import FitSummary, Predictive, Target
+from climreg.core.hindcast import run, skill_test
+from climreg.core.hindcast.predictor import FitSummary, Predictive
 from climreg.core.hindcast.student_t import StudentT
 from climreg.core.hindcast.terciles import categories_of, sample_terciles
 
@@ -72,30 +72,19 @@ def test_a_model_with_no_coefficients_and_another_distribution_is_validated(rng,
 
 
 @pytest.mark.parametrize("transform", ["auto", "none", "sqrt", "log"])
-def test_a_forecast_gives_any_quantile_and_its_probability(rng, transform, monkeypatch):
-    distributions = []
-
-    def recording(plan, progress):
-        def learn(training):
-            predictor = learners.learner_for(plan, progress)(training)
-            target = Target(training.block.design, training.seasons)
-            distributions.extend(predictor.distributions(target).values())
-            return predictor
-
-        return learn
-
+def test_a_forecast_gives_any_quantile_and_its_probability(rng, transform):
     x = pd.DataFrame({"x": rng.normal(size=60)}, YEARS)
     rain = np.exp(0.2 * x["x"] + 0.4 * rng.normal(size=60))
     check = cr.hindcast(rain, x, transform=transform, replicates=0)
-    monkeypatch.setattr(run, "learner_for", recording)
-    forecast = check.forecast(x)
-    (predictive,) = distributions
 
-    quantiles = predictive.quantile(PROBABILITIES)
-    assert_allclose(predictive.cdf(quantiles)[..., 0], np.tile(PROBABILITIES, (60, 1)))
-    assert_allclose(predictive.quantile(np.array([0.975]))[:, 0, 0], forecast["upper"])
-    below_zero = predictive.cdf(np.full((60, 1, 1), -0.01))
-    assert (below_zero > 0).all() if transform == "none" else (below_zero == 0).all()
+    def forecast(**questions):
+        return check.forecast({"x": 0.5}, 0.999, **questions).squeeze()
+
+    quantiles = forecast(quantiles=PROBABILITIES)["quantile"]
+    assert_allclose(1 - forecast(thresholds=quantiles)["exceedance"], PROBABILITIES)
+    assert_allclose(forecast(quantiles=0.9995)["quantile"], forecast()["upper"])
+    below_zero = 1 - forecast(thresholds=-0.01)["exceedance"]
+    assert below_zero > 0 if transform == "none" else below_zero == 0
 
 
 @pytest.mark.parametrize("n_cells", [3, 2000])

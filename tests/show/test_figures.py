@@ -208,7 +208,7 @@ def test_a_level_and_a_section_are_named(field):
         ({"kind": "fit"}, "Name a cell along lat, lon"),
         ({"term": "soi"}, "no term 'soi'"),
         ({"sel": {"lat": 89}}, "lat has no 89"),
-        ({"variable": "coef"}, "not a map"),
+        ({"variable": "rsquared"}, "not a map"),
         ({"path": "a.doc"}, "End its name in .png"),
         ({"cmap": "nice"}, "colour maps"),
     ],
@@ -372,7 +372,7 @@ def test_a_reports_map_leaves_out_the_cells_that_a_figure_does(field):
     field[:80, 3, 3] = np.nan
     fit = cr.trend(field)
 
-    (figure, _), *_ = sections(fit).figures
+    (figure, _), *_ = sections(fit).drawn_figures()
 
     drawn = figure.axes[0].images[0].get_array()
     assert np.isfinite(fit["trend"]).sum() - drawn.count() == 1
