@@ -53,6 +53,10 @@ per = MODEL.option(
 each = MODEL.option("--each", is_flag=True, help="Fit every column of y's table, as for stations.")
 dim = ROWS.option("--dim", metavar="NAME", help="The dimension of the samples, if it is not time.")
 
+no_time = ROWS.option("--no-time", is_flag=True, help="Declare the rows independent.")
+min_count = ROWS.option(
+    "--min-count", type=click.IntRange(1), help="Fewest values that a cell needs."
+)
 rows = together(
     MODEL.once(
         "--group",
@@ -66,9 +70,9 @@ rows = together(
     ),
     ROWS.once("--period", metavar="START:END", help="Part of y to use: 1979:2010, 1979-06:."),
     dim,
-    ROWS.option("--no-time", is_flag=True, help="Declare the rows independent."),
+    no_time,
     ROWS.once("--weights", metavar="SOURCE", help="Inverse error variances, one a sample."),
-    ROWS.option("--min-count", type=click.IntRange(1), help="Fewest values that a cell needs."),
+    min_count,
     ROWS.option(
         "--coverage",
         type=click.FloatRange(0, 1),
@@ -138,7 +142,8 @@ preparing = together(
     _PREPARING.option(
         "--min-valid",
         type=click.FloatRange(0, 1, min_open=True),
-        help="The share of a season that must have values.  [default: 1]",
+        help="The share of a season that must have values.  "
+        "[default: 1; 0.95 for max, min and count]",
     ),
     _PREPARING.for_any_source(
         "--region", "S:N,W:E", "Keep a box: 5S:5N,170W:120W, -5:5,190:240 or nino34."

@@ -190,15 +190,20 @@ def predicted_at(coef: Floats, design: Design) -> Floats:
     return predicted(coef, design.columns, design.fields)
 
 
+def runs_of(trains: Booleans, n_folds: int) -> Integers:
+    """Cut the rows `trains` (row, ...) into runs. Gives each row's run, or -1 at the others."""
+    place = np.cumsum(trains, axis=0, dtype=np.int32) - 1
+    n_trained = np.maximum(place[-1] + 1, 1)
+    return np.where(trains, place * n_folds // n_trained, -1)
+
+
 def held_out(block: Block, learn: Fitter, trains: Booleans, n_folds: int) -> Floats:
     """Cut the rows `trains` (row, cell or 1) into runs, and predict each run from the others.
 
     The predictions are (row, cell), and NaN in the other rows. Each cell's own rows are cut, so a
     short record has as many folds as a long one.
     """
-    place = np.cumsum(trains, axis=0, dtype=np.int32) - 1
-    n_trained = np.maximum(place[-1] + 1, 1)
-    fold_of_row = np.where(trains, place * n_folds // n_trained, -1)
+    fold_of_row = runs_of(trains, n_folds)
     predictions = np.full(block.values.shape, np.nan)
     for fold in range(n_folds):
         held = fold_of_row == fold

@@ -14,7 +14,7 @@ import numpy as np
 from climreg.core.arrays import Booleans, Floats, Integers
 from climreg.core.design import Design
 from climreg.core.modes import Modes, leading_modes
-from climreg.core.refit import Block, least_squares, predicted_at
+from climreg.core.refit import Block, least_squares, predicted_at, runs_of
 
 # A cell that varies by less than this share of its size is constant.
 _FLAT = 1e-10
@@ -229,7 +229,7 @@ class _Sample:
 
 def _inner_trains(trains: Booleans, n_folds: int) -> Iterator[Booleans]:
     """Leave out each run of the training rows in turn."""
-    fold_of_row = (np.cumsum(trains) - 1) * n_folds // trains.sum()
+    fold_of_row = runs_of(trains, n_folds)
     for fold in np.unique(fold_of_row[trains]):
         yield trains & (fold_of_row != fold)
 

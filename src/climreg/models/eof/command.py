@@ -23,8 +23,8 @@ from climreg.cli.options import FURTHER, MODEL, PATH, ROWS
 @options.each
 @ROWS.once("--period", metavar="START:END", help="Part of the field to use: 1979:2010, 1979-06:.")
 @options.dim
-@ROWS.option("--no-time", is_flag=True, help="Declare the rows independent.")
-@ROWS.option("--min-count", type=click.IntRange(1), help="Fewest values that a cell needs.")
+@options.no_time
+@options.min_count
 @ROWS.option(
     "--coverage",
     type=click.FloatRange(0, 1),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from climreg.blocks.source import Source
 from climreg.core.linear.regression import FitOptions
 from climreg.design.hypothesis import term_positions
-from climreg.errors import OptionError
+from climreg.errors import NoSuchMethodError, OptionError
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.models import table
 from climreg.models.comparison.call import compare
@@ -19,7 +19,7 @@ from climreg.models.ensemble.call import summarise_runs
 from climreg.models.ensemble.result import Ensemble
 from climreg.models.regression import contributions, estimation, predictand, prediction
 from climreg.models.regression.cells import FittedCells
-from climreg.models.regression.settings import FitSettings
+from climreg.models.regression.settings import LEAST_SQUARES, FitSettings
 from climreg.models.regression.state import FitState
 from climreg.results.estimates.result import Estimates
 from climreg.results.kernel import Kernel
@@ -42,6 +42,19 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
 
     settings_type: ClassVar[type[FitSettings]] = FitSettings
     state_type = FitState
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return super().__getattr__(name)
+        except AttributeError:
+            least_squares = table.estimators()[LEAST_SQUARES].result_type()
+            if isinstance(self, least_squares) or not hasattr(least_squares, name):
+                raise
+        raise NoSuchMethodError(self._without_method(name))
+
+    def _without_method(self, name: str) -> str:
+        """Say that this estimator lacks a method of least squares."""
+        raise NotImplementedError
 
     @property
     def kind(self) -> str:

@@ -12,17 +12,16 @@ from numpy.typing import ArrayLike
 from climreg.blocks.source import Source
 from climreg.core.linear.regression import FitOptions
 from climreg.core.scored.engine import Estimator, fit_scored
-from climreg.errors import ClimregError, NoSuchMethodError, OptionError
+from climreg.errors import ClimregError, OptionError
 from climreg.labelled.inputs import Predictand, Predictors
 from climreg.labelled.metadata import described
-from climreg.models import table
 from climreg.models.diagnostics.call import diagnose
 from climreg.models.diagnostics.result import Diagnostics
 from climreg.models.linear.kernel import fit_least_squares
 from climreg.models.regression import estimation, notes, prediction
 from climreg.models.regression.cells import FittedCells
 from climreg.models.regression.result import Fit
-from climreg.models.regression.settings import LEAST_SQUARES, FitSettings
+from climreg.models.regression.settings import FitSettings
 from climreg.models.regression.state import FitState
 from climreg.models.scored.law import Law, along_rows, predict_cells
 from climreg.results.kernel import Kernel
@@ -59,13 +58,8 @@ class ScoredFit(Fit):
 
     settings_type: ClassVar[type[ScoredSettings]] = ScoredSettings
 
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return super().__getattr__(name)
-        except AttributeError:
-            if not hasattr(table.estimators()[LEAST_SQUARES].result_type(), name):
-                raise
-        raise NoSuchMethodError(f"A fit of {self.settings.model} has no {name}. Least squares has.")
+    def _without_method(self, name: str) -> str:
+        return f"A fit of {self.settings.model} has no {name}. Least squares has."
 
     @property
     def settings(self) -> ScoredSettings:

@@ -1,18 +1,14 @@
 """The result of a Theil-Sen trend."""
 
 import functools
-from typing import Any
 
 import xarray as xr
 
 from climreg.core.linear.regression import FitOptions
 from climreg.core.status import Status
-from climreg.errors import NoSuchMethodError
-from climreg.models import table
 from climreg.models.regression import notes
 from climreg.models.regression.cells import FittedCells
 from climreg.models.regression.result import Fit
-from climreg.models.regression.settings import LEAST_SQUARES
 from climreg.models.sen.kernel import fit_slopes
 from climreg.results.kernel import Kernel
 
@@ -24,13 +20,8 @@ class SenFit(Fit):
     prediction.
     """
 
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return super().__getattr__(name)
-        except AttributeError:
-            if not hasattr(table.estimators()[LEAST_SQUARES].result_type(), name):
-                raise
-        raise NoSuchMethodError(f"A Theil-Sen trend has no {name}. Fit it by least squares.")
+    def _without_method(self, name: str) -> str:
+        return f"A Theil-Sen trend has no {name}. Fit it by least squares."
 
     @property
     def cells(self) -> FittedCells:
