@@ -16,6 +16,7 @@ import numpy as np
 
 from climreg.core.arrays import AnyArray, Bytes, Floats, Integers
 from climreg.core.compile import helper, kernel
+from climreg.core.least_squares.seasons import FOUR_YEARS, add_by_season, count_regular_rows
 
 # The noise models describe this many frequencies. The others fall in wide bands.
 N_LOW = 96
@@ -26,8 +27,6 @@ N_SEASONS = 12
 # A month with fewer values than this takes the variance of all months.
 LEAST_IN_SEASON = 5
 
-# Monthly rows are summed four years at a time, which fills whole vector registers.
-_FOUR_YEARS = 4 * N_SEASONS
 # Each cosine is even or odd about the middle of the record. So the blocks are folded there: the
 # even cosines need only the sums of opposite blocks, and the odd ones their differences.
 _N_FOLDED = N_BLOCKS // 2
@@ -256,36 +255,6 @@ def _fold(
         odd_before = front - back
 
 
-@helper
-def _count_regular_rows(seasons: Bytes, pattern: int) -> int:
-    """Count the first rows, in whole runs of four years, over which the months recur in step."""
-    n_rows = seasons.shape[1]
-    row = min(_FOUR_YEARS, n_rows)
-    while row < n_rows and seasons[pattern, row] == seasons[pattern, row - _FOUR_YEARS]:
-        row += 1
-    return row - row % _FOUR_YEARS
-
-
-@helper
-def _add_by_season(
-    series: Floats, other: Floats, seasons: Bytes, n_regular: int, lanes: Floats, sums: Floats
-) -> None:
-    """Add the products of two series (row,) to the `sums` (month,) of their `seasons` (row,).
-
-    The first `n_regular` rows go through vector registers, into the work space `lanes`, which has
-    a place for each month of four years. The others are added one by one.
-    """
-    for lane in range(len(lanes)):
-        lanes[lane] = 0.0
-    for start in range(0, n_regular, _FOUR_YEARS):
-        for lane in range(len(lanes)):
-            lanes[lane] += series[np.uint64(start + lane)] * other[np.uint64(start + lane)]
-    for lane in range(min(n_regular, _FOUR_YEARS)):
-        sums[seasons[lane]] += lanes[lane]
-    for row in range(np.uint64(n_regular), np.uint64(len(seasons))):
-        sums[seasons[row]] += series[row] * other[row]
-
-
 @kernel("(f8[:, ::1], u1[:, ::1], i8[::1], f8[::1], f8[::1], f8[:, ::1], f8[:, :, ::1])")
 def _measure(
     series: Floats,
@@ -300,13 +269,13 @@ def _measure(
     end_rows = np.empty(_N_FOLDED, np.uint64)
     end_fractions = np.empty(_N_FOLDED)
     running_sums = np.empty((2, series.shape[1] // 4 + 2))
-    lanes = np.empty(_FOUR_YEARS)
+    lanes = np.empty(FOUR_YEARS)
     n_patterns = max(len(seasons), len(counts), 1)
     run_length = len(series) // n_patterns
     for pattern in range(n_patterns):
         n_regular = 0
         if len(seasons):
-            n_regular = _count_regular_rows(seasons, pattern)
+            n_regular = count_regular_rows(seasons[pattern])
         if len(counts):
             _find_block_ends(counts[pattern], end_rows, end_fractions)
         for index in range(pattern * run_length, (pattern + 1) * run_length):
@@ -320,7 +289,7 @@ def _measure(
             lag1[index] = products / squares
             if len(seasons):
                 months = seasons[pattern]
-                _add_by_season(values, values, months, n_regular, lanes, season_shares[index])
+                add_by_season(values, values, months, n_regular, lanes, season_shares[index])
                 for month in range(N_SEASONS):
                     season_shares[index, month] *= 1 / squares
             if len(counts):
@@ -394,9 +363,9 @@ def _band_products(cosines: Floats, others: Floats, edges: Integers, sums: Float
 def _season_products(series: Floats, others: Floats, seasons: Bytes, sums: Floats) -> None:
     run_length = len(series) // len(seasons)
     others_run_length = len(series) // len(others)
-    lanes = np.empty(_FOUR_YEARS)
+    lanes = np.empty(FOUR_YEARS)
     for pattern in range(len(seasons)):
-        n_regular = _count_regular_rows(seasons, pattern)
+        n_regular = count_regular_rows(seasons[pattern])
         for index in range(pattern * run_length, (pattern + 1) * run_length):
             other = others[index // others_run_length]
-            _add_by_season(series[index], other, seasons[pattern], n_regular, lanes, sums[index])
+            add_by_season(series[index], other, seasons[pattern], n_regular, lanes, sums[index])
