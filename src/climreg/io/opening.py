@@ -11,7 +11,7 @@ from typing import Any
 import xarray as xr
 
 from climreg.errors import ClimregError
-from climreg.io import classic, locate
+from climreg.io import classic, hdf5, locate
 
 _NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 _GRIB_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2")
@@ -84,7 +84,9 @@ def open_groups(path: Path) -> dict[str, xr.Dataset]:
         parent = groups[name.rpartition("/")[0]]
         groups[name] = group.assign(_inherited_coordinates(group, parent))
         groups[name].set_close(group.close)
-    return groups
+    if path.is_dir():
+        return groups
+    return {name: hdf5.with_direct_reading(group, path, name) for name, group in groups.items()}
 
 
 def open_remote(address: str) -> xr.Dataset:
