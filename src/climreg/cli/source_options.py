@@ -1,7 +1,7 @@
 """The options that say how sources are read and prepared, and the check that each was used.
 
 Most are written `[NAME=]VALUE`, where NAME is the predictor that the value is for. "Options for
-one source" in docs/command.md says which sources a value without a name applies to.
+one source" in docs/reference.md says which sources a value without a name applies to.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence

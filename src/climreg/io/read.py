@@ -99,9 +99,9 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
     by
         The column that tells the stations of a long table apart.
     sheet
-        A workbook's sheet, by name or number.
+        A workbook's sheet, by name or number. It is needed where several hold tables.
     lines
-        The first and last line (or None) of the table, header included.
+        The first and last line of the table, header included, such as (5, 90) or (5, None).
     header
         Whether the columns have names.
     separator, decimal

@@ -40,8 +40,8 @@ def area_mean(data: xr.DataArray, *, dim: Hashable | None = None) -> xr.DataArra
 
     Where warm and cold cells come and go, the change of coverage would make a trend. Each value
     is then taken as its time's mean plus its cell's offset in that calendar month, both are fitted
-    by least squares, and a note says so. Anomalies are averaged as they are. See "Seasons,
-    anomalies and regions" in docs/alignment.md.
+    by least squares, and a note says so. Anomalies are averaged as they are. docs/alignment.md
+    has the rules.
 
     Parameters
     ----------

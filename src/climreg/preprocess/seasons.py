@@ -63,9 +63,6 @@ def seasons(
     that lack a time step are left out, and one with a missing value is NaN in that cell. A note
     counts them.
 
-    The options and the rules for uneven records are in "Seasons, anomalies and regions" in
-    docs/alignment.md.
-
     Parameters
     ----------
     data
@@ -74,15 +71,18 @@ def seasons(
         "DJF", "JJAS", "Jun-Sep", "Jul", "annual", or month numbers such as [12, 1, 2]. A list of
         names, such as ["DJF", "JJA"], adds a dimension `season`.
     how
-        "mean", "sum", "max", "min" or "count". The sum of a rate in mm/day is an amount in mm.
+        "mean", "sum", "max", "min" or "count". The sum of a rate in mm/day is an amount in mm, that
+        of W m-2 is in J m-2, and ERA5's monthly `tp` gives the month's metres. A count of "tasmax"
+        is named "tasmax_count".
     weighted
-        Weight each month of a mean by its length. By default all have the same weight.
+        Weight each month of a mean by its length. By default all have the same weight, as most
+        publishers have it.
     min_valid
         The share of a season that must have values. A sum or a count is scaled up to the whole.
         By default all of it; or 0.95 for an extreme or a count, lest a lost day lose a record.
     above, below
         What a count is of: the values above or below a number, or a percentile such as "90%" of the
-        cell's own values in that season.
+        cell's own values in that season. A value must pass the threshold, and not only reach it.
     base
         The period of that percentile, such as (1961, 1990). By default, the whole record.
     dim
@@ -93,6 +93,12 @@ def seasons(
     xarray.DataArray or xarray.Dataset
         The seasons along `year`, followed by the other dimensions of `data`. A dataset gives a
         dataset of its numeric variables.
+
+    Notes
+    -----
+    A record that changes its spacing counts as complete at each spacing. So does one that leaves 29
+    February or 31 December out of every leap year, as Daymet does. Irregular samples need one value
+    in each month.
 
     Examples
     --------

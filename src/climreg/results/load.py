@@ -23,6 +23,17 @@ def load(path: str | os.PathLike[str]) -> Any:
     Result
         Of the kind that was saved, with all its methods. A fit of a field does not hold y, so
         those that need it take it again.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from climreg import trend
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "fit.nc")
+    >>> trend([1.0, 2.1, 2.9, 4.2]).save(path)
+    >>> round(float(load(path)["trend"]), 2)
+    1.04
+    >>> folder.cleanup()
     """
     flat = saved.open_result(Path(path).expanduser())
     try:

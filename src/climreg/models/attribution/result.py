@@ -18,6 +18,10 @@ class AttributionSettings(ScoredSettings):
 class Attribution(GEVFit):
     """An extreme-value fit, and what it says of one event in two climates.
 
+    The event stays in the fit. Where it lies beyond the end of the law in both climates, the
+    summary says that the fit cannot explain it, and the ratio is that of the rarest event that the
+    law allows. A climate beyond the fitted ones is marked as extrapolated.
+
     Attributes
     ----------
     event : (...)
@@ -27,6 +31,7 @@ class Attribution(GEVFit):
     intensity_change, intensity_change_lower, intensity_change_upper : (...)
         The event less the value that was as rare then, in y's units.
     return_period_now, return_period_then : (...)
+        How rare the event is in each climate.
     """
 
     settings_type = AttributionSettings

@@ -36,6 +36,7 @@ class Comparison(Estimates[ComparisonSettings]):
     first, second : (term, ...)
         The two slopes. For a paired comparison, they are those of the values that both have.
     nobs, status : (...)
+        The number of values, and the flags.
     """
 
     settings_type = ComparisonSettings

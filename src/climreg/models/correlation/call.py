@@ -47,7 +47,7 @@ def correlate(
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Correlation:
-    """Correlate every cell of y with x, once the cycle and anything `given` are taken out of both.
+    r"""Correlate every cell of y with x, once the cycle and anything `given` are taken out of both.
 
     Parameters
     ----------
@@ -60,11 +60,14 @@ def correlate(
     method
         "pearson" or "spearman".
     lags
-        The time steps by which x leads y: one number, or several for a dimension `lag`.
+        The time steps by which x leads y: one number, or several for a dimension `lag`. Each lag
+        uses all the pairs that it can.
     given
         Variables to hold fixed, for a partial correlation.
     trend
         Hold a linear trend fixed too.
+    group
+        One result for each season or month, as for `regress`.
     dim, cycle, weights, errors, time, period, min_count, coverage, screen, regrid, alpha, level
         As for `regress`, except that `errors` cannot be "gls".
 
@@ -73,6 +76,17 @@ def correlate(
     Correlation
         With a dimension `lag` or `predictor` where there are several, or for a table of pairs
         `variable` and `other`.
+
+    Notes
+    -----
+    With u and v for what is left of x and y once the mean, the cycle and anything held fixed have
+    been fitted and taken out,
+
+    .. math:: r = \frac{\sum_t u_t v_t}{\sqrt{\sum_t u_t^2 \sum_t v_t^2}}
+
+    On a time axis the test allows for serial correlation. Where both variables have a trend, a note
+    says so, and `pvalue_detrended` gives the p-value beyond it. See "Correlation" in
+    docs/methods.md, and for worked examples docs/correlation.md.
 
     Examples
     --------

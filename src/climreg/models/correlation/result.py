@@ -69,7 +69,10 @@ class Correlation(Result[CorrelationSettings]):
         return marks.copy(data=marks.data | marks.data.swapaxes(0, 1))
 
     def test(self, null: float) -> xr.Dataset:
-        """Test a true correlation of `null`, by Fisher's z. Gives `zvalue` and `pvalue`."""
+        """Test a true correlation of `null`, by Fisher's z. Gives `zvalue` and `pvalue`.
+
+        For a null of zero, the result's own `pvalue` is the better test.
+        """
         self._refuse_if_chosen("A further test")
         if not -1 < null < 1:
             raise OptionError(f"The null correlation {null!r} is not between -1 and 1.")
@@ -121,7 +124,10 @@ class Correlation(Result[CorrelationSettings]):
         return test.assign(difference=difference)[["difference", "zvalue", "pvalue"]]
 
     def best_lag(self) -> Self:
-        """Give each cell's strongest correlation, its `lag`, and a p that allows for the search."""
+        """Give each cell's strongest correlation, its `lag`, and a p that allows for the search.
+
+        The result has no interval for r.
+        """
         if not self.has_lags:
             raise OptionError("There is one lag only. Pass several, as in lags=range(-6, 7).")
         return type(self)(best_lag(self.dataset), self.origin.then("best_lag"))

@@ -8,18 +8,37 @@ from climreg.results.result import Result
 
 
 class Diagnostics(Result[FitSettings]):
-    """A check of each assumption of a fit, in every cell.
+    """A check of each assumption of a fit, in every cell, on its weighted least-squares residuals.
+
+    Each test has a variable for its p-value too, such as `reset_pvalue`. Under serial errors, the
+    checks of variance, normality, linearity and the cycle allow for serial correlation, which would
+    otherwise fail them.
 
     Attributes
     ----------
     failed : (check, ...)
-        Where an assumption is in doubt.
-    durbin_watson, ljung_box, breusch_pagan, jarque_bera, reset, cycle, outlier : (...)
-        Each has a `_pvalue` too.
-    lag1, condition_number, max_leverage, max_cooks_distance : (...)
-    vif : (predictor, ...)
+        Where an assumption is in doubt. That is where p is under alpha, unless said otherwise.
+    lag1, durbin_watson, ljung_box : (...)
+        Independence, which is in doubt if either p is under alpha / 2. Durbin-Watson's is
+        one-sided, from its exact mean and variance. Ljung-Box takes up to 10 lags.
+    breusch_pagan : (...)
+        Constant variance, by the studentised test.
+    jarque_bera : (...)
+        Normality.
+    reset : (...)
+        Linearity, against squares and cubes.
+    cycle : (...)
+        An annual cycle of two harmonics, if none was fitted.
+    vif, condition_number : (predictor, ...) and (...)
+        Collinearity of the centred and scaled predictors. It is in doubt if a VIF is over 10.
+    max_leverage : (...)
+        It is in doubt if over both 0.2 and 3 p / n, for p terms and n values.
+    outlier : (...)
+        The largest studentised residual, with Bonferroni's p.
+    max_cooks_distance : (...)
+        The influence of one row, which is in doubt if over 1.
     leverage, studentised, cooks_distance : (time, ...)
-        For a series, or on request.
+        Those of each row: for a series, or with per_row=True.
     """
 
     settings_type = FitSettings

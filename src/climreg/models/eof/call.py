@@ -47,21 +47,21 @@ def eof(
     coverage: float | None = 0.7,
     screen: bool = True,
 ) -> EOF:
-    """Find the empirical orthogonal functions of a field, weighting its cells by their areas.
+    r"""Find the empirical orthogonal functions of a field, weighting its cells by their areas.
 
     Each cell's mean, or for data finer than yearly its mean cycle, is taken out first. A gap then
-    counts as no anomaly. See docs/eof.md.
+    counts as no anomaly.
 
     Parameters
     ----------
     y
         A field, or a table of stations. Dask input stays lazy, and a large file is streamed.
     modes
-        How many to keep.
+        How many to keep. They are numbered from 1.
     standardise
         Divide each cell by its standard deviation, for the modes of the correlation matrix.
     coverage
-        The share of the period that a cell needs to take part.
+        The share of the period that a cell needs to take part; by default 0.7.
     dim, cycle, time, period, min_count, screen
         As for `regress`.
 
@@ -69,6 +69,15 @@ def eof(
     -------
     EOF
         With each mode's `pattern`, its `scores`, and the share of the variance `explained`.
+
+    Notes
+    -----
+    The modes are those that come nearest to the anomalies a, for the time t and the cell c:
+
+    .. math:: a(t, c) \approx \sum_m \text{scores}(t, m) \, \text{pattern}(m, c)
+
+    With group="season" each season's means get their own modes. docs/eof.md has worked examples,
+    and the rules for weights, gaps, signs and sampling errors.
 
     Examples
     --------

@@ -26,6 +26,7 @@ class GLMFit(ScoredFit):
     coef, stderr, tvalue, df, pvalue : (term, ...)
         On the scale of the link.
     dispersion, deviance, nobs, status : (...)
+        `dispersion` is the variance over that of the law itself. The default errors grow with it.
     """
 
     @property

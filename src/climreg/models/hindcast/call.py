@@ -75,13 +75,18 @@ def hindcast(
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Hindcast:
-    """Predict each year of y from other years, in every cell, and score the predictions.
+    r"""Predict each year of y from other years, in every cell, and score the predictions.
 
-    Every step that learns from y is redone in each fold. `select` and `regress` describe the
-    options that are not listed here. Rows that have no dates count as years.
+    Each division of the years into those that train the model and those that it predicts is a fold.
+    Every step that learns from y is redone in each fold. Monthly and daily rows are withheld by
+    calendar year, and rows that have no dates count as years.
 
     Parameters
     ----------
+    y, x
+        What is to be predicted and the predictors, or a formula and its table, as for `regress`.
+    pool
+        A predictor field, such as a model's forecasts, or a dict of several.
     method
         "ols", any method of `select`, or "pcr": regression on the principal components of `pool`,
         weighted by area, beside all of x; or, with no pool, on those of x at unit variance. Or
@@ -89,6 +94,8 @@ def hindcast(
     validation
         "window" withholds `leave_out` years around each year, and predicts that year. "blocks"
         predicts `leave_out` years at a time. "forward" predicts each year from earlier ones.
+    leave_out
+        The years in a window or a block. A window is cut short at the ends of the record.
     gap
         Further years withheld beside a block (2 by default), or before a forward year (0).
     min_years
@@ -97,27 +104,57 @@ def hindcast(
         Pass on only this many candidates: those best correlated with y in the fold.
     components
         A fixed number for "pcr"; for "cca", the modes of x, those of y, and the canonical ones. By
-        default each fold chooses, up to `max_terms`, and one choice serves all of y's cells.
+        default each fold chooses, up to `max_terms`: 10 for "pcr", and 8 of each kind for "cca".
+        One choice serves all of y's cells, and a single series may get none.
     base
-        The period that terciles are taken from, such as (1991, 2020). By default, all years.
+        The period that terciles are taken from, such as (1991, 2020). By default, all years. The
+        command's option is --terciles-of.
     transform
         "auto" keeps a y that has no negative value at or above zero, and measures its errors on a
-        root if it is skewed. "sqrt" and "log" fit the model on that scale, and predict a median.
-        "none" does neither.
+        root if it is skewed. Temperatures, known by their units or name, and `anomalies` are
+        exempt. "sqrt" and "log" fit the model on that scale, and predict a median. "none" does
+        neither.
     family, trials
         "poisson" for counts. "binomial" for zeros and ones, where `predicted` is the probability of
         a one; or for counts out of so many `trials`. Any choice of terms is made by least squares.
+        Intervals and terciles come from the law of the count, with its overdispersion. A fold with
+        no event, or a separated one, is drawn towards its mean, so that no probability is 0 or 1.
+        `transform`, "pcr" and "ridge" do not go with a family.
     intervals
-        False gives point predictions alone, and saves the inner validation.
+        False gives point predictions alone, in about a sixth of the fits.
     folds
-        Of each inner validation: for the intervals, a penalty or the number of components.
+        The folds of each inner validation, which gives the intervals, a penalty or the number of
+        components.
     replicates
         Hindcasts of noise for the p-value, drawn from `seed`. With 0 there is no p-value.
+    criterion, keep, max_terms, penalty, l1_ratio, rule, f_enter, f_leave, seed
+        As for `select`.
+    group, dim, trend, cycle, lags, weights, errors, time, period, per
+        As for `regress`.
+    min_count, coverage, screen, regrid, alpha, level
+        As for `regress`.
 
     Returns
     -------
     Hindcast
         The predictions and their scores. Its method `forecast` predicts new years.
+
+    Notes
+    -----
+    Skill is measured against each fold's own climatology, which is the mean of its training years:
+
+    .. math:: \text{MSSS} = 1 - \frac{\text{MSE}}{\text{MSE}_\text{climatology}}
+
+    See "Hindcasts" in docs/methods.md for the other scores, and docs/forecast.md for examples.
+
+    - Where y is its own lagged predictor, the rows that would carry a withheld value are withheld
+      too.
+    - A cell needs 5 verified values, and 10 for a p-value. There may be up to 2,000 folds.
+    - Modes that depend on all of y's cells are found at once, so such a y is read into memory, even
+      from Dask.
+    - The p-value repeats the hindcast up to `replicates` times. The cells of a field share that
+      work, unless a predictor is a field. Then, or for one series, it takes most of the time of a
+      method that selects.
 
     Examples
     --------

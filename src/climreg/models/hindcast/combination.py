@@ -35,6 +35,23 @@ def combine(models: Any, *, hindcast: Hindcast | None = None) -> Hindcast | xr.D
         Hindcasts of the same years and folds, in a list or by name; or what their `forecast` gave.
     hindcast
         With forecasts: the combination of their hindcasts, which tells where there is skill.
+
+    Returns
+    -------
+    Hindcast or xarray.Dataset
+        Hindcasts give a `Hindcast` with no terms and no `crps`, and forecasts give their mean.
+
+    Examples
+    --------
+    Each model knows half of the signal, so their mean beats either one.
+
+    >>> import numpy as np
+    >>> from climreg import hindcast
+    >>> first, second, noise = np.random.default_rng(0).normal(size=(3, 40))
+    >>> y = first + second + noise / 2
+    >>> models = [hindcast(y, x, replicates=0) for x in (first, second)]
+    >>> bool(combine(models).r > max(model.r for model in models))
+    True
     """
     members = list(models.values() if isinstance(models, Mapping) else models)
     if len(members) >= 2 and all(isinstance(member, Hindcast) for member in members):

@@ -42,10 +42,26 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
 
     Attributes
     ----------
-    predicted, observed, lower, upper, climatology : (time, ...)
+    observed, predicted, climatology : (time, ...)
+        What happened, its hindcast, and the mean of that fold's training years.
+    lower, upper : (time, ...)
+        The interval of each hindcast, at `level`.
     probability, threshold : (time, category or tercile, ...)
-    r, rmse, msss, rpss, roc_area, reliability, coverage, pvalue, nobs, status : (...)
-        Skill is measured against each fold's own climatology.
+        The chances of below, normal and above, and the fold's two terciles. Where those are equal,
+        as in a dry season, there are no probabilities, and the cell is flagged MOSTLY_TIED.
+    r, rmse, msss : (...)
+        The correlation, the root mean squared error, and the share of climatology's squared error
+        that is removed. `r_climatology` is the r of the folds' means alone.
+    spearman, two_afc, generalised_roc, crps : (...)
+        These are defined in docs/verification.md.
+    rps, rpss, roc_area, reliability, coverage : (...)
+        The scores of the probabilities and the intervals. `roc_area` is the mean of
+        `roc_area_below` and `roc_area_above`.
+    pvalue : (...)
+        The test of r against red noise. With a trend in the model, `pvalue_detrended` tests what
+        the predictors add to it.
+    components : (...)
+        For "pcr" and "cca", the modes of the model from all years.
     msss_trend, r_detrended : (...)
         The skill of a straight trend alone, and the correlation that is left without it.
     coef, frequency : (term, ...)
@@ -88,6 +104,11 @@ class Hindcast(Modelled[HindcastSettings, HindcastState]):
 
         Parameters
         ----------
+        x, level, at, weights
+            As for `Fit.predict`.
+        pool
+            The new predictor field, which must be of the hindcasts' season and month of issue.
+            Under "pcr" or "cca" it may lack 5% of its cells, and those count as no anomaly.
         thresholds, quantiles
             Values whose `exceedance` probability is wanted, and shares whose `quantile` is.
         dry, min_skill

@@ -33,10 +33,17 @@ from climreg.results.statistics import Statistic
 
 
 class LeastSquaresFit(Fit):
-    """A linear model fitted by least squares in every cell of y. `Fit` lists its variables."""
+    """A linear model fitted by least squares in every cell of y.
+
+    Its tests use the fit's own model of the errors. So only under classical errors is F a ratio of
+    mean squares.
+    """
 
     def sigma2_interval(self, level: float | None = None) -> xr.DataArray:
-        """Give the interval of the error variance, along a dimension `bound`."""
+        """Give the interval of the error variance, along a dimension `bound`.
+
+        It is not available under "hac" or "hc3" errors.
+        """
         level = self._level(level)
         if self.settings.errors in ("hac", "hc3"):
             raise OptionError("hac and hc3 errors have no one variance. Use serial or classical.")
@@ -51,6 +58,9 @@ class LeastSquaresFit(Fit):
 
     def test(self, constraints: Constraints | None = None, value: ArrayLike = 0.0) -> xr.Dataset:
         """Test a linear hypothesis L b = `value`.
+
+        The name of a category or a polynomial stands for all its terms. An aliased term drops out
+        of a test of terms, and makes the test of an equation NaN.
 
         Parameters
         ----------
@@ -83,7 +93,9 @@ class LeastSquaresFit(Fit):
         `sum_sq`, `df_num`, `mean_sq`, `fvalue`, `df` and `pvalue`.
 
         `kind="marginal"` tests each term after all that do not contain it (type II), and
-        "sequential" after those before it (type I).
+        "sequential" after those before it (type I). A term inside an interaction is tested on the
+        contrast that the classical test uses, whatever the errors; R's car picks another under a
+        sandwich covariance.
         """
         self.refuse_searched("An analysis of variance")
         if other is None:
@@ -168,14 +180,18 @@ class LeastSquaresFit(Fit):
         )
 
     def standardised(self) -> xr.DataArray:
-        """Give each slope in standard deviations of y for one of its predictor, less any cycle."""
+        """Give each slope in standard deviations of y for one of its predictor, less any cycle.
+
+        It is not available under "gls" errors.
+        """
         return importance(self.cells, "product")["standardised"]
 
     def r2_shares(self, method: str = "shapley") -> xr.DataArray:
         """Split R2 among the terms, along a dimension `source`.
 
         "shapley" averages what a term adds over every order of entry. "product" is its
-        standardised coefficient times its correlation with y, and may be negative.
+        standardised coefficient times its correlation with y, and may be negative. There may be up
+        to 12 terms, and "gls" errors are refused.
         """
         return importance(self.cells, method)["share"]
 

@@ -31,12 +31,16 @@ class _NoLaw:
 class QuantileFit(ScoredFit):
     """A quantile of y as a linear function of the predictors, in every cell.
 
-    A prediction's `mean` is that quantile, and it has no bounds for a new value.
+    A prediction's `mean` is that quantile, and it has no bounds for a new value. Nor are there
+    diagnostics, since no law is assumed. Several quantiles are each fitted alone, so their lines
+    may cross.
 
     Attributes
     ----------
     coef, stderr, tvalue, df, pvalue : (term, ...)
+        As for any `Fit`.
     objective, nobs, status : (...)
+        `objective` is the sum of tilted absolute residuals, of which the fit is the exact minimum.
     """
 
     @classmethod

@@ -56,7 +56,7 @@ def regress(
     alpha: float = 0.05,
     level: float = 0.95,
 ) -> Fit:
-    """Fit y = Xb + e in every cell of y, by least squares unless another way is asked for.
+    r"""Fit y = Xb + e in every cell of y, by least squares unless another way is asked for.
 
     Parameters
     ----------
@@ -65,47 +65,60 @@ def regress(
         Dask input stays lazy. Or a formula such as "rain ~ log(flow) + soi * phase", whose
         variables are in x.
     x
-        A DataFrame, Dataset, dict, Series, DataArray or array. Each predictor is shared by all
-        cells, or is a field on y's grid. Rows are paired by period, label or position.
+        The predictors: a DataFrame (pandas, polars or Arrow), Dataset, dict, Series, DataArray or
+        array. An array's columns are named x1, x2 and so on. Each predictor is a series that all
+        cells share, or a field on y's grid; pass an unlabelled field in a dict. A predictor of text
+        is a category, with a term for each level but the first. Rows are paired by period, label or
+        position. NaN is a gap, and each cell is fitted on its own rows.
     dim
         The dimension or column along which the samples lie, if it is not time.
     group
         "season", "month", or seasons such as ["JJAS", "OND"]: a fit of each one's yearly means,
-        along a new dimension. Lags still count months. `min_valid` and `weighted` may go with it,
-        as for `seasons`.
+        along a new dimension. Predictors are cut into the same seasons, and a yearly one serves
+        them all. Lags still count months, so at lag 2 DJF is fitted on October to December.
+        `min_valid` and `weighted` may go with it, as for `seasons`. For totals, pass
+        `seasons(y, ["DJF", "JJA"], how="sum")` as y instead.
     trend
         Add a term "trend" that is linear in time, in y's units for each `per`.
     cycle
         Fit the annual cycle with the model. "auto" does so for data finer than yearly.
     lags
-        The time steps by which each named predictor leads y.
+        The time steps by which each named predictor leads y, as in {"mei": 4}. A list of lags gives
+        a term for each.
     best_lags
         Where a predictor has several lags, choose one, together with those of the others. The
-        result has `lags`, and its p-values allow for the search.
+        result has `lags`, and its p-values allow for the search. Only a numeric series can be
+        searched, and there may be up to a billion combinations.
     breaks
-        The times at which the trend bends, such as [1998] or ["1976-06"], for a term "change".
-        "best" finds one in each cell, as `break_time`, and "auto" up to three in a series. The
-        p-values then allow for the search.
+        The times at which the trend bends, such as [1998] or ["1976-06"], for a term "change"
+        that is the later slope less the earlier one. Several are named "change[1998]" and so on. A
+        cell with no values on one side is blank. "best" finds one break in each cell, as
+        `break_time`, and "auto" up to three in a series, without `group`. A search leaves a tenth
+        of the values on each side, and the p-values allow for it.
     jump
         Give each break a step as well, as a term "jump"; or with "only", in place of the bend.
+        The time of a step is the first of the new level.
     window
-        Fit every run of so many years, along a dimension `start`. Several lengths, or "all", add a
-        dimension `window`.
+        Fit every run of so many years, along a dimension `start`. Several lengths add a dimension
+        `window`, and "all" takes every length from 10 years up. An undated record counts steps.
     reference
         For some categories, the level that the others are measured against, as in
-        {"phase": "neutral"}.
+        {"phase": "neutral"}. This also makes a numeric predictor a category.
     intercept
         Include the constant term.
     weights
-        Inverse error variances, one for each sample. A row of weight zero is a gap.
+        Inverse error variances, one for each sample; never areas. A row of weight zero is a gap.
     errors
         "serial" allows for serial correlation; "classical" takes the errors as independent.
         "auto" is the first on a time axis and the second elsewhere. Also "neff" (Santer's
         effective sample size), "hac" (Newey-West), "hc3", and "gls" (AR(1)), which alone changes
-        the estimates.
+        the estimates. docs/choosing.md says when to use each.
     noise
-        A control run, from which the variance of the estimates comes instead: one series, or one
-        for each cell. With a further dimension it is an ensemble, and loses its mean at each time.
+        A control run, from which the variance of the estimates comes instead. It is one series for
+        all cells, or a field or a table with one for each cell. With a further dimension it is an
+        ensemble, which loses its mean at each time and may be as short as the record. If y is
+        itself an ensemble, along `member`, `run`, `realization` or `number`, it can be its own
+        noise. The fit then records its errors as "control", and all its methods use them.
     bandwidth
         The lags that "hac" sums. By default, 4 (n / 100)^(2/9) rounded down.
     method
@@ -127,7 +140,7 @@ def regress(
     period
         The part of y to use, such as (1979, 2010) or "1979-06:". Lags reach outside it.
     per
-        "decade", "year", "century", "millennium", "month" or "day".
+        The trend's unit of time: "decade", "year", "century", "millennium", "month" or "day".
     min_count
         The fewest values that a cell needs. By default, one more than the model has terms.
     coverage
@@ -144,13 +157,30 @@ def regress(
     Returns
     -------
     Fit
-        A `LeastSquaresFit`, or with method="sen" a `SenFit`, or after a search a `SearchedFit`.
-        A `GLMFit`, `QuantileFit` or `GEVFit` for those.
-        With `window` it is instead a `Running`, and with `group` a `Grouped`.
+        By default this is a `LeastSquaresFit`. With method="sen" it is a `SenFit`, and after a
+        search a `SearchedFit`. With `family` or `quantile` it is a `GLMFit`, a `GEVFit` or a
+        `QuantileFit`. With `window` the result is instead a `Running`, and with `group` a
+        `Grouped`.
 
     Notes
     -----
-    docs/methods.md explains the solution and the serial test.
+    Least squares finds the coefficients b that make the weighted sum of squared errors smallest:
+
+    .. math:: \sum_t w_t \left(y_t - \sum_j x_{tj} b_j\right)^2
+
+    See "The serial test" in docs/methods.md for the default test, and docs/regression.md for worked
+    examples and for formulas.
+
+    The **time axis** is a date or period coordinate, or a dimension, index or column named time,
+    date or year; an unnamed index of years counts too. Asking for a trend or a lag also makes one.
+    If x is a table with a column of years and y has no times of its own, that column is the axis,
+    and without trend=True it is a predictor as well.
+
+    The **cycle** is a mean for each calendar month, or up to four harmonics of the year for finer
+    data. Data finer than daily get up to four harmonics of the day as well. These terms count in
+    the degrees of freedom, and are left out of the tables. The intercept is then the mean over the
+    months sampled, and R2 is measured against the cycle alone. Where the record spans under 17
+    months, "auto" leaves the cycle in, with a note.
 
     Examples
     --------
@@ -209,14 +239,32 @@ def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options:
     per
         The slope's unit of time: "decade", "year", "century", "millennium", "month" or "day".
     method
-        "ols", or "sen" for the median of the slopes between pairs, which outliers hardly move.
+        "ols" is least squares. "sen" is the Theil-Sen slope: the median of the slopes between all
+        pairs of values, which outliers hardly move.
     **options
-        As for `regress`.
+        Any option of `regress`, such as `period`, `group`, `window`, `breaks`, `family` or
+        `errors`.
 
     Returns
     -------
     Fit
-        With the terms "intercept" and "trend".
+        With the terms "intercept" and "trend". The intercept is the value at the middle of the
+        period. Some options give another kind of result, as `regress` says.
+
+    Notes
+    -----
+    This is `regress(y, trend=True)`. It fits the following by least squares, where c(t) is the
+    annual cycle of data finer than yearly:
+
+    .. math:: y(t) = a + b (t - t_0) + c(t) + e(t)
+
+    The time t is the year for yearly data, and year + (month - 0.5) / 12 for monthly data.
+    Otherwise it is the year plus the elapsed fraction of that year, in the data's own calendar. The
+    origin is the middle of the rows used, and is recorded as `trend_origin`. With per="day" the
+    calendar's own days are counted, and without dates the slope is for one step.
+
+    By default the test allows for serial correlation. See "The serial test" in docs/methods.md, and
+    for worked examples docs/trends.md.
 
     Examples
     --------

@@ -29,15 +29,29 @@ from climreg.results.modelled import Modelled
 class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
     """A model fitted in every cell of y.
 
-    Each estimator's class adds what it has besides. `LeastSquaresFit` has joint tests, the
-    analysis of variance and diagnostics.
+    `fit["trend"]` gives one coefficient, with its units. Each estimator's class adds what it has
+    besides: `LeastSquaresFit` has joint tests, the analysis of variance and diagnostics.
 
     Attributes
     ----------
-    coef, stderr, tvalue, df, pvalue : (term, ...)
-        The coordinate `units` holds each coefficient's units.
-    nobs, r2, r2_adj, sigma2, sigma2_ml, loglik, aic, bic, status : (...)
-        `status` is a mask of `climreg.Status` bits.
+    coef, stderr : (term, ...)
+        Each coefficient, and its standard error. The coordinate `units` holds their units.
+    tvalue, df, pvalue : (term, ...)
+        The t test of each coefficient against zero. Since df is often small, take an interval from
+        `Fit.conf_int`, and not as 1.96 standard errors.
+    pvalue_classical : (term,)
+        For a series whose errors are not classical, the textbook test's p-value.
+    pvalue_detrended : (term, ...)
+        Where y shares a trend with a predictor and the model has none, that term's p-value with a
+        trend added. It is NaN for other terms and cells.
+    nobs : (...)
+        The number of values that were fitted.
+    r2, r2_adj : (...)
+        The share of the variance that is explained, plain and adjusted for the number of terms.
+    sigma2, sigma2_ml : (...)
+        The variance of the errors, unbiased and by maximum likelihood.
+    loglik, aic, bic : (...)
+        The log-likelihood, and the information criteria of Akaike and Schwarz.
     """
 
     settings_type: ClassVar[type[FitSettings]] = FitSettings
@@ -81,6 +95,10 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
     ) -> xr.Dataset:
         """Predict y for each row of x, in the order given.
 
+        A row with a gap gives NaN, and so does a calendar month that a cell never had. An unseen
+        category is refused. So is a predictor in other units, or one that was prepared otherwise
+        than the fit's, such as JJA for DJF. A model with a trend, a cycle or a lag needs times.
+
         Parameters
         ----------
         x
@@ -96,8 +114,10 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         Returns
         -------
         xarray.Dataset
-            `mean` and its `stderr`; `lower` and `upper` for a new observation; `mean_lower` and
-            `mean_upper`; and `extrapolated`.
+            `mean` is the prediction, with its `stderr` and the interval from `mean_lower` to
+            `mean_upper`. `lower` and `upper` bound a new observation, which under the default test
+            has its own month's variance. `extrapolated` is true where a predictor is outside its
+            fitted range, the row has more leverage than any fitted one, or a term is aliased.
         """
         return prediction.predict(self.cells, x, level=self._level(level), at=at, weights=weights)
 
@@ -140,10 +160,20 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         difference. Fits of other periods, or on other values of the predictors, are separate
         samples. One series may be compared with every cell of a field.
 
+        Both fits need the same terms and units. They count as separate if they share no more than a
+        tenth of the shorter period, and then get Welch's degrees of freedom. Two overlapping
+        periods of one record are refused; fit a bend instead.
+
         Parameters
         ----------
+        other
+            The fit whose slopes are subtracted.
         paired
             Overrules that choice. Samples with no time axis are separate unless it is True.
+
+        Returns
+        -------
+        Comparison
         """
         if not isinstance(other, Fit):
             raise OptionError(
@@ -161,7 +191,9 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
         """Sum up the slopes of an ensemble's runs, and rank an observed one among them.
 
         Runs that are absent, or that lack part of the period, are left out. Where one of the
-        dimensions is of models, each model counts once, however many runs it has.
+        dimensions is of models, each model counts once, however many runs it has. A run counts if
+        it has 70% of the period, with its first and last tenth, and 95% of the fullest run's
+        values.
 
         Parameters
         ----------
@@ -170,6 +202,10 @@ class Fit(Modelled[FitSettings, FitState], Estimates[FitSettings]):
             are named for models and members.
         observed
             The same fit of the observations; or a number, for a fit with one slope.
+
+        Returns
+        -------
+        Ensemble
         """
         return summarise_runs(self, dim, observed)
 

@@ -26,6 +26,8 @@ class Running(Estimates[RunningSettings]):
         With several lengths, (term, window, start, ...). A window that would pass the end of the
         record is NaN. The intercept is left out.
     nobs, status : (start, ...)
+        A window is a run of whole calendar years, labelled by the first. One that has under 70% of
+        its time steps is flagged, and is not drawn.
     """
 
     settings_type = RunningSettings

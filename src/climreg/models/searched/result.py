@@ -22,8 +22,8 @@ class SearchedFit(LeastSquaresFit):
     """A fit by least squares in which each cell chose the time of a break, or some lags.
 
     The p-values and the intervals of the `searched_terms` allow for the search. Their `stderr`,
-    `tvalue` and `df`, and all predictions, take the choice as known. Joint tests of them are
-    refused.
+    `tvalue` and `df`, and all predictions, take the choice as known. Joint tests, ratios,
+    crossings and comparisons of them are refused.
 
     Attributes
     ----------

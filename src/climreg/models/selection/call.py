@@ -64,21 +64,26 @@ def select(
     regrid: str | None = None,
     level: float = 0.95,
 ) -> Selection:
-    """Choose among the predictors x, in every cell of y.
+    r"""Choose among the predictors x, in every cell of y.
 
-    The intercept, the cycle and a trend are always in. `regress` describes the options that are
-    not listed here.
+    The intercept, the cycle and any trend are always in, and a model with nothing else can win. All
+    candidates are compared on the same rows, so a gap in one drops that row, with a note.
 
     Parameters
     ----------
+    y, x
+        What is to be predicted and the candidates, or a formula and its table, as for `regress`.
     pool
-        A field whose cells are candidates too, or a dict of several. Cells with gaps are left out.
+        A field whose cells are candidates too, or a dict of several. They are named like
+        "sst[lat=5, lon=190]", and cells with gaps are left out. Each pool takes one lag, by its
+        name.
     method
         "subset" finds the best subset exactly. "forward", "backward" and "stepwise" move one term
-        at a time. "ridge", "lasso" and "elastic-net" shrink.
+        at a time, and stepwise starts empty. "ridge", "lasso" and "elastic-net" shrink.
     criterion
         For a search: "bic" (the default), "aic", "aicc", "cp", "adj_r2", "press" or "cv"; and for
         steps also "f". For a penalty: "cv"; or for ridge "gcv", its default with classical errors.
+        "cv" holds out consecutive rows. "press" and "gcv" make no allowance for serial correlation.
     keep
         Terms that are forced in, and not shrunk.
     max_terms
@@ -88,24 +93,53 @@ def select(
     l1_ratio
         The lasso's share of the elastic net.
     folds
-        How many runs of consecutive rows cross-validation holds out in turn.
+        How many runs of consecutive rows cross-validation holds out in turn. The scaling, the
+        intercept and the cycle are fitted again in each fold.
     rule
         "1se" takes the largest penalty within a standard error of the best, and "min" the best.
         The default is "min" for ridge alone.
     f_enter, f_leave
         Step by these F ratios, 4 and 3.9 unless set, in place of a criterion.
     time_limit
-        Seconds after which an exact search settles for the best so far, and flags it.
+        Seconds after which an exact search settles for the best so far, and flags it. On streamed
+        or Dask input the limit holds for each block of cells.
     seed
-        Of the bootstrap in `stability`.
+        The seed of the bootstrap in `stability`.
     errors
         "serial", the default on a time axis, charges more for a candidate that red noise could
         mimic. "classical" gives the textbook criteria.
+    lags
+        As for `regress`. Each lag is a candidate of its own.
+    group, dim, trend, cycle, intercept, weights, time, period, per
+        As for `regress`.
+    min_count, coverage, screen, regrid, level
+        As for `regress`.
 
     Returns
     -------
     Selection
         It has no p-values, since ordinary ones would ignore the search.
+
+    Notes
+    -----
+    By default the chosen model is the one with the least BIC, for n rows and k terms:
+
+    .. math:: \text{BIC} = n \log\frac{\text{RSS}}{n} + k \log n
+
+    See "Selection" in docs/methods.md for the other criteria, and docs/selection.md for examples.
+
+    - In a search, the columns of a category or a polynomial move together. An interaction may enter
+      without its main effects, unless they are kept. The lasso and the elastic net refuse a
+      candidate with three or more levels, which they would split.
+    - The exact search prunes a tree for up to 63 candidates that are fewer than the rows. Otherwise
+      it visits every subset of up to `max_terms`. A search that is expected to take over an hour is
+      refused, unless `time_limit` is set. "press" and "cv" cost more than the other criteria.
+    - Many candidates on few rows can fit any y. Where they exceed two thirds of the rows that the
+      forced terms leave in a cell, the default criterion is the extended BIC, and at most half as
+      many terms as those rows are taken. A criterion that you name is never changed, and is capped
+      so only once the candidates reach the number of those rows. `max_terms` overrules both caps.
+    - Backward selection and "cp" need more rows than candidates.
+    - A run of over 3 seconds shows its progress, and Ctrl-C stops it.
 
     Examples
     --------

@@ -18,6 +18,13 @@ class SenFit(Fit):
 
     It assumes no law for the errors. So R2 and the like are NaN, and so are the intervals of a
     prediction.
+
+    It takes no weights or predictors, and its errors are serial or classical. See "The Theil-Sen
+    trend" in docs/methods.md.
+
+    Where half of the values are the series' least or greatest, as dry days are, the median slope is
+    zero whatever the mean does. The same holds where several months are always dry. Such a cell is
+    flagged MOSTLY_TIED, and has no estimate; use least squares, or seasonal totals.
     """
 
     def _without_method(self, name: str) -> str:

@@ -70,7 +70,7 @@ def verify(
     regrid: str | None = None,
     alpha: float = 0.05,
 ) -> Verification:
-    """Score a forecast as it stands, with no fit. See docs/verification.md.
+    """Score a forecast as it stands, with no fit.
 
     Parameters
     ----------
@@ -79,7 +79,10 @@ def verify(
     forecast
         Dated by its target, and paired with the observations as a predictor is. It holds values;
         or an ensemble, along a dimension `member`; or the probabilities of terciles, along a
-        dimension `category` of below, normal and above.
+        dimension `category` of below, normal and above, or in columns of those names. Probabilities
+        are shares from 0 to 1, or percentages with the units "%". What `Hindcast.forecast` gave can
+        be passed as it is. One observed series may have several forecasts, along a dimension such
+        as `model`.
     base
         The period of the observations that gives the climatology and its terciles. The default is
         the times verified.
@@ -92,6 +95,12 @@ def verify(
     -------
     Verification
         With the scores that this kind of forecast has.
+
+    Notes
+    -----
+    Against daily observations, forecasts that are some days apart are each taken to be for one day.
+    For a mean over a range of leads, first average the observations over the same days.
+    docs/verification.md has worked examples, and defines the scores.
 
     Examples
     --------

@@ -21,13 +21,13 @@ class Verification(Result[VerificationSettings]):
     Attributes
     ----------
     r, spearman, two_afc, rmse, bias, msss, r_detrended
-        Of values, or of an ensemble's mean.
+        These are the scores of values, or of an ensemble's mean.
     r_anomaly
         For data finer than yearly: r once the annual cycle is taken out of both.
     crps
-        Of an ensemble.
+        The continuous ranked probability score of an ensemble.
     rps, rpss, roc_area, roc_area_below, roc_area_above, generalised_roc, reliability
-        Of tercile probabilities, or of an ensemble's shares of members.
+        These are the scores of tercile probabilities, or of an ensemble's shares of members.
     pvalue
         One-sided, for `r_anomaly` where there is one, and else for `r`. For probabilities it is of
         `r_category`.
