@@ -2,8 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DOCS_READY := .venv/.docs-ready
+PIN := uv pip compile --universal --python-version 3.11 --fork-strategy fewest \
+	--no-header --no-annotate --quiet
 
-.PHONY: demo test test-newest lint bench calibration pins
+.PHONY: demo test test-newest lint docs bench calibration pins
 
 demo: $(READY)
 	$(BIN)/climreg demo
@@ -21,6 +24,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The manual as a site, in site/. It runs every example, and a warning is an error.
+docs: $(DOCS_READY)
+	$(BIN)/python scripts/manual/build.py
+
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py
 
@@ -31,11 +38,11 @@ calibration: $(READY)
 	$(BIN)/python benchmarks/law_calibration.py
 	$(BIN)/python benchmarks/hindcast_calibration.py
 
-# Rewrites requirements.txt from pyproject.toml. Needs uv. Every Python gets the same versions, so
+# Rewrites both files of pins from pyproject.toml. Needs uv. Every Python gets the same versions, so
 # that mypy sees the same types.
 pins:
-	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
-		--fork-strategy fewest --no-header --no-annotate --quiet -o requirements.txt
+	$(PIN) pyproject.toml --all-extras --group dev -o requirements.txt
+	$(PIN) --group docs --constraint requirements.txt -o requirements-docs.txt
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -43,4 +50,8 @@ $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
+	touch $@
+
+$(DOCS_READY): $(READY) requirements-docs.txt
+	$(BIN)/python -m pip install --quiet -r requirements-docs.txt
 	touch $@

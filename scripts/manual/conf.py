@@ -1,0 +1,43 @@
+"""Sphinx's settings. build.py gives it a folder of finished pages."""
+
+import climreg
+
+project = "climreg"
+release = climreg.__version__
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosectionlabel",
+    "sphinx.ext.napoleon",
+    "sphinx_copybutton",
+    "extension",
+]
+exclude_patterns = ["extra"]
+default_role = "literal"
+# Curly quotes and dashes would spoil the options that the text quotes.
+smartquotes = False
+
+myst_enable_extensions = ["deflist", "dollarmath"]
+myst_heading_anchors = 3
+autosectionlabel_prefix_document = True
+autosectionlabel_maxdepth = 2
+
+# The docstrings say in words what each parameter takes; the annotations name private aliases.
+autodoc_typehints = "none"
+napoleon_google_docstring = False
+napoleon_use_param = False
+napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"climreg {release}"
+html_math_renderer = "mathml"
+html_static_path = ["static"]
+html_css_files = ["manual.css"]
+html_copy_source = False
+html_show_copyright = False
+html_use_index = False
+html_domain_indices = False
+copybutton_selector = "div:not(.printed) > div.highlight > pre"
+copybutton_exclude = ".gp, .go"
