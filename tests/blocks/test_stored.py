@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from climreg.blocks import memory
 from climreg.blocks.stored import Deferred, is_stored
 
 
@@ -52,3 +53,16 @@ def test_a_file_that_xarray_opened_is_stored_until_it_is_loaded_or_chunked(on_fi
         assert is_stored(opened.variable)
         assert not is_stored(opened.chunk().variable)
         assert not is_stored(opened.load().variable)
+
+
+def test_memory_is_recycled_only_once_no_view_of_it_is_left():
+    with memory.recycling():
+        first = memory.recycling.empty((1000, 1000), np.float32)
+        address = first.ctypes.data
+        view = first[5].T[::2]
+        del first
+
+        second = memory.recycling.empty((1000, 1000), np.float32)
+        assert not np.shares_memory(view, second)
+        del view
+        assert memory.recycling.empty((900, 1000), np.int32).ctypes.data == address

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -29,6 +29,8 @@ _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4}
 _BLOCKS_IN_BUDGET = 6
 # A scratch file is kept out of the page cache from this share of the machine's memory on.
 _MOST_CACHED_SHARE = 0.25
+# The allocator itself reuses arrays that are smaller than this.
+_LEAST_RECYCLED_BYTES = 2**20
 # The pages of arrays on disk are handed back this often, so few can pile up in between.
 _TRIM_SECONDS = 0.02
 
@@ -111,6 +113,52 @@ def on_disk(shape: tuple[int, ...], dtype: Any) -> AnyArray:
         pages = mmap.mmap(file.fileno(), n_bytes)
     _mapped.add(pages)
     return np.ndarray(shape, dtype, pages)
+
+
+class _Recycler:
+    """Hands out the memory of blocks and slabs that are no longer in use, while a job streams.
+
+    The system must find and clear each page of new memory. For a compressed file that can take
+    as long as unpacking it, above all in a virtual machine.
+    """
+
+    def __init__(self) -> None:
+        self._n_jobs = 0
+        self._lock = threading.Lock()
+        self._spare: list[AnyArray] = []
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._n_jobs += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._n_jobs -= 1
+                self._spare.clear()
+
+    def empty(self, shape: Sequence[int], dtype: Any) -> AnyArray:
+        """Do as `numpy.empty`."""
+        n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+        if not self._n_jobs or n_bytes < _LEAST_RECYCLED_BYTES:
+            return np.empty(shape, dtype)
+        with self._lock:
+            room = self._spare.pop() if self._spare else None
+        if room is None or not n_bytes <= len(room) <= 2 * n_bytes:
+            room = np.empty(n_bytes, np.uint8)
+        # Through a memoryview, so that every view keeps this very array alive, and not only `room`.
+        values = np.frombuffer(room.data[:n_bytes], dtype)
+        weakref.finalize(values, self._take_back, room)
+        return values.reshape(shape)
+
+    def _take_back(self, room: AnyArray) -> None:
+        # This may run inside `empty`, in a collection of garbage, so it takes no lock.
+        if self._n_jobs:
+            self._spare.append(room)
+
+
+recycling = _Recycler()
 
 
 def is_on_disk(array: Any) -> bool:

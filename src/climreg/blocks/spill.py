@@ -55,7 +55,7 @@ class Spill:
 
     def read(self, file: Any, block: int) -> AnyArray:
         """Give the block at this place in `blocks`, as (row, ...)."""
-        values = np.empty((self.n_rows, *box_shape(self.blocks[block])), self.dtype)
+        values = memory.recycling.empty((self.n_rows, *box_shape(self.blocks[block])), self.dtype)
         for first, stop in itertools.pairwise(self.slab_starts):
             slab_offset = first * self._row_bytes
             file.seek(slab_offset + (stop - first) * self._offsets_in_row[block])

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import IO, Any
@@ -60,16 +61,23 @@ def over_blocks(
     results = _Results(tuple(sizes.values()))
     with (
         memory.releasing_pages(),
+        memory.recycling(),
         Meter("Working", total_bytes) as meter,
         closing(_read_blocks(sources, tiling, meter)) as unread_blocks,
         closing(read_ahead(unread_blocks)) as blocks,
         meter.stopping(),
+        ThreadPoolExecutor(1) as collector,
     ):
+        collecting = collector.submit(lambda: None)
         for box, cells in blocks:
             shape = box_shape(box)
             kept_here = {name: values[_in_box(box)] for name, values in kept.items()}
-            results.add(box, compute_block(compute, cells, kept_here, shape, over_threads))
+            block_results = compute_block(compute, cells, kept_here, shape, over_threads)
+            # Results go to memory that was never touched, which is slow enough to do on the side.
+            collecting.result()
+            collecting = collector.submit(results.add, box, block_results)
             meter.add(math.prod(shape) * series_bytes)
+        collecting.result()
     return results.arrays
 
 

@@ -22,8 +22,8 @@ Box = dict[Hashable, slice]
 
 # Up to this size the allocator reuses a block's memory, which is faster than getting more.
 _REUSED_BLOCK_BYTES = 30 * 2**20
-# This many cells repay the work on the design, which each block repeats.
-_LEAST_BLOCK_CELLS = 8192
+# This many cells repay what each block repeats: the work on the design, and a read of every row.
+_LEAST_BLOCK_CELLS = 40_000
 # Dask holds several slabs at once, so each of its slabs is one of so many in the largest block.
 DASK_SLABS_IN_BLOCK = 4
 

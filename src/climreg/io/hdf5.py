@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from climreg.blocks import memory
 from climreg.blocks.stored import Deferred, Key
 from climreg.blocks.threads import over_threads
 from climreg.core.arrays import AnyArray, Integers
@@ -107,7 +108,7 @@ class ChunkReader:
         if not are_runs or _version(self._path) != self._version or self._index is None:
             return self._variable[key].to_numpy()
         runs = [range(size)[part] for size, part in zip(self._variable.shape, key, strict=True)]
-        selection = np.empty([len(run) for run in runs], self._index.dtype)
+        selection = memory.recycling.empty([len(run) for run in runs], self._index.dtype)
         if selection.size and self._has_plain_maps:
             self._read_lines(runs, selection)
         elif selection.size:
