@@ -107,8 +107,34 @@ figure = together(
     ),
     _FIGURE.option("--variable", metavar="NAME", help="Map this variable, such as r2 or msss."),
     _FIGURE.option(
-        "--sel", multiple=True, metavar="DIM=LABEL", help="The level, lag, time or cell to draw."
+        "--sel",
+        multiple=True,
+        metavar="DIM=LABEL",
+        help="The level, lag, time or cell to draw; along --panels, several, as lag=0,3,6.",
     ),
+    _FIGURE.option(
+        "--panels", metavar="DIM", help="A panel for each season, lag, member, term or the like."
+    ),
+    _FIGURE.option("--title", metavar="TEXT", help="The figure's title; '' for none."),
+    _FIGURE.option("--label", metavar="TEXT", help="The words under the colour bar."),
+    _FIGURE.option(
+        "--levels",
+        metavar="N|EDGES",
+        help="The number of colours, or their edges: -1,-0.5,0,0.5,1 or -1:1:0.25.",
+    ),
+    _FIGURE.option("--vmin", type=float, help="The bottom of the scale."),
+    _FIGURE.option("--vmax", type=float, help="The top of the scale."),
+    _FIGURE.option("--cmap", metavar="NAME", help="A colour map of matplotlib's, such as BrBG."),
+    _FIGURE.option(
+        "--projection",
+        metavar="NAME",
+        help="robinson, north_polar, south_polar, equal_earth, mollweide, plate_carree, mercator, "
+        "lambert_conformal or orthographic. Needs cartopy.",
+    ),
+    _FIGURE.option(
+        "--central-longitude", type=float, metavar="DEGREES", help="The middle of the map."
+    ),
+    _FIGURE.option("--hatch", is_flag=True, help="Hatch what is not significant, with no dots."),
 )
 force = OUTPUT.option("--force", is_flag=True, help="Replace a file that climreg did not write.")
 values_output = together(
@@ -116,7 +142,8 @@ values_output = together(
         "-o",
         "--output",
         type=PATH,
-        help="Write the result: .nc, .zarr, .csv or .xlsx; a forecast also as .tsv, for CPT.",
+        help="Write the result: .nc, .zarr, .csv or .xlsx; a table for a paper as .tex or .md; a "
+        "forecast also as .tsv, for CPT.",
     ),
     force,
     as_json,

@@ -3,15 +3,15 @@
 import json
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import click
 import xarray as xr
 
+from climreg.cli.figures import FigureRequest
 from climreg.cli.options import ARGUMENTS
-from climreg.errors import OptionError
 from climreg.io.locate import without_secrets
 from climreg.io.output.json_types import values_as_json
 from climreg.io.output.target import (
@@ -42,29 +42,19 @@ class Outputs:
     output: Path | None = None
     force: bool = False
     as_json: bool = False
-    plot: Path | None = None
     report: Path | None = None
-    kind: str | None = None
-    term: Sequence[str] = ()
-    variable: str | None = None
-    sel: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if not self.plot and (self.kind or self.term or self.variable or self.sel):
-            raise OptionError(
-                "--kind, --term, --variable and --sel describe a figure. Add --plot FILE."
-            )
-        for pair in self.sel:
-            if "=" not in pair:
-                raise OptionError(
-                    f"--sel {pair} is not understood. Write NAME=VALUE, as in lat=40."
-                )
+    figure: FigureRequest = field(default_factory=FigureRequest)
 
     @classmethod
     def take(cls, given: dict[str, Any]) -> Self:
         """Remove these options from those `given`."""
-        names = [option.name for option in fields(cls) if option.name in given]
-        return cls(**{name: given.pop(name) for name in names})
+        figure = FigureRequest(**_taken(FigureRequest, given))
+        return cls(**_taken(cls, given), figure=figure)
+
+    @property
+    def plot(self) -> Path | None:
+        """The figure's file, if one is asked for."""
+        return self.figure.plot
 
     def check(self, inputs: Sequence[Path]) -> None:
         """Refuse, before any work, a file that could not or should not be written."""
@@ -93,7 +83,7 @@ class Outputs:
         self._print(result, extras)
         tell_of(*written)
         self.write_report(result, forecast=forecast)
-        draws_forecast = forecast is not None and self.kind == "terciles"
+        draws_forecast = forecast is not None and self.figure.kind == "terciles"
         self.draw(forecast if draws_forecast else result)
 
     def write_series(self, series: xr.DataArray, path: Path, inputs: Sequence[Path]) -> None:
@@ -107,16 +97,9 @@ class Outputs:
 
     def draw(self, result: Any, y: Any = None) -> None:
         """Write the figure, if one is asked for."""
-        if not self.plot:
-            return
-        # matplotlib takes a while to import.
-        from climreg.results.figures.plot import plot
-
-        sel: dict[Any, str] = dict(pair.split("=", 1) for pair in self.sel)
-        plot(
-            result, self.kind, path=self.plot, term=self.term, variable=self.variable, sel=sel, y=y
-        )
-        tell_of(self.plot)
+        if self.plot:
+            self.figure.draw(result, y)
+            tell_of(self.plot)
 
     def write_report(self, result: Result[Any], **options: Any) -> None:
         """Write the report, if one is asked for."""
@@ -153,6 +136,12 @@ class Outputs:
         notes = result.notes
         if notes:
             click.echo(text.note_lines(notes), err=True)
+
+
+def _taken(options: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Remove from those `given` the options that are fields of a dataclass."""
+    names = [option.name for option in fields(options) if option.name in given]
+    return {name: given.pop(name) for name in names}
 
 
 def tell_of(*written: Path | None) -> None:

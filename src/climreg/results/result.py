@@ -11,14 +11,15 @@ import xarray as xr
 
 from climreg.errors import check_fraction
 from climreg.io import saved
+from climreg.io.output import typeset
 from climreg.io.output.cpt import write_fields
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.json_types import arranged_by_term, to_json_types
 from climreg.io.output.tables import as_frame, write_table
-from climreg.io.output.target import check_target, holds_cpt, holds_table
+from climreg.io.output.target import check_target, holds_cpt, holds_table, is_typeset
 from climreg.labelled.notes import computed, known_lines, pending_of
 from climreg.models import table
-from climreg.results import area
+from climreg.results import area, paper
 from climreg.results.origin import UNKNOWN, Origin
 from climreg.results.settings import Settings
 from climreg.results.state import Positions
@@ -118,6 +119,19 @@ class Result(Generic[AnySettings]):
         """Give a table with a column for each statistic and a row for each term and cell."""
         return as_frame(self.compute().tabulated())
 
+    def to_latex(self) -> str:
+        """Give a table for a paper, with a caption, as LaTeX.
+
+        Estimates have their units, and are rounded to the second digit of their standard errors.
+        A map is summed up in a row for each term. The preamble needs the package `booktabs`, and
+        `longtable` for a table that is longer than a page.
+        """
+        return typeset.latex(self._sheet())
+
+    def to_markdown(self) -> str:
+        """Give the table of `to_latex` as Markdown."""
+        return typeset.markdown(self._sheet())
+
     def to_dict(self) -> dict[str, Any]:
         """Give the settings, notes, coordinates and values in the types of JSON."""
         result = self.compute()
@@ -130,13 +144,16 @@ class Result(Generic[AnySettings]):
         """Write the result, whole or not at all.
 
         `.nc` and `.zarr` hold everything, and `climreg.load` opens them. `.csv` and `.xlsx` hold
-        the table of `to_frame`, and `.tsv` and `.cpt` a hindcast as `climreg.write_cpt` writes it.
-        An earlier result is replaced; any other data file only with `overwrite`, and an input
-        never.
+        the table of `to_frame`, `.tex` and `.md` that of `to_latex` and `to_markdown`, and `.tsv`
+        and `.cpt` a hindcast as `climreg.write_cpt` writes it. An earlier result is replaced; any
+        other file only with `overwrite`, and an input never.
         """
         target = Path(path).expanduser()
         check_target(target, self.origin.paths, overwrite=overwrite)
         result = self.compute()
+        if is_typeset(target):
+            typeset.write_sheet(result._sheet(), target)
+            return
         if holds_table(target):
             write_table(result.to_frame(), target)
             return
@@ -161,6 +178,11 @@ class Result(Generic[AnySettings]):
     def restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> "Result[Any]":
         """Undo `_saved_dataset` and `_saved_state`."""
         return cls(dataset)
+
+    def _sheet(self) -> typeset.Sheet:
+        result = self.compute()
+        parts = summary_text(result, notes=False).parts
+        return paper.sheet(parts, result.tabulated(), result.cell_dims, result.settings.level)
 
     def _saved(self) -> tuple[xr.Dataset, xr.Dataset]:
         """Give all that a saved file holds."""

@@ -3,6 +3,7 @@
 import csv
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,8 @@ from climreg.errors import ClimregError, OptionError, listing
 from climreg.io.opening import open_raw, require_zarr
 
 CPT_SUFFIXES = (".tsv", ".cpt")
-RESULT_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx", *CPT_SUFFIXES)
+_TYPESET_SUFFIXES = (".tex", ".md")
+RESULT_SUFFIXES = (".nc", ".zarr", ".csv", ".xlsx", *_TYPESET_SUFFIXES, *CPT_SUFFIXES)
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 PAGE_SUFFIXES = (".html", ".htm")
 # The writers sign their files with this, so that a later run knows them for its own.
@@ -30,7 +32,20 @@ _STORE_FILES = (".zattrs", ".zgroup", ".zmetadata", ".DS_Store")
 
 def holds_table(path: Path) -> bool:
     """Tell whether a path is for a table rather than for a whole result."""
-    return path.suffix.lower() in (".csv", ".xlsx")
+    return path.suffix.lower() in (".csv", ".xlsx", *_TYPESET_SUFFIXES)
+
+
+def is_typeset(path: Path) -> bool:
+    """Tell whether a path is for a table in LaTeX or Markdown."""
+    return path.suffix.lower() in _TYPESET_SUFFIXES
+
+
+def signed(written: str, path: Path) -> str:
+    """Open a typeset table with a comment, by which a later run knows that nobody has edited it."""
+    signature = f"A table by {AUTHOR}, {zlib.crc32(written.encode()):08x}"
+    if path.suffix.lower() == ".tex":
+        return f"% {signature}\n{written}"
+    return f"<!-- {signature} -->\n{written}"
 
 
 def holds_cpt(path: Path) -> bool:
@@ -147,6 +162,9 @@ def _is_ours(path: Path, columns: Iterable[Hashable]) -> bool:
             return _is_our_csv(path, columns)
         if suffix == ".xlsx":
             return _is_our_workbook(path)
+        if is_typeset(path):
+            earlier_text = path.read_text("utf-8")
+            return earlier_text == signed(earlier_text.partition("\n")[2], path)
         if holds_cpt(path):
             with path.open("rb") as file:
                 return CPT_SIGNATURE.encode() in file.read(_LONGEST_HEADER)

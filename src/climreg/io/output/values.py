@@ -9,13 +9,16 @@ from climreg._version import __version__
 from climreg.io.output.cpt import write_fields
 from climreg.io.output.datasets import write_dataset
 from climreg.io.output.tables import as_frame, with_index_as_columns, write_table
-from climreg.io.output.target import AUTHOR, holds_cpt, holds_table
+from climreg.io.output.target import AUTHOR, holds_cpt, holds_table, is_typeset
+from climreg.io.output.typeset import sheet_of, write_sheet
 from climreg.labelled.time.rows import sample_dimension
 
 
 def write_values(values: xr.Dataset, path: Path) -> None:
     """Write statistics, such as predictions, in the format that the suffix of `path` names."""
-    if holds_table(path):
+    if is_typeset(path):
+        write_sheet(sheet_of(values), path)
+    elif holds_table(path):
         write_table(as_frame(values), path)
     elif holds_cpt(path):
         write_fields(values, path)

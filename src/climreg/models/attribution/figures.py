@@ -8,9 +8,10 @@ from climreg.models.extremes import figures as of_extremes
 from climreg.models.extremes.climates import Climates
 from climreg.models.regression.figures import one_series
 from climreg.results.figures import maps
+from climreg.results.figures.labels import y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show.charts.canvas import quantity
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import diverging_for
 
 # The scale of the ratio's map ends at this power of ten, which infinity is drawn beyond.
@@ -43,27 +44,29 @@ def _map(found: Attribution, options: FigureOptions) -> None:
         return
     settings = found.settings
     dataset = found.dataset
-    ending = f"{settings.predictand}, {settings.now} against {settings.then}"
+    title = f"Extremes of {y_name(settings)}, {settings.now} against {settings.then}"
     colours = diverging_for(settings.predictand)
     limit = 10 ** (_DECADES + 1)
     decades = xr.apply_ufunc(np.log10, dataset["probability_ratio"].clip(1 / limit, limit))
     layers = [
         Layer(
             decades,
-            f"Probability ratio of {ending}",
+            title,
             "power of ten of the ratio",
             colours,
+            parts=("probability ratio",),
             reach=_DECADES,
         ),
         Layer(
             dataset["intensity_change"],
-            f"Change in intensity of {ending}",
+            title,
             quantity("change", settings.predictand_units),
             colours,
+            parts=("change in intensity",),
         ),
     ]
     if options.stipple:
         marks = (dataset["intensity_change_lower"] > 0) | (dataset["intensity_change_upper"] < 0)
-        dots = maps.Stippling(marks, "changed, by the interval of that cell alone")
+        dots = maps.Stippling(marks, "significant, by the interval of that cell alone")
         layers = [maps.stippled(layer, dots) for layer in layers]
     maps.draw_maps(layers[: options.most_panels], options)

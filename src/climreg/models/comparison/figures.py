@@ -29,5 +29,6 @@ def _both_and_difference(whole: Comparison, options: FigureOptions) -> None:
         bounds = np.full((2, len(names)), np.nan)
         bounds[:, -1] = test["lower"], test["upper"]
         intervals.rows(ax, names, values, bounds)
-        title = f"{term}: the difference and its {level} interval{ending}"
-        options.canvas.label(ax, title, quantity(term, test["units"].item()))
+        label = quantity(term, test["units"].item())
+        options.canvas.label(ax, term, f"{label}, with the {level} interval of the difference")
+    options.canvas.heading(f"{settings.first_name} against {settings.second_name}{ending}")

@@ -9,12 +9,12 @@ import xarray as xr
 
 from climreg.models.correlation.result import Correlation
 from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place
+from climreg.results.figures.labels import period, place, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show.charts import intervals, series
 from climreg.show.charts.canvas import PALETTE
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import Scale, diverging_for
 
 Panel = dict[Hashable, int]
@@ -45,20 +45,20 @@ def by_predictor(corr: Correlation, table: xr.Dataset) -> xr.Dataset:
 def _map(corr: Correlation, options: FigureOptions) -> None:
     """Draw a map for each predictor and lag; and after a search, one of the lag too."""
     panels = _panels(corr, options)
-    shown = _thinned(panels, options)
+    is_asked_for = options.panels in corr.own_dims
+    shown = panels if is_asked_for else _thinned(panels, options)
     dots = maps.stippling(options.stipple, corr.significant, corr.pvalue, corr.settings.alpha)
     layers = [_layer(corr, panel, options.variable, dots) for panel in shown]
     has_room = len(layers) == 1 and options.most_panels > 1
     if corr.settings.searched and has_room and not options.variable:
-        layers.append(_lag_layer(corr, shown[0], dots))
+        layers.append(_lag_layer(corr, shown[0], layers[0]))
     maps.draw_maps(layers, options.without(*corr.own_dims), out_of=len(panels))
 
 
 def _panels(corr: Correlation, options: FigureOptions) -> list[Panel]:
-    """List each combination of a predictor and a lag that `sel` leaves open."""
-    named = picking.positions(corr.r, options.sel)
+    """List each combination of a predictor and a lag that is asked for, or else all."""
     dims = [dim for dim in corr.r.dims if dim in corr.own_dims]
-    choices = [[named[dim]] if dim in named else range(corr.r.sizes[dim]) for dim in dims]
+    choices = [options.along(corr.r[dim], usual=range(corr.r.sizes[dim])) for dim in dims]
     return [dict(zip(dims, panel, strict=True)) for panel in itertools.product(*choices)]
 
 
@@ -78,26 +78,59 @@ def _layer(
     corr: Correlation, panel: Panel, variable: str | None, dots: maps.Stippling | None
 ) -> Layer:
     settings = corr.settings
-    name = settings.predictor
+    name = _predictor(corr, panel)
+    title = f"Correlation of {y_name(settings)}"
+    parts = []
     if "predictor" in panel:
-        name = corr.r["predictor"].to_numpy()[panel["predictor"]]
-    when = place(corr.r, {"lag": panel["lag"]}) if "lag" in panel else period(settings)
-    title = f"{settings.predictand} with {name}{when}"
+        parts.append(f"with {name}")
+    else:
+        title += f" with {name}"
+    title += period(settings)
+    if "lag" in panel:
+        parts.append(_lead(corr, name, corr.r["lag"].to_numpy()[panel["lag"]]))
+    elif settings.leads:
+        parts.append(_lead(corr, name, settings.leads))
+    elif settings.searched:
+        parts.append("at the best lag")
     if variable and variable != "r":
-        return replace(maps.variable_layer(corr.dataset.isel(panel), variable), title=title)
+        layer = maps.variable_layer(corr.dataset.isel(panel), variable)
+        return replace(layer, title=title, parts=tuple(parts))
     label = f"{settings.method.capitalize()} correlation"
-    if settings.searched:
-        label += " at the best lag"
-    layer = Layer(corr.r.isel(panel), title, label, diverging_for(settings.predictand), reach=1)
+    colours = diverging_for(settings.predictand)
+    layer = Layer(corr.r.isel(panel), title, label, colours, parts=tuple(parts), reach=1)
     return maps.stippled(layer, dots and dots.isel(panel))
 
 
-def _lag_layer(corr: Correlation, panel: Panel, dots: maps.Stippling | None) -> Layer:
-    settings = corr.settings
+def _predictor(corr: Correlation, panel: Panel) -> str:
+    if "predictor" in panel:
+        return str(corr.r["predictor"].to_numpy()[panel["predictor"]])
+    return corr.settings.predictor
+
+
+def _lead(corr: Correlation, predictor: str, lag: float) -> str:
+    """Say which of the two leads, and by how long."""
+    if not lag:
+        return "no lag"
+    leader = predictor if lag > 0 else y_name(corr.settings)
+    return f"{leader} leads by {corr.settings.lasting(abs(lag))}"
+
+
+def _lag_axis(corr: Correlation, predictor: str) -> str:
+    step = corr.settings.lasting(1)
+    unit = f"{step.unit}s" if step.length == 1 else f"steps of {step}"
+    return f"lag ({unit}); {predictor} leads where it is positive"
+
+
+def _lag_layer(corr: Correlation, panel: Panel, of_r: Layer) -> Layer:
+    """Give the map of the best lag, to stand beside that of r."""
     lag = corr.dataset["lag"].isel(panel)
-    label = f"lag, in steps of {settings.lag_step or 'one'}"
-    layer = Layer(lag, f"Lead of {settings.predictor}", label, scale=Scale.of_lags(lag.to_numpy()))
-    return maps.stippled(layer, dots and dots.isel(panel))
+    return replace(
+        of_r,
+        values=lag,
+        label=_lag_axis(corr, _predictor(corr, panel)),
+        parts=(*of_r.parts[:-1], "the best lag"),
+        scale=Scale.of_lags(lag.to_numpy()),
+    )
 
 
 def _one_cell(corr: Correlation, options: FigureOptions) -> tuple[Panel, str]:
@@ -125,8 +158,8 @@ def _lags(corr: Correlation, options: FigureOptions) -> None:
     table = table.sel(predictor=options.chosen_terms(names, names)[: len(PALETTE)])
     series.by_lag(
         options.canvas,
-        f"Correlation of {settings.predictand} by lag{ending}",
-        f"lag in steps of {settings.lag_step or 'one'}; the predictor leads where it is positive",
+        f"Correlation of {y_name(settings)} by lag{ending}",
+        _lag_axis(corr, names[0] if len(names) == 1 else "the predictor"),
         table,
         table["marks"],
         significant.rule,
@@ -145,7 +178,7 @@ def _coefficients(corr: Correlation, options: FigureOptions) -> None:
     else:
         label = f"r, with {percent_level(settings.level)} interval"
         bounds = np.array([table["lower"], table["upper"]])
-    title = f"Correlation with {settings.predictand}{ending}"
+    title = f"Correlation with {y_name(settings)}{ending}"
     no_units = [""] * len(names)
     intervals.by_units(options.canvas, title, label, names, no_units, table["r"].to_numpy(), bounds)
 

@@ -5,7 +5,7 @@ from scipy import special
 
 from climreg.core.arrays import Floats
 from climreg.models.diagnostics.result import Diagnostics
-from climreg.results.figures.labels import refuse_blank, time_axis
+from climreg.results.figures.labels import period, refuse_blank, time_axis, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show.charts import choices, series
 from climreg.show.charts.series import Axis
@@ -27,7 +27,7 @@ def draw_checks(checks: Diagnostics, options: FigureOptions) -> None:
     shares = checks.shares_in_doubt()
     choices.shares(
         options.canvas,
-        f"Assumptions in doubt, {checks.settings.predictand}",
+        f"Assumptions in doubt, {y_name(checks.settings)}",
         "share of the cells",
         shares["check"].to_numpy().tolist(),
         shares.to_numpy(),
@@ -45,6 +45,7 @@ def draw_residuals(checks: Diagnostics, against: Axis, options: FigureOptions) -
     rows = time_axis(studentised.indexes.get(studentised.dims[0]), len(residuals))
     series.residuals(
         options.canvas,
+        f"Residuals of {y_name(checks.settings)}{period(checks.settings)}",
         rows,
         against,
         residuals,

@@ -7,11 +7,11 @@ import numpy as np
 from climreg.labelled.grid.joint_dims import is_model
 from climreg.models.ensemble.result import HIGH_AGREEMENT, Ensemble
 from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place, refuse_blank
+from climreg.results.figures.labels import period, place, refuse_blank, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show.charts import intervals
 from climreg.show.charts.canvas import quantity
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import diverging_for
 
 
@@ -28,15 +28,15 @@ def _map(ensemble: Ensemble, options: FigureOptions) -> None:
     for term in options.chosen_terms(ensemble.terms, ensemble.terms[: options.most_panels]):
         if options.variable and options.variable != "mean":
             layer = maps.variable_layer(table.sel(term=term), options.variable)
-            layers.append(replace(layer, title=f"{layer.title}, {term}"))
+            layers.append(replace(layer, parts=(term,), measure=term))
             continue
-        mean = ensemble[term]
-        title = f"Ensemble mean {ensemble.subject(term)}{period(settings)}"
+        mean = ensemble[term].assign_coords(term=term)
+        title = f"Ensemble mean for {y_name(settings)}{period(settings)}"
         label = quantity(term, mean.attrs.get("units", ""))
-        layer = Layer(mean, title, label, diverging_for(settings.predictand))
+        layer = Layer(mean, title, label, diverging_for(settings.predictand), parts=(term,))
         if options.stipple:
             whole = "models" if settings.by_model else "runs"
-            rule = f"agreed on in sign by {HIGH_AGREEMENT:.0%} or more of the {whole}"
+            rule = f"robust: {HIGH_AGREEMENT:.0%} or more of the {whole} agree in sign"
             layer = replace(layer, marks=ensemble.agrees(term), rule=rule)
         layers.append(layer)
     maps.draw_maps(layers, options)

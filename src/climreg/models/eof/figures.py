@@ -3,13 +3,14 @@
 from matplotlib.ticker import MaxNLocator
 
 from climreg.models.eof.result import EOF
-from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, time_axis, y_label
+from climreg.results.figures import maps
+from climreg.results.figures.labels import period, time_axis, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show import text
 from climreg.show.charts import series
-from climreg.show.charts.canvas import BLUE
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.canvas import BLUE, quantity
+from climreg.show.charts.layers import Layer
+from climreg.show.charts.scales import diverging_for
 
 
 def figures(result: EOF) -> dict[str, Drawer]:
@@ -21,9 +22,8 @@ def figures(result: EOF) -> dict[str, Drawer]:
 def _shown(result: EOF, options: FigureOptions) -> dict[int, str]:
     """Give the position and the name of the mode that `sel` names, or of the leading ones."""
     explained = result["explained"]
-    positions = list(range(int((explained > 0).sum())))[: options.most_panels]
-    if "mode" in options.sel:
-        positions = [picking.positions(explained, {"mode": options.sel["mode"]})["mode"]]
+    leading = range(min(int((explained > 0).sum()), options.most_panels))
+    positions = options.along(explained["mode"], usual=leading)
     return {at: f"EOF {at + 1} ({text.percent(float(explained[at]))})" for at in positions}
 
 
@@ -34,9 +34,11 @@ def _map(result: EOF, options: FigureOptions) -> None:
     else:
         layers = [
             Layer(
-                result["pattern"].isel(mode=at, drop=True),
-                f"{name} of {settings.predictand}{period(settings)}",
-                f"{y_label(settings)} per standard deviation",
+                result["pattern"].isel(mode=at),
+                f"Patterns of {y_name(settings)}{period(settings)}",
+                quantity("anomaly for one standard deviation", settings.predictand_units),
+                diverging_for(settings.predictand),
+                parts=(name,),
             )
             for at, name in _shown(result, options).items()
         ]
@@ -47,7 +49,7 @@ def _scores(result: EOF, options: FigureOptions) -> None:
     scores = result["scores"]
     axis = time_axis(scores.indexes.get(scores.dims[0]), len(scores))
     parts = {name: scores.to_numpy()[:, at] for at, name in _shown(result, options).items()}
-    title = f"Scores of {result.settings.predictand}"
+    title = f"Scores of {y_name(result.settings)}"
     series.contributions(options.canvas, title, axis, "standard deviations", parts)
 
 
@@ -57,5 +59,5 @@ def _explained(result: EOF, options: FigureOptions) -> None:
     ax.errorbar(result["mode"], 100 * result["explained"], errors, fmt="o", color=BLUE, capsize=3)
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    title = f"Variance of {result.settings.predictand} in each mode, with its sampling error"
+    title = f"Variance of {y_name(result.settings)} in each mode, with its sampling error"
     options.canvas.label(ax, title, "mode", "explained (%)")

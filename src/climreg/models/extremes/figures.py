@@ -9,7 +9,7 @@ from climreg.models.extremes.result import GEVFit
 from climreg.models.regression.figures import one_series
 from climreg.models.scored import figures as of_scored_fits
 from climreg.models.scored.law import AtRows
-from climreg.results.figures.labels import y_label
+from climreg.results.figures.labels import y_label, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show.charts import extremes
@@ -40,7 +40,7 @@ def draw_return_levels(
     unit = "years" if settings.time_step == "yearly" else "rows"
     extremes.return_levels(
         options.canvas,
-        f"Return levels of {settings.predictand}{ending}",
+        f"Return levels of {y_name(settings)}{ending}",
         (
             f"return period ({unit}), with {percent_level(settings.level)} intervals",
             y_label(settings),

@@ -5,22 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from climreg.design.spec import INTERCEPT
-from climreg.errors import OptionError
 from climreg.models.groups.result import Grouped
-from climreg.results.figures import picking, plot
-from climreg.results.figures.labels import period, place, refuse_blank
+from climreg.results.figures import masks, panels, picking, plot
+from climreg.results.figures.labels import period, place, refuse_blank, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
-from climreg.show.charts import intervals, maps
+from climreg.show.charts import intervals
 from climreg.show.charts.canvas import Canvas, quantity
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 
 # The variable that sums a result up is the first of these that it has with a p-value.
 _ESTIMATES = ("coef", "r")
-# In inches, for two panels side by side.
-_PANELS_WIDTH = 10
 
 
 def figures(grouped: Grouped) -> dict[str, Drawer]:
@@ -48,62 +46,60 @@ def _estimate_name(part: Any) -> str | None:
 
 
 def _of_each(kind: str, grouped: Grouped, options: FigureOptions) -> None:
-    """Draw one group's figure if `sel` names one, and else a panel for each."""
-    dim = grouped.grouping.dim
-    own_options = options.without(dim)
-    names = grouped.grouping.names
-    if dim in options.sel:
-        label = options.sel[dim]
-        at = (
-            names.index(label)
-            if label in names
-            else picking.positions(grouped.status, {dim: label})[dim]
-        )
-        plot.draw(grouped.parts[at], kind, own_options)
-        _name_panel(options.canvas, names[at])
-        return
+    """Draw a panel for each group, or for those that `sel` names."""
+    grouping = grouped.grouping
+    own = options.without(grouping.dim)
+    names = {position: _name(grouped, position) for position in _chosen_groups(grouped, options)}
 
-    # A first drawing, on a canvas that is thrown away, shows what kind of figure this is.
-    trial = Canvas()
-    layers: list[Layer] = []
-    plot.draw(grouped.parts[0], kind, replace(own_options, canvas=trial, gathered=layers))
-    if layers:
-        _maps(kind, grouped, own_options)
-        return
-    if trial.n_panels > 1:
-        raise OptionError(
-            f"This figure has several panels for one {dim}. Name that, as in "
-            f"sel={{{dim!r}: {grouped.grouping.labels[0]!r}}} (--sel "
-            f"{dim}={grouped.grouping.labels[0]})."
-        )
-    axes = options.canvas.panels(len(names), 3.1, columns=2, width=_PANELS_WIDTH)
-    for ax, name, part in zip(axes, names, grouped.parts, strict=True):
-        canvas = Canvas(ax)
-        plot.draw(part, kind, replace(own_options, canvas=canvas))
-        _name_panel(canvas, name)
-        legend = ax.get_legend()
-        if legend is not None and ax is not axes[0]:
-            legend.remove()
+    def draw_at(position: int, canvas: Canvas) -> list[Layer]:
+        mask = masks.at(options.mask, grouping.dim, grouping.labels[position])
+        of_group = replace(own, canvas=canvas, mask=mask, gathered=[])
+        plot.gather(grouped.parts[position], kind, of_group)
+        return of_group.gathered
+
+    def with_whole_period(title: str, position: int) -> str:
+        # Seasons that cross New Year have a period of their own.
+        own_period = period(grouped.parts[position].settings)
+        return title.replace(own_period, period(grouped.settings)) if len(names) > 1 else title
+
+    first = next(iter(names))
+    canvas = options.canvas if len(names) == 1 else Canvas()
+    first_layers = draw_at(first, canvas)
+    if not first_layers and len(names) == 1:
+        canvas.name_part(names[first])
+    elif not first_layers:
+        reworded = functools.partial(with_whole_period, position=first)
+        panels.side_by_side(options.canvas, names, draw_at, grouping.dim, reworded)
+    else:
+        # Of several groups, each shows its first map, unless more are asked for.
+        shows_all = len(names) == 1 or options.terms or own.panels is not None
+        for position, name in names.items():
+            layers = first_layers if position == first else draw_at(position, Canvas())
+            for layer in layers if shows_all else layers[:1]:
+                title = with_whole_period(layer.title, position)
+                parts = layer.parts if name in layer.parts else (name, *layer.parts)
+                options.gathered.append(replace(layer, title=title, parts=parts))
 
 
-def _name_panel(canvas: Canvas, name: str) -> None:
-    canvas.first.set_title(f"{name}: {canvas.first.get_title(loc='left')}")
+def _name(grouped: Grouped, position: int) -> str:
+    grouping = grouped.grouping
+    if grouping.dim == "quantile":
+        return f"{grouping.labels[position]:g} quantile"
+    return grouping.names[position]
 
 
-def _maps(kind: str, grouped: Grouped, options: FigureOptions) -> None:
-    """Draw each group's first map, or those of the terms named, with one scale for each term."""
-    by_group = []
-    for name, part in zip(grouped.grouping.names, grouped.parts, strict=True):
-        layers: list[Layer] = []
-        plot.draw(part, kind, replace(options, gathered=layers))
-        shown = layers if options.terms else layers[:1]
-        by_group.append([replace(layer, title=f"{name}: {layer.title}") for layer in shown])
-    scaled = [maps.on_one_scale(of_term) for of_term in zip(*by_group, strict=True)]
-    maps.draw(
-        options.canvas,
-        [layer for layers in scaled for layer in layers],
-        coastlines=options.coastlines,
-    )
+def _chosen_groups(grouped: Grouped, options: FigureOptions) -> list[int]:
+    """Find the groups that are asked for, by label or by name, as 1 or "Jan"."""
+    grouping = grouped.grouping
+    asked = options.panel_labels if options.panels == grouping.dim else []
+    if grouping.dim in options.sel:
+        asked = [options.sel[grouping.dim]]
+    labels = xr.DataArray(grouping.labels, dims=grouping.dim, name=grouping.dim)
+    positions = [
+        grouping.names.index(label) if label in grouping.names else picking.position(labels, label)
+        for label in asked
+    ]
+    return positions or list(range(len(labels)))
 
 
 def _estimates(whole: Grouped, options: FigureOptions) -> None:
@@ -115,26 +111,25 @@ def _estimates(whole: Grouped, options: FigureOptions) -> None:
     table = grouped.tabulated()
     name = _estimate_name(grouped.parts[0])
     refuse_blank(table[name])
-    panels = {str(name): table}
+    by_label = {str(name): table}
     if "term" in table[name].dims:
         known = table["term"].to_numpy().tolist()
         usual = [term for term in known if term != INTERCEPT] or known
         terms = options.chosen_terms(known, usual[: options.most_panels])
-        panels = {
+        by_label = {
             quantity(term, table["units"].sel(term=term).item()): table.sel(term=term)
             for term in terms
         }
 
     names = grouped.grouping.names
-    axes = options.canvas.panels(len(panels), 1.4 + intervals.ROW_HEIGHT * len(names))
-    title = f"{settings.predictand} by {grouped.grouping.dim}{place(grid, at)}{period(settings)}"
-    for ax, (label, found) in zip(axes, panels.items(), strict=True):
+    axes = options.canvas.panels(len(by_label), 1.4 + intervals.ROW_HEIGHT * len(names))
+    title = f"{y_name(settings)} by {grouped.grouping.dim}{place(grid, at)}{period(settings)}"
+    for ax, (label, found) in zip(axes, by_label.items(), strict=True):
         bounds = None
         if "lower" in found and found["lower"].dims == found[name].dims:
             bounds = np.array([found["lower"], found["upper"]])
             label += f", with {percent_level(settings.level)} interval"
         filled = (found["pvalue"] <= settings.alpha).to_numpy()
         intervals.rows(ax, names, found[name].to_numpy(), bounds, filled)
-        options.canvas.label(
-            ax, title if ax is axes[0] else "", f"{label}. Filled: p ≤ {settings.alpha:g}"
-        )
+        options.canvas.label(ax, x=f"{label}. Filled: p ≤ {settings.alpha:g}")
+    options.canvas.heading(title)

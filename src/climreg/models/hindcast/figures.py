@@ -10,29 +10,30 @@ from climreg.core.hindcast.terciles import categories_of
 from climreg.models.hindcast.result import Hindcast
 from climreg.models.selection.figures import chosen_pool, draw_pool
 from climreg.results.figures import maps, picking, predictions
-from climreg.results.figures.labels import period, place, y_label
+from climreg.results.figures.labels import period, place, y_label, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show import text
 from climreg.show.charts import skill
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 
 # From so many forecasts on, a reliability diagram has ten bins, and not five.
 _MANY_FORECASTS = 5000
 
 
 class _Score(NamedTuple):
-    """A score's name, its value with no skill, and how far above that its colours reach."""
+    """A score's names, its value with no skill, and how far above that its colours reach."""
 
     title: str
+    symbol: str
     no_skill: float
     reach: float | None
 
 
 _SCORES = {
-    "r": _Score("Correlation of the hindcasts", 0, 1),
-    "msss": _Score("Mean squared skill score", 0, None),
-    "rpss": _Score("Ranked probability skill score", 0, None),
-    "roc_area": _Score("ROC area", 0.5, 0.5),
+    "r": _Score("correlation", "r", 0, 1),
+    "msss": _Score("mean squared skill score", "MSSS", 0, None),
+    "rpss": _Score("ranked probability skill score", "RPSS", 0, None),
+    "roc_area": _Score("ROC area", "area", 0.5, 0.5),
 }
 
 
@@ -69,8 +70,9 @@ def _score_layer(check: Hindcast, name: str, options: FigureOptions) -> Layer:
     score = _SCORES[name]
     layer = Layer(
         check[name],
-        f"{score.title}, {settings.predictand}{period(settings)}",
-        f"{name}; there is skill above {score.no_skill:g}",
+        f"Skill of the hindcasts of {y_name(settings)}{period(settings)}",
+        f"{score.symbol}; there is skill above {score.no_skill:g}",
+        parts=(score.title,),
         centre=score.no_skill,
         reach=score.reach,
     )
@@ -88,7 +90,7 @@ def _title(check: Hindcast, cell: predictions.OneSeries) -> str:
     if not math.isnan(pvalue):
         correlation += f", p = {text.pvalue(pvalue)}"
     return (
-        f"Hindcast of {check.settings.predictand}{cell.where}\n"
+        f"Hindcast of {y_name(check.settings)}{cell.where}\n"
         f"{correlation}; MSSS = {float(scores['msss']):z.2f}"
     )
 
@@ -113,7 +115,7 @@ def _scatter(check: Hindcast, options: FigureOptions) -> None:
 
 def _terciles(check: Hindcast, options: FigureOptions) -> None:
     """Map the likeliest category at one time, or draw one cell's probabilities at all times."""
-    predictand = check.settings.predictand
+    predictand = y_name(check.settings)
     if predictions.leaves_a_map(check.dataset, options):
         predictions.draw_tercile_map(check.dataset, f"Hindcast of {predictand}", options)
         return
@@ -129,7 +131,7 @@ def _cells_named(check: Hindcast, options: FigureOptions) -> tuple[Hindcast, str
     """Give the hindcast of the cells that `sel` leaves, and words for them."""
     at = picking.positions(check.status, options.sel)
     cells = check.isel(at)
-    name = check.settings.predictand + place(check.status, at)
+    name = y_name(check.settings) + place(check.status, at)
     if cells.status.ndim:
         name += ", all cells"
     return cells, name
@@ -155,5 +157,5 @@ def _roc(check: Hindcast, options: FigureOptions) -> None:
 def _pool(check: Hindcast, options: FigureOptions) -> None:
     at = picking.one_cell(check.status, options.sel)
     name, which = chosen_pool(check.state, options)
-    title = f"Predictors of {check.settings.predictand}{which}{place(check.status, at)}"
+    title = f"Predictors of {y_name(check.settings)}{which}{place(check.status, at)}"
     draw_pool(check.isel(at).on_pool(pool=name), title, options)

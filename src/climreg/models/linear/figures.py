@@ -8,7 +8,7 @@ from climreg.models.linear.result import LeastSquaresFit
 from climreg.models.regression import figures as of_any_fit
 from climreg.results.estimates.figures import coefficient_layer, draw_map, leading_terms
 from climreg.results.figures import maps
-from climreg.results.figures.labels import refuse_blank
+from climreg.results.figures.labels import refuse_blank, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show.charts import intervals
@@ -32,13 +32,12 @@ def _map(fit: LeastSquaresFit, options: FigureOptions) -> None:
         draw_map(fit, options)
         return
     slopes = fit.per_sd()["coef"]
+    label = quantity("for one standard deviation of the term", fit.settings.predictand_units)
     layers = []
     for term in options.chosen_terms(fit.slopes, leading_terms(fit, options.most_panels)):
-        label = quantity(f"for one standard deviation of {term}", fit.settings.predictand_units)
         layer = coefficient_layer(fit, term, options)
-        layers.append(
-            replace(layer, values=slopes.sel(term=term, drop=True), label=label, bounds=None)
-        )
+        values = slopes.sel(term=term)
+        layers.append(replace(layer, values=values, label=label, measure=None, bounds=None))
     maps.draw_maps(layers, options)
 
 
@@ -53,7 +52,7 @@ def _ellipse(whole: LeastSquaresFit, options: FigureOptions) -> None:
     refuse_blank(outline)
     intervals.ellipse(
         options.canvas,
-        f"{percent_level(region.level)} confidence region, {fit.settings.predictand}{ending}",
+        f"{percent_level(region.level)} confidence region, {y_name(fit.settings)}{ending}",
         [quantity(term, fit[term].attrs.get("units", "")) for term in region.terms],
         region.centre.to_numpy(),
         outline,

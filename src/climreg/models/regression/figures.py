@@ -9,7 +9,7 @@ from climreg.design.spec import TREND
 from climreg.errors import OptionError
 from climreg.models.regression.result import Fit
 from climreg.results.estimates.figures import draw_coefficients, draw_map, one_cell
-from climreg.results.figures.labels import time_axis, y_label
+from climreg.results.figures.labels import time_axis, y_label, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show.charts import series
@@ -113,13 +113,13 @@ def axis_without_time(fit: Fit, columns: SeriesDesign, fitted: Floats) -> Axis:
 def _fit_title(fit: Fit, ending: str) -> str:
     settings = fit.settings
     if fit.slopes != [TREND]:
-        return f"Fit of {settings.predictand}{ending}"
+        return f"Fit of {y_name(settings)}{ending}"
     lower, upper = fit.conf_int(terms=[TREND]).to_numpy()[0]
     interval = "not tested"
     if lower <= upper:
         interval = f"{percent_level(settings.level)} interval {lower:.3g} to {upper:.3g}"
     slope = quantity(f"{float(fit[TREND]):.3g}, {interval}", fit[TREND].attrs.get("units", ""))
-    return f"Trend of {settings.predictand}{ending}\n{slope}"
+    return f"Trend of {y_name(settings)}{ending}\n{slope}"
 
 
 def _contributions(whole: Fit, options: FigureOptions) -> None:
@@ -140,7 +140,7 @@ def _contributions(whole: Fit, options: FigureOptions) -> None:
         shown["residuals"] = fit.residuals().to_numpy()
     if not shown:
         raise OptionError("This fit has only an intercept, and so no contributions.")
-    title = f"Contributions to {fit.settings.predictand}{ending}"
+    title = f"Contributions to {y_name(fit.settings)}{ending}"
     label = quantity("about the mean", fit.settings.predictand_units)
     series.contributions(options.canvas, title, _rows_axis(fit), label, shown)
 
@@ -179,6 +179,6 @@ def _scatter(whole: Fit, options: FigureOptions) -> None:
     elif fit.settings.cycle:
         label += ", less its cycle"
     x = Axis(columns.terms[place], quantity(name, spec.units.get(name, "")), joined=False)
-    title = f"{fit.settings.predictand} against {name}{ending}"
+    title = f"{y_name(fit.settings)} against {name}{ending}"
     observed = curve + fit.residuals().to_numpy()
     series.scatter_in_time(options.canvas, title, x, label, observed, curve, _rows_axis(fit))

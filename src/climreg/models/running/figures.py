@@ -6,7 +6,8 @@ from climreg.design.spec import TREND
 from climreg.models.running.result import Running
 from climreg.results.area import on_the_map
 from climreg.results.estimates.figures import coefficient_layer, draw_map, one_cell
-from climreg.results.figures import maps, picking
+from climreg.results.figures import maps, masks
+from climreg.results.figures.labels import period, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show.charts import series
@@ -24,36 +25,40 @@ def figures(running: Running) -> dict[str, Drawer]:
     return drawers | {"running": _curve}
 
 
-def _at(running: Running, options: FigureOptions, dim: str, usual: int) -> Running:
-    """Keep the window's length, or its start, that `sel` names; or else the `usual` one."""
+def _at(running: Running, options: FigureOptions, dim: str, usual: int) -> list[Running]:
+    """Keep the windows' lengths, or their starts, that are asked for; or else the `usual` one."""
     if dim not in running.dataset.dims:
-        return running
-    named = picking.positions(
-        running.dataset, {dim: options.sel[dim]} if dim in options.sel else {}
-    )
-    return running.isel({dim: named.get(dim, usual)})
+        return [running]
+    positions = options.along(running.dataset[dim], [usual])
+    return [running.isel({dim: position}) for position in positions]
 
 
 def _map(running: Running, options: FigureOptions) -> None:
-    """Map one window: by default the latest of the shortest."""
-    of_length = _at(running, options, "window", 0)
-    has_values = of_length.dataset["nobs"].any(running.cell_dims).to_numpy()
-    one = _at(of_length, options, "start", int(has_values.cumsum().argmax()))
+    """Map the windows asked for: by default the latest of the shortest."""
+    for of_length in _at(running, options, "window", 0):
+        has_values = of_length.dataset["nobs"].any(running.cell_dims).to_numpy()
+        remarks = []
+        if options.panels not in running.own_dims and "start" not in options.sel:
+            remarks.append(f"the latest of {has_values.sum():,} windows")
+        for one in _at(of_length, options, "start", int(has_values.cumsum().argmax())):
+            _map_of_window(one, remarks, options)
+
+
+def _map_of_window(one: Running, remarks: list[str], options: FigureOptions) -> None:
     start = one.dataset["start"].item()
     end = start + one.lengths[0] - 1
-    one.dataset = one.dataset.drop_vars(running.own_dims).assign_attrs(
-        period=f"{start:.10g} to {end:.10g}"
-    )
-    draw_map(one, replace(options.without(*running.own_dims), status=one.status))
-    if "start" not in options.sel and options.gathered is None:
-        first = options.canvas.first
-        first.set_title(
-            f"{first.get_title(loc='left')}\nThe latest of {has_values.sum():,} windows"
-        )
+    mask = masks.at(masks.at(options.mask, "start", start), "window", one.lengths[0])
+    one.dataset = one.dataset.drop_vars(one.own_dims)
+    own = replace(options.without(*one.own_dims), status=one.status, mask=mask, gathered=[])
+    draw_map(one, own)
+    for layer in own.gathered:
+        title = layer.title.replace(period(one.settings), "")
+        parts = (*layer.parts, f"{start:.10g} to {end:.10g}", *remarks)
+        options.gathered.append(replace(layer, title=title, parts=parts))
 
 
 def _curve(whole: Running, options: FigureOptions) -> None:
-    running, ending = one_cell(_at(whole, options, "window", 0), options)
+    running, ending = one_cell(_at(whole, options, "window", 0)[0], options)
     settings = running.settings
     term, *_ = options.chosen_terms(running.terms, running.terms)
     values = on_the_map(running[term], running.status).to_numpy()
@@ -63,7 +68,7 @@ def _curve(whole: Running, options: FigureOptions) -> None:
     subject = "trend" if term == TREND else f"coefficient of {term}"
     series.lines_and_bands(
         options.canvas,
-        f"{settings.predictand}: {subject} in windows of {running.lengths[0]} {unit}s{ending}",
+        f"{y_name(settings)}: {subject} in windows of {running.lengths[0]} {unit}s{ending}",
         Axis(running.dataset["start"].to_numpy(), f"first {unit} of the window"),
         quantity(term, running[term].attrs.get("units", "")),
         observed=None,

@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from climreg.core.arrays import Floats
 from climreg.models.diagnostics.figures import draw_checks
 from climreg.models.regression import figures as of_any_fit
 from climreg.models.scored.result import ScoredFit
 from climreg.models.scored.text import per_unit
 from climreg.results.estimates.figures import coefficient_layer, draw_map, leading_terms
 from climreg.results.figures import maps
-from climreg.results.figures.labels import time_axis, y_label
+from climreg.results.figures.labels import time_axis, y_label, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show.charts import series
@@ -37,7 +39,7 @@ def _map(fit: ScoredFit, options: FigureOptions) -> None:
     effects = fit.effects()
     layers = []
     for term in options.chosen_terms(fit.slopes, leading_terms(fit, options.most_panels)):
-        found = effects.sel(term=term, drop=True)
+        found = effects.sel(term=term)
         layer = coefficient_layer(fit, term, options)
         bounds = None if layer.bounds is None else found[["lower", "upper"]].to_dataarray("bound")
         layers.append(
@@ -69,15 +71,38 @@ def _fit(whole: ScoredFit, options: FigureOptions) -> None:
         x = Axis(x.values[order], x.label, joined=False)
         curves = {name: values[order] for name, values in curves.items()}
         observed = None if observed is None else observed[order]
+    if settings.method == "binomial" and x.joined and settings.cycle and observed is not None:
+        _yearly_means(fit, x, observed, curves["mean"], ending, options)
+        return
     level = percent_level(settings.level)
     line = "mean" if settings.quantile is None else f"{settings.quantile:g} quantile"
     bands = {
         f"{level}, new value": (curves["lower"], curves["upper"]),
         f"{level}, {line}": (curves["mean_lower"], curves["mean_upper"]),
     }
-    title = f"Fit of {settings.predictand}{ending}"
+    title = f"Fit of {y_name(settings)}{ending}"
     series.lines_and_bands(
         options.canvas, title, x, y_label(settings), observed, {line: curves["mean"]}, bands
+    )
+
+
+def _yearly_means(
+    fit: ScoredFit, x: Axis, observed: Floats, fitted: Floats, ending: str, options: FigureOptions
+) -> None:
+    """Draw the means of each year, since thousands of zeros and ones would fill the panel."""
+    settings = fit.settings
+    years = x.values.astype("datetime64[Y]").astype(int) + 1970 if x.is_dated else x.values // 1
+    rows = pd.DataFrame({"observed": observed, "fitted": fitted}).dropna()
+    means = rows.groupby(years[rows.index]).mean()
+    means = means.reindex(np.arange(means.index[0], means.index[-1] + 1))
+    series.lines_and_bands(
+        options.canvas,
+        f"Fit of {y_name(settings)}{ending}",
+        Axis(means.index.to_numpy(), "year"),
+        f"{y_label(settings)}, mean of each year",
+        means["observed"].to_numpy(),
+        {"fit, over the same rows": means["fitted"].to_numpy()},
+        bands={},
     )
 
 

@@ -10,12 +10,13 @@ from climreg.models.regression.figures import draw_fit, one_series
 from climreg.models.searched.result import SearchedFit
 from climreg.models.searched.text import significant_breaks
 from climreg.results.figures import maps
-from climreg.results.figures.labels import period
+from climreg.results.figures.labels import period, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show import text
 from climreg.show.charts import series
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
+from climreg.show.charts.scales import Scale
 
 
 def figures(fit: SearchedFit) -> dict[str, Drawer]:
@@ -47,7 +48,7 @@ def _fit(whole: SearchedFit, options: FigureOptions) -> None:
 
 def _time_map(fit: SearchedFit, options: FigureOptions) -> None:
     settings = fit.settings
-    title = f"Time of the best break in {settings.predictand}{period(settings)}"
+    title = f"Time of the best break in {y_name(settings)}{period(settings)}"
     layer = Layer(fit.dataset["break_time"], title, "time", "viridis", centre=None)
     significant = functools.partial(significant_breaks, fit)
     dots = maps.stippling(options.stipple, significant, fit.dataset["break_pvalue"], settings.alpha)
@@ -56,11 +57,15 @@ def _time_map(fit: SearchedFit, options: FigureOptions) -> None:
 
 def _lag_maps(fit: SearchedFit, options: FigureOptions) -> None:
     settings = fit.settings
+    title = f"Best lag for {y_name(settings)}{period(settings)}"
+    clock = fit.state.matrix.spec.clock
+    step = "one row" if clock is None else clock.duration(1)
+    label = f"lead of the predictor, in steps of {step}"
+    scale = Scale.of_lags(fit.lags.to_numpy())
     layers = []
     for term in options.chosen_terms(fit.searched_terms, fit.searched_terms[: options.most_panels]):
-        title = f"Best lag of {term} for {settings.predictand}{period(settings)}"
-        label = f"{settings.time_step} steps by which {term} leads"
-        layer = Layer(fit.lags.sel(term=term, drop=True), title, label, "viridis", centre=None)
+        lags = fit.lags.sel(term=term)
+        layer = Layer(lags, title, label, parts=(term,), scale=scale)
         significant = functools.partial(fit.significant, term)
         dots = maps.stippling(
             options.stipple, significant, fit.pvalue.sel(term=term), settings.alpha

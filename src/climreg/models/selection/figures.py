@@ -1,5 +1,7 @@
 """Figures of a selection."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
@@ -8,19 +10,21 @@ from climreg.core.selection.options import PENALISED
 from climreg.models.selection.candidates import Candidates
 from climreg.models.selection.result import Selection
 from climreg.models.selection.text import criterion_in_words
+from climreg.results.estimates.figures import measure_of, term_in_words
 from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place, refuse_blank
+from climreg.results.figures.labels import period, place, refuse_blank, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show.charts import choices, intervals
 from climreg.show.charts.canvas import Canvas, quantity
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import diverging_for
 
 _MOST_MODELS = 20
 _MOST_COLUMNS = 25
 _SUBSETS_OF_A_SIZE = 3
-# The cells of a pool that are in the model get dots if they are under this share of it.
+# The cells of a pool that are in the model get rings if they are under this share of it.
 _FEW_CELLS = 0.25
+_UNCHOSEN = "not chosen"
 _PATH_TITLES = {"ridge": "Ridge trace", "lasso": "Lasso path", "elastic-net": "Elastic-net path"}
 
 
@@ -48,11 +52,11 @@ def chosen_pool(candidates: Candidates, options: FigureOptions) -> tuple[str, st
 
 
 def draw_pool(coef: xr.DataArray, title: str, options: FigureOptions) -> None:
-    """Map a pool's coefficients, with dots on its cells if few are in use."""
-    layer = Layer(coef, title, quantity("coefficient", coef.attrs.get("units", "")))
+    """Map a pool's coefficients, with rings around its cells if few are in use."""
+    layer = Layer(coef, title, quantity("coefficient", coef.attrs.get("units", "")), zero=_UNCHOSEN)
     in_use = abs(coef) > 0
     if in_use.sum() < _FEW_CELLS * coef.count():
-        layer = maps.stippled(layer, maps.Stippling(in_use, "in the model"))
+        layer = replace(layer, ringed=in_use)
     maps.draw_maps([layer], options.off_the_grid())
 
 
@@ -61,7 +65,7 @@ def draw_stability(choice: Selection, shares: xr.Dataset, canvas: Canvas, ending
     leading = shares.isel(term=_largest(shares["frequency"].to_numpy(), _MOST_MODELS))
     choices.shares(
         canvas,
-        f"Stability of the choice for {choice.settings.predictand}{ending}",
+        f"Stability of the choice for {y_name(choice.settings)}{ending}",
         f"share of {shares.attrs['replicates']} resamples that choose it",
         leading["term"].to_numpy().tolist(),
         leading["frequency"].to_numpy(),
@@ -87,16 +91,26 @@ def _map(choice: Selection, options: FigureOptions) -> None:
     if options.variable:
         maps.draw_maps([maps.variable_layer(choice.dataset, options.variable)], options)
         return
-    predictand = choice.settings.predictand
+    settings = choice.settings
+    title = f"Predictors chosen for {y_name(settings)}{period(settings)}"
+    colours = diverging_for(settings.predictand)
     first = int(choice.state.matrix.spec.intercept)
     slopes = choice.terms[first:]
     n_cells = choice.selected.sum(choice.status.dims).to_numpy()[first:]
     most_chosen = [slopes[term] for term in np.sort(_largest(n_cells, options.most_panels))]
     layers = []
     for term in options.chosen_terms(choice.terms, most_chosen):
-        coef = choice[term]
-        label = f"{quantity('coefficient', coef.attrs.get('units', ''))}; white where not chosen"
-        layers.append(Layer(coef, f"{predictand}: {term}", label, diverging_for(predictand)))
+        coef = choice[term].assign_coords(term=term)
+        layer = Layer(
+            coef,
+            title,
+            quantity("coefficient", coef.attrs.get("units", "")),
+            colours,
+            parts=(term_in_words(choice, term),),
+            measure=None if options.panels == "term" else measure_of(choice, term),
+            zero=_UNCHOSEN,
+        )
+        layers.append(layer)
     maps.draw_maps(layers, options, out_of=0 if options.terms else len(slopes))
 
 
@@ -106,7 +120,7 @@ def _pool(whole: Selection, options: FigureOptions) -> None:
     _, terms = choice.state.pool_named(name)
     units = str(choice.dataset["units"].values[terms.start])
     coef = choice.on_pool(pool=name).assign_attrs(units=units)
-    draw_pool(coef, f"Predictors of {choice.settings.predictand}{which}{ending}", options)
+    draw_pool(coef, f"Predictors of {y_name(choice.settings)}{which}{ending}", options)
 
 
 def _path(whole: Selection, options: FigureOptions) -> None:
@@ -117,7 +131,7 @@ def _path(whole: Selection, options: FigureOptions) -> None:
     candidates = choice.state.kernel_matrix().at_cell({})[-path.sizes["term"] :]
     effects = path["coef"].to_numpy() * np.nanstd(candidates, axis=1)
     labels = (quantity("effect of one sd", settings.predictand_units), criterion_in_words(settings))
-    title = f"{_PATH_TITLES[settings.method]} for {settings.predictand}{ending}"
+    title = f"{_PATH_TITLES[settings.method]} for {y_name(settings)}{ending}"
     choices.penalty_path(options.canvas, title, path, effects, float(choice.penalty), labels)
 
 
@@ -145,7 +159,7 @@ def _subsets(whole: Selection, options: FigureOptions) -> None:
         terms = terms[n_models[terms] > 0]
     choices.subset_table(
         options.canvas,
-        f"{title} for {settings.predictand}{ending}",
+        f"{title} for {y_name(settings)}{ending}",
         path["term"].to_numpy()[terms].tolist(),
         members[:, terms],
         scores[models],
@@ -160,7 +174,7 @@ def _coefficients(whole: Selection, options: FigureOptions) -> None:
     coef = choice.coef.sel(term=options.chosen_terms(choice.terms, usual[: intervals.MOST_ROWS]))
     intervals.by_units(
         options.canvas,
-        f"The model chosen for {choice.settings.predictand}{ending}",
+        f"The model chosen for {y_name(choice.settings)}{ending}",
         "coefficient",
         coef["term"].to_numpy().tolist(),
         coef["units"].to_numpy().tolist(),

@@ -2,10 +2,10 @@
 
 from climreg.models.verification.result import Verification
 from climreg.results.figures import maps, picking, predictions
-from climreg.results.figures.labels import period, place, y_label
+from climreg.results.figures.labels import period, place, y_label, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show.charts import skill
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 
 # For each score that can show skill: its value with none, and how far above that its colours go.
 _SCALES = {
@@ -38,9 +38,11 @@ def _layer(result: Verification, name: str, options: FigureOptions) -> Layer:
         return maps.variable_layer(result.dataset, name)
     settings = result.settings
     no_skill, reach = _SCALES[name]
-    title = f"{settings.predictand}: {result[name].attrs['long_name']}{period(settings)}"
-    label = f"{name}; there is skill above {no_skill:g}"
-    layer = Layer(result[name], title, label, centre=no_skill, reach=reach)
+    title = f"Skill of the forecast of {y_name(settings)}{period(settings)}"
+    parts = (result[name].attrs["long_name"],)
+    symbol = name.upper() if name in ("msss", "rpss") else name.replace("_", " ")
+    label = f"{symbol}; there is skill above {no_skill:g}"
+    layer = Layer(result[name], title, label, parts=parts, centre=no_skill, reach=reach)
     if name != result.tested:
         return layer
     dots = maps.stippling(options.stipple, result.significant, result["pvalue"], settings.alpha)
@@ -49,7 +51,7 @@ def _layer(result: Verification, name: str, options: FigureOptions) -> Layer:
 
 def _title(result: Verification, cell: predictions.OneSeries) -> str:
     scores = [f"{name} = {float(cell.dataset[name]):z.2f}" for name in (result.tested, "msss")]
-    return f"Forecast of {result.settings.predictand}{cell.where}\n{'; '.join(scores)}"
+    return f"Forecast of {y_name(result.settings)}{cell.where}\n{'; '.join(scores)}"
 
 
 def _series(result: Verification, options: FigureOptions) -> None:
@@ -73,7 +75,7 @@ def _cells_named(result: Verification, options: FigureOptions) -> tuple[Verifica
     """Give the cells that `sel` leaves, and words for them."""
     at = picking.positions(result.status, options.sel)
     cells = result.isel(at)
-    name = result.settings.predictand + place(result.status, at)
+    name = y_name(result.settings) + place(result.status, at)
     return cells, f"{name}, all cells" if cells.cell_dims else name
 
 

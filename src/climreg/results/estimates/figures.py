@@ -4,16 +4,18 @@ import functools
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from climreg.design.spec import BREAK_NAMES, TREND
+from climreg.design.spec import BREAK_NAMES, TREND, Part
 from climreg.results.estimates.result import Estimates
 from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place, refuse_blank
+from climreg.results.figures.labels import period, place, refuse_blank, y_name
 from climreg.results.figures.options import FigureOptions
+from climreg.results.modelled import Modelled
+from climreg.results.result import Result
 from climreg.results.summary import percent_level
 from climreg.show.charts import intervals
 from climreg.show.charts.canvas import quantity
 from climreg.show.charts.geography import Geography
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import diverging_for
 
 AnyEstimates = TypeVar("AnyEstimates", bound=Estimates[Any])
@@ -23,6 +25,7 @@ _TITLES = {
     BREAK_NAMES["bend"]: "Change in the trend of",
     BREAK_NAMES["jump"]: "Jump in",
 }
+_IN_TERMS_UNITS = ("coef", "stderr")
 
 
 def leading_terms(fit: Estimates[Any], most: int) -> list[str]:
@@ -59,24 +62,74 @@ def draw_map(fit: Estimates[Any], options: FigureOptions) -> None:
 
 def _statistic_layer(fit: Estimates[Any], term: str, variable: str) -> Layer:
     layer = maps.variable_layer(fit.dataset.sel(term=term), variable)
-    return replace(layer, title=f"{layer.title} of {term}")
+    if variable not in _IN_TERMS_UNITS:
+        return replace(layer, parts=(term_in_words(fit, term),))
+    label = quantity(variable, fit[term].attrs.get("units", ""))
+    return replace(
+        layer, parts=(term_in_words(fit, term),), label=label, measure=measure_of(fit, term)
+    )
+
+
+def term_in_words(fit: Result[Any], term: str) -> str:
+    """Name a term. For a lagged predictor, say which of the two leads, and by how long."""
+    part = _only_part(fit, term)
+    if part is None or not isinstance(fit, Modelled):
+        return term
+    clock = fit.state.matrix.spec.clock
+    predictor = replace(part, lag=0).name
+    if clock is None or term != f"lag({predictor}, {part.lag})":
+        return term
+    if not part.lag:
+        return f"{predictor}, no lag"
+    leader = predictor if part.lag > 0 else y_name(fit.settings)
+    lead = f"{leader} leads by {clock.duration(abs(part.lag))}"
+    return lead if part.lag > 0 else f"{predictor}; {lead}"
+
+
+def _only_part(fit: Result[Any], term: str) -> Part | None:
+    """Give the one variable of which a term is made, where the result still knows that."""
+    if not isinstance(fit, Modelled):
+        return None
+    for each in fit.state.matrix.spec.terms:
+        if each.name == term and len(each.parts) == 1:
+            part: Part = each.parts[0]
+            return part
+    return None
+
+
+def measure_of(fit: Result[Any], term: str) -> str | None:
+    """Set a term apart if its predictor has no units, since indices differ widely in size."""
+    part = _only_part(fit, term)
+    if part is None or not isinstance(fit, Modelled):
+        return term
+    if part.variable in fit.state.matrix.spec.units or part.variable is None:
+        return None
+    return replace(part, lag=0).name
 
 
 def coefficient_layer(fit: Estimates[Any], term: str, options: FigureOptions) -> Layer:
     """Give the map of one term."""
     settings = fit.settings
-    coef = fit[term]
+    coef = fit[term].assign_coords(term=term)
     units = coef.attrs.get("units", "")
-    name = settings.predictand
-    if "quantile" in fit.dataset.attrs:
-        name = f"the {fit.dataset.attrs['quantile']:g} quantile of {name}"
-    if term in _TITLES:
+    name = y_name(settings)
+    parts = []
+    if term in _TITLES and len(options.terms or fit.slopes) == 1:
         title = f"{_TITLES[term]} {name}"
-        label = quantity(term, units)
     else:
-        title = f"{name}: coefficient of {term}"
-        label = quantity("coefficient", units)
-    layer = Layer(coef, title + period(settings), label, diverging_for(settings.predictand))
+        title = f"Regression of {name}"
+        parts.append(term_in_words(fit, term))
+    if "quantile" in fit.dataset.attrs:
+        parts.append(f"{fit.dataset.attrs['quantile']:g} quantile")
+    label = quantity(term if term in _TITLES else "coefficient", units)
+    layer = Layer(
+        coef,
+        title + period(settings),
+        label,
+        diverging_for(settings.predictand),
+        parts=tuple(parts),
+        measure=None if options.panels == "term" else measure_of(fit, term),
+    )
     # Stations without places are listed, which leaves room for their intervals.
     if fit.status.ndim == 1 and Geography.of(fit.status) is None:
         label += f", with {percent_level(settings.level)} interval"
@@ -94,7 +147,7 @@ def draw_coefficients(whole: Estimates[Any], options: FigureOptions) -> None:
     coef = fit.coef.sel(term=terms)
     intervals.by_units(
         options.canvas,
-        f"{settings.predictand}: estimates and {percent_level(settings.level)} intervals{ending}",
+        f"{y_name(settings)}: estimates and {percent_level(settings.level)} intervals{ending}",
         "coefficient",
         terms,
         coef["units"].to_numpy().tolist(),

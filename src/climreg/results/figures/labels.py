@@ -8,9 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from climreg.errors import ClimregError
+from climreg.labelled.grid.places import axis_of
 from climreg.labelled.time.rows import rows_of_index
 from climreg.results.settings import Settings
 from climreg.show import text
+from climreg.show.charts import frames
 from climreg.show.charts.canvas import quantity
 from climreg.show.charts.series import Axis
 
@@ -22,14 +24,24 @@ _BREAKING_GAP = 1.5
 
 def place(data: xr.DataArray | xr.Dataset, at: Mapping[Hashable, int]) -> str:
     """Write where a figure is taken, to follow its title."""
-    written = ""
-    for dim, position in at.items():
-        label = data[dim].to_numpy()[position]
-        if isinstance(label, np.floating):
-            written += f", {dim} {label:g}"
-        else:
-            written += f", {dim} {text.label(label)}"
-    return written
+    return "".join(f", {position_name(data[dim], position)}" for dim, position in at.items())
+
+
+def position_name(coordinate: xr.DataArray, position: int) -> str:
+    """Write one label of a coordinate, as in "level 850 hPa", "40°N" or "DJF"."""
+    label = coordinate.to_numpy()[position]
+    if coordinate.name == "season":
+        return str(label)
+    if coordinate.dtype.kind not in "iuf":
+        return f"{coordinate.name} {text.label(coordinate.to_index()[position])}"
+    axis = axis_of(coordinate)
+    if axis == "latitude":
+        return frames.latitude_name(float(label))
+    if axis == "longitude":
+        return frames.longitude_name(float(label))
+    units = coordinate.attrs.get("units", "")
+    number = f"{label:g}" if coordinate.dtype.kind == "f" else str(label)
+    return f"{coordinate.name} {number} {'' if units == '1' else units}".rstrip()
 
 
 def period(settings: Settings) -> str:
@@ -37,9 +49,14 @@ def period(settings: Settings) -> str:
     return f", {settings.period}" if settings.period else ""
 
 
+def y_name(settings: Settings) -> str:
+    """Give the name by which figures call y."""
+    return settings.predictand
+
+
 def y_label(settings: Settings) -> str:
     """Write y's name and units."""
-    return quantity(settings.predictand, settings.predictand_units)
+    return quantity(y_name(settings), settings.predictand_units)
 
 
 def time_axis(labels: pd.Index | None, n_rows: int) -> Axis:

@@ -11,13 +11,12 @@ from climreg.core.status import Status
 from climreg.errors import OptionError, listing
 from climreg.labelled.grid.places import find_axis
 from climreg.results.area import on_the_map
-from climreg.results.figures import picking
-from climreg.results.figures.labels import place
+from climreg.results.figures import masks, picking
+from climreg.results.figures.labels import period, position_name, y_name
 from climreg.results.figures.options import FigureOptions
 from climreg.results.settings import Settings
-from climreg.show.charts import maps
 from climreg.show.charts.canvas import quantity
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import Scale
 
 
@@ -64,52 +63,63 @@ def variable_layer(dataset: xr.Dataset, name: str) -> Layer:
         raise OptionError(
             f"variable={name!r} is not a map of this result. Use {listing(known, 20)}."
         )
-    predictand = Settings.from_attrs(dataset.attrs).predictand
+    settings = Settings.from_attrs(dataset.attrs)
+    predictand = y_name(settings)
     values = dataset[name].astype(np.float64)
     if name == "status":
         return _status_layer(values, f"{predictand}: flags")
-    title = f"{predictand}: {values.attrs.get('long_name', name)}"
-    label = quantity(name, values.attrs.get("units", ""))
+    title = f"{predictand}: {values.attrs.get('long_name', name)}{period(settings)}"
+    return plain_layer(values, title, quantity(name, values.attrs.get("units", "")))
+
+
+def plain_layer(values: xr.DataArray, title: str, label: str) -> Layer:
+    """Give values a scale about zero if they have both signs, and else one that rises."""
     if values.min() < 0 < values.max():
         return Layer(values, title, label, "RdBu_r", centre=0)
     return Layer(values, title, label, "viridis", centre=None)
 
 
 def draw_maps(layers: Sequence[Layer], options: FigureOptions, *, out_of: int = 0) -> None:
-    """Draw layers at the labels asked for, and at the first of any other spare dimension.
+    """Gather layers at the labels asked for, and at the first of any other spare dimension.
 
-    If they were picked `out_of` more, the first title says so.
+    If they were picked `out_of` more, the title says so.
     """
     first = layers[0].values
-    at = _section(first, picking.positions(first, options.sel))
-    if len(at) == first.ndim:
+    named = picking.positions(first, options.sel)
+    sections = [named]
+    if options.panels in first.dims:
+        positions = options.along(first[options.panels], usual=[0])
+        sections = [named | {options.panels: position} for position in positions]
+    elif options.panels not in (None, "term"):
+        raise OptionError(
+            f"This map has no panels along {options.panels!r}. Its dimensions are "
+            f"{listing(first.dims)}."
+        )
+    sections = [_section(first, at) for at in sections]
+    if len(sections[0]) == first.ndim:
         raise OptionError(
             "That leaves one cell, which makes no map. Choose a kind that shows a series."
         )
-    shown = [
-        replace(
-            layer,
-            values=_counted(layer.values, options).isel(at),
-            marks=None if layer.marks is None else layer.marks.isel(at),
-            bounds=None if layer.bounds is None else layer.bounds.isel(at),
-            title=layer.title + place(first, at),
-            cmap=options.cmap or layer.cmap,
-            reach=options.vmax or layer.reach,
-        )
-        for layer in layers
-    ]
-    if out_of > len(shown):
-        shown[0] = replace(shown[0], title=f"{shown[0].title} ({len(shown)} of {out_of} maps)")
-    if options.gathered is not None:
-        options.gathered.extend(shown)
-        return
-    maps.draw(options.canvas, shown, coastlines=options.coastlines)
+    for layer in layers:
+        layer = _counted(layer, options)
+        if options.mask is not None:
+            layer = stippled(layer, Stippling(*masks.laid_over(layer.values, options.mask)))
+        if out_of > len(layers):
+            layer = replace(layer, title=f"{layer.title} ({len(layers)} of {out_of} maps)")
+        options.gathered.extend(_layer_at(layer, at) for at in sections)
+
+
+def _layer_at(layer: Layer, at: dict[Hashable, int]) -> Layer:
+    names = [position_name(layer.values[dim], position) for dim, position in at.items()]
+    arrays = {name: getattr(layer, name) for name in ("values", "marks", "ringed", "bounds")}
+    picked = {name: array.isel(at) for name, array in arrays.items() if array is not None}
+    return replace(layer, parts=(*layer.parts, *names), **picked)
 
 
 def _status_layer(status: xr.DataArray, title: str) -> Layer:
     """Give each combination of flags a colour and a name."""
-    masks, codes = np.unique(status.to_numpy(), return_inverse=True)
-    names = [str(Status(int(mask)).name or "fine").lower().replace("_", " ") for mask in masks]
+    flags, codes = np.unique(status.to_numpy(), return_inverse=True)
+    names = [str(Status(int(flag)).name or "fine").lower().replace("_", " ") for flag in flags]
     coded = status.copy(data=codes.reshape(status.shape).astype(np.float64))
     return Layer(coded, title, "status", scale=Scale.of_names(names))
 
@@ -125,11 +135,16 @@ def _section(values: xr.DataArray, named: dict[Hashable, int]) -> dict[Hashable,
     return named | dict.fromkeys(spare, 0)
 
 
-def _counted(values: xr.DataArray, options: FigureOptions) -> xr.DataArray:
+def _counted(layer: Layer, options: FigureOptions) -> Layer:
     """Blank the cells that do not count, except in the maps that explain why."""
     status = options.status
     if status is None or options.variable in ("status", "nobs"):
-        return values
+        return layer
     # The layer may be of one lag, or of one predictor.
-    others = [dim for dim in status.dims if dim not in values.dims]
-    return on_the_map(values, status.reduce(np.bitwise_or.reduce, others))
+    others = [dim for dim in status.dims if dim not in layer.values.dims]
+    if others:
+        status = status.reduce(np.bitwise_or.reduce, others)
+    values = on_the_map(layer.values, status)
+    if values is layer.values:
+        return layer
+    return replace(layer, values=values, blank="no value, or too short a record")

@@ -21,7 +21,7 @@ def positions(data: Labelled, sel: Labels) -> dict[Hashable, int]:
     found = dict(point)
     for dim, label in sel.items():
         if dim in data.dims:
-            found[dim] = _position(data[dim], label)
+            found[dim] = position(data[dim], label)
         elif not (point and dim in data.coords and axis_of(data[dim])):
             raise OptionError(
                 f"sel= names {dim!r}, and the dimensions are {listing(data.dims) or 'none'}."
@@ -72,15 +72,16 @@ def _nearest_point(data: Labelled, sel: Labels) -> dict[Hashable, int]:
     return {dim: int(place) for dim, place in zip(lat.dims, nearest, strict=True)}
 
 
-def _position(coordinate: xr.DataArray, label: Any) -> int:
+def position(coordinate: xr.DataArray, label: Any) -> int:
+    """Find one label along a coordinate."""
     if coordinate.dtype.kind in "iuf":
         return _nearest_number(coordinate, label)
     index = coordinate.to_index()
     names = [text.label(value) for value in index]
     is_dated = coordinate.dtype.kind == "M" or isinstance(index, xr.CFTimeIndex)
-    for position, name in enumerate(names):
+    for place, name in enumerate(names):
         if name == text.label(label) or (is_dated and name.startswith(str(label))):
-            return position
+            return place
     raise OptionError(f"{coordinate.name} has no {label!r}. It has {listing(names, 8)}.")
 
 

@@ -11,18 +11,27 @@ from typing import NamedTuple
 import xarray as xr
 
 from climreg.core.arrays import Booleans
+from climreg.labelled.time.seasons import season_name
 from climreg.results.figures import picking
-from climreg.results.figures.labels import place, refuse_blank, time_axis, y_label
+from climreg.results.figures.labels import (
+    place,
+    position_name,
+    refuse_blank,
+    time_axis,
+    y_label,
+    y_name,
+)
 from climreg.results.figures.maps import draw_maps
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.settings import Settings
 from climreg.show.charts import series, skill
-from climreg.show.charts.maps import Layer
+from climreg.show.charts.layers import Layer
 from climreg.show.charts.scales import Scale, diverging_for, tercile_codes
 
 _TERCILE_LABEL = (
-    "probability of the likeliest category (%, at least)\n← below normal | near | above normal →"
+    "← below normal | above normal →\nprobability of the likeliest category (%, at least)"
 )
+_WITHHELD = "no forecast: masked as too dry or without skill"
 
 
 class OneSeries(NamedTuple):
@@ -60,7 +69,8 @@ def one_series(dataset: xr.Dataset, options: FigureOptions) -> OneSeries:
     at = picking.one_cell(predicted[0], options.without(dim).sel)
     cell = dataset.isel(at)
     refuse_blank(_predicted(cell))
-    return OneSeries(cell, dim, place(predicted, at))
+    season = _season(predicted[dim])
+    return OneSeries(cell, dim, (f", {season}" if season else "") + place(predicted, at))
 
 
 def leaves_a_map(dataset: xr.Dataset, options: FigureOptions) -> bool:
@@ -98,41 +108,66 @@ def draw_tercile_bars(
 
 
 def draw_tercile_map(dataset: xr.Dataset, title: str, options: FigureOptions) -> None:
-    """Map the likeliest category at one time, which is added to the `title`."""
-    latest, when = _at_one_time(dataset, options)
-    codes = _predicted(latest).copy(data=tercile_codes(latest["probability"].to_numpy()))
+    """Map the likeliest category at the times asked for, with dots where there is skill."""
     scale = Scale.of_terciles(diverging_for(Settings.from_attrs(dataset.attrs).predictand))
-    layer = Layer(codes, title + when, _TERCILE_LABEL, scale=scale)
-    if options.stipple and "has_skill" in latest:
-        marks = ~latest["has_skill"] & codes.notnull()
-        layer = replace(layer, marks=marks, rule="without skill in the hindcasts")
-    draw_maps([layer], options.without(_predicted(dataset).dims[0]))
+    layers = []
+    for when, then in _at_times(dataset, options).items():
+        codes = _predicted(then).copy(data=tercile_codes(then["probability"].to_numpy()))
+        layers.append(
+            _of_time(Layer(codes, title, _TERCILE_LABEL, scale=scale), then, when, options)
+        )
+    draw_maps(layers, options.without(_predicted(dataset).dims[0]))
 
 
 def _predicted(dataset: xr.Dataset) -> xr.DataArray:
     return dataset["predicted" if "predicted" in dataset else "mean"]
 
 
-def _at_one_time(dataset: xr.Dataset, options: FigureOptions) -> tuple[xr.Dataset, str]:
-    """Take the time that `sel` names, or else the last. Also gives the words for it."""
+def _at_times(dataset: xr.Dataset, options: FigureOptions) -> dict[str, xr.Dataset]:
+    """Take the times that `sel` or `panels` names, or else the last, each under its name."""
     predicted = _predicted(dataset)
     dim = predicted.dims[0]
     n_rows = predicted.sizes[dim]
-    row = picking.positions(predicted, options.sel).get(dim, n_rows - 1)
     times = time_axis(dataset.indexes.get(dim), n_rows)
-    if times.label == "year" and not (times.values % 1).any():
-        return dataset.isel({dim: row}), f", {times.values[row]:g}"
-    return dataset.isel({dim: row}), place(predicted, {dim: row})
+    are_years = times.label == "year" and not (times.values % 1).any()
+    found = {}
+    for row in options.along(predicted[dim], usual=[n_rows - 1]):
+        name = position_name(predicted[dim], row)
+        if are_years:
+            name = f"{_season(predicted[dim])} {times.values[row]:g}".strip()
+        found[name] = dataset.isel({dim: row})
+    return found
+
+
+def _season(years: xr.DataArray) -> str:
+    """Name the season that some years stand for, if they tell it."""
+    if "climreg_months" not in years.attrs:
+        return ""
+    first, last = years.attrs["climreg_months"]
+    return season_name([(month - 1) % 12 + 1 for month in range(first, last + 1)])
+
+
+def _of_time(layer: Layer, then: xr.Dataset, when: str, options: FigureOptions) -> Layer:
+    """Name a forecast's time, mark where it has skill, and explain the cells that were masked."""
+    layer = replace(layer, parts=(when,))
+    if "has_skill" not in then:
+        return layer
+    if (layer.values.isnull() & then["climatology"].notnull()).any():
+        has_gaps = then["climatology"].isnull().any()
+        layer = replace(layer, blank=f"{_WITHHELD}, or no data" if has_gaps else _WITHHELD)
+    if not options.stipple:
+        return layer
+    return replace(layer, marks=then["has_skill"], rule="skilful in the hindcasts")
 
 
 def _series(dataset: xr.Dataset, options: FigureOptions) -> None:
     cell = one_series(dataset, options)
-    predictand = Settings.from_attrs(dataset.attrs).predictand
+    predictand = y_name(Settings.from_attrs(dataset.attrs))
     draw_series(cell, f"Prediction of {predictand}{cell.where}", options)
 
 
 def _terciles(dataset: xr.Dataset, options: FigureOptions) -> None:
-    predictand = Settings.from_attrs(dataset.attrs).predictand
+    predictand = y_name(Settings.from_attrs(dataset.attrs))
     if leaves_a_map(dataset, options):
         draw_tercile_map(dataset, f"Forecast of {predictand}", options)
     else:
@@ -142,12 +177,14 @@ def _terciles(dataset: xr.Dataset, options: FigureOptions) -> None:
 
 def _map(dataset: xr.Dataset, options: FigureOptions) -> None:
     settings = Settings.from_attrs(dataset.attrs)
-    latest, when = _at_one_time(dataset, options)
-    title = f"Forecast of {settings.predictand}{when}"
-    if "climatology" in latest:
-        anomaly = latest["predicted"] - latest["climatology"]
-        label = f"{y_label(settings)}, less climatology"
-        layer = Layer(anomaly, title, label, diverging_for(settings.predictand))
-    else:
-        layer = Layer(latest["mean"], title, y_label(settings), "viridis", centre=None)
-    draw_maps([layer], options.without(_predicted(dataset).dims[0]))
+    title = f"Forecast of {y_name(settings)}"
+    layers = []
+    for when, then in _at_times(dataset, options).items():
+        if "climatology" in then:
+            anomaly = then["predicted"] - then["climatology"]
+            label = f"{y_label(settings)}, less climatology"
+            layer = Layer(anomaly, title, label, diverging_for(settings.predictand))
+        else:
+            layer = Layer(then["mean"], title, y_label(settings), "viridis", centre=None)
+        layers.append(_of_time(layer, then, when, options))
+    draw_maps(layers, options.without(_predicted(dataset).dims[0]))

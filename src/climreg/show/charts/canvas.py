@@ -2,15 +2,17 @@
 
 import math
 import re
+import string
 import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -34,6 +36,9 @@ WIDTH = 6.5
 LegendEntry = tuple[Any, str]
 
 _LETTERS_PER_INCH = 11.5
+_TITLE_SIZE = 11
+# Panels have smaller titles than the figure that they share.
+_PANEL_TITLE_SIZE = 10
 # A legend has smaller type, and each entry's handle takes the width of some more letters.
 _LEGEND_LETTERS_PER_INCH = 13
 _HANDLE_LETTERS = 7
@@ -44,7 +49,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "font.size": 10,
-    "axes.titlesize": 11,
+    "axes.titlesize": _TITLE_SIZE,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -55,6 +60,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 9,
     "date.converter": "concise",
+    # Journals ask for TrueType fonts, and refuse matplotlib's usual Type 3.
+    "pdf.fonttype": 42,
 }
 
 
@@ -63,13 +70,24 @@ def styled() -> AbstractContextManager[None]:
     return mpl.rc_context(_STYLE)
 
 
+class Words(NamedTuple):
+    """A panel's title and the names of its axes, before they are broken into lines."""
+
+    title: str = ""
+    x: str = ""
+    y: str = ""
+
+
 class Canvas:
     """Hands out the caller's axes, or those of a new figure.
 
-    A `managed` figure belongs to pyplot, which can show it.
+    A `managed` figure belongs to pyplot, which can show it. A `title` of the caller's takes the
+    place of the figure's own. The panels of a new figure are lettered, if there are several.
     """
 
-    def __init__(self, axes: Any = None, *, managed: bool = False) -> None:
+    def __init__(
+        self, axes: Any = None, *, managed: bool = False, title: str | None = None
+    ) -> None:
         self._given = None
         if axes is not None:
             self._given = list(np.ravel(axes))
@@ -77,10 +95,25 @@ class Canvas:
                 raise OptionError("ax= takes matplotlib axes: one, or one for each panel.")
         self._managed = managed
         self._panel_width = WIDTH
-        self.n_panels = 0
-        # `panels` sets these.
+        self.title = title
+        self._heading = ""
+        self._first_title = ""
+        self.axes: list[Axes] = []
+        # What was last written on a panel, and in a legend.
+        self.words = Words()
+        self.entries: Sequence[LegendEntry] = ()
+        # `panels` sets this.
         self.figure: Figure
-        self.first: Axes
+
+    @property
+    def first(self) -> Axes:
+        """The first panel."""
+        return self.axes[0]
+
+    @property
+    def is_lettered(self) -> bool:
+        """Whether the panels have letters, and a title above them all."""
+        return self._given is None and len(self.axes) > 1
 
     @property
     def n_given_axes(self) -> int | None:
@@ -100,53 +133,88 @@ class Canvas:
 
         `sharing` is passed to `Figure.subplots`. The caller's own axes are used as they are.
         """
-        self.n_panels = count
         if self._given is not None:
             if len(self._given) < count:
                 raise OptionError(
                     f"This figure has {count} panels, and ax= holds {len(self._given)}. Pass one "
                     "for each, or leave ax= out."
                 )
-            self.first = self._given[0]
+            self.axes = self._given[:count]
             self.figure = self._given[0].get_figure(root=True)
             self._panel_width = self._given[0].bbox.width / self.figure.dpi + 0.5
-            return self._given[:count]
+            return self.axes
         columns = min(columns, count)
         rows = math.ceil(count / columns)
-        options: dict[str, Any] = {"figsize": (width, rows * height), "layout": "compressed"}
-        if self._managed:
-            from matplotlib import pyplot
-
-            self.figure = pyplot.figure(**options)
-        else:
-            self.figure = Figure(**options)
+        self._new_figure(figsize=(width, rows * height), layout="compressed")
         self._panel_width = width / columns
         axes = list(self.figure.subplots(rows, columns, squeeze=False, **sharing).flat)
         for spare in axes[count:]:
             spare.remove()
-        self.first = axes[0]
-        return axes[:count]
+        self.axes = axes[:count]
+        return self.axes
+
+    def loose_panels(
+        self, count: int, size: tuple[float, float], text_width: float, projection: Any
+    ) -> list[Axes]:
+        """Give axes of one `size` in inches, all in one place, for `sheet.arrange` to set out.
+
+        Their titles may be `text_width` inches wide.
+        """
+        self._new_figure(figsize=size, layout="none")
+        self._panel_width = text_width
+        self.axes = [
+            self.figure.add_axes((0, 0, 1, 1), projection=projection) for _ in range(count)
+        ]
+        return self.axes
+
+    def heading(self, title: str, width: float | None = None) -> Text | None:
+        """Title the whole figure, once its panels have their own titles.
+
+        Gives the text, if it stands above several panels. It takes up to `width` inches.
+        """
+        self._heading = title
+        if self.title is not None:
+            title = self.title
+        if self.is_lettered:
+            words = wrapped(title, 0.92 * (width or self.figure.get_figwidth()))
+            return self.figure.suptitle(words, fontsize=_TITLE_SIZE) if words else None
+        if len(self.axes) > 1:
+            title = f"{title}\n{self._first_title}".strip()
+        else:
+            self.words = self.words._replace(title=title)
+        self.first.set_title(self.wrapped(title, _share_for_title(self._share_lost(self.first))))
+        return None
+
+    def name_part(self, name: str) -> None:
+        """Say in the finished figure's title which part of a result it shows, such as a season."""
+        self.heading(f"{name}: {self._heading or self.words.title}")
 
     def label(self, ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
         """Set a panel's title and the names of its axes."""
-        # Long names beside the panel narrow it.
-        longest_name = 0
-        if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
-            longest_name = max((len(tick.get_text()) for tick in ax.get_yticklabels()), default=0)
-        share_lost = longest_name / (self._panel_width * _LETTERS_PER_INCH)
-        ax.set_title(self.wrapped(title, min(0.85, 0.92 - share_lost)))
+        self.words = Words(title, x, y)
+        if ax is self.first:
+            self._first_title = title
+        share_lost = self._share_lost(ax)
+        if self.is_lettered:
+            title = f"({_letter(self.axes.index(ax))}) {title}".rstrip()
+            ax.set_title(self.wrapped(title, 0.95 - share_lost), fontsize=_PANEL_TITLE_SIZE)
+        else:
+            if self.title is not None and len(self.axes) == 1:
+                title = self.title
+            ax.set_title(self.wrapped(title, _share_for_title(share_lost)))
         ax.set_xlabel(self.wrapped(x, 0.95 - share_lost))
-        ax.set_ylabel(_wrapped(y, ax.bbox.height / self.figure.dpi * _LETTERS_PER_INCH))
+        ax.set_ylabel(wrapped(y, ax.bbox.height / self.figure.dpi))
 
     def wrapped(self, words: str, share: float = 0.95) -> str:
         """Break text into lines that take at most this share of a panel's width."""
-        return _wrapped(words, share * self._panel_width * _LETTERS_PER_INCH)
+        return wrapped(words, share * self._panel_width)
 
     def legend(self, ax: Axes, entries: Sequence[LegendEntry], most: int = 32) -> None:
         """Name some artists, in up to `most` letters each.
 
         In a figure of our own the names go below the panels, where they can hide nothing.
         """
+        self.entries = entries
         handles = [artist for artist, _ in entries]
         names = [short(name, most) for _, name in entries]
         if self._given is not None:
@@ -157,11 +225,35 @@ class Canvas:
         n_columns = max(1, min(_MOST_LEGEND_COLUMNS, int(letters_across / letters_in_entry)))
         self.figure.legend(handles, names, loc="outside lower center", ncols=n_columns)
 
+    def label_values(self, label: str) -> None:
+        """Rename the axis of the values: y, unless that has a row for each name."""
+        if self.figure.get_supylabel() and self._given is None:
+            self.figure.supylabel(wrapped(label, self.figure.get_figheight()), fontsize=10)
+        elif isinstance(self.first.yaxis.get_major_locator(), FixedLocator):
+            self.first.set_xlabel(self.wrapped(label))
+        else:
+            self.first.set_ylabel(wrapped(label, self.first.bbox.height / self.figure.dpi))
+
+    def _share_lost(self, ax: Axes) -> float:
+        """Give the share of a panel's width that any names beside it take."""
+        if not isinstance(ax.yaxis.get_major_locator(), FixedLocator):
+            return 0.0
+        longest_name = max((len(tick.get_text()) for tick in ax.get_yticklabels()), default=0)
+        return longest_name / (self._panel_width * _LETTERS_PER_INCH)
+
+    def _new_figure(self, **options: Any) -> None:
+        if self._managed:
+            from matplotlib import pyplot
+
+            self.figure = pyplot.figure(**options)
+        else:
+            self.figure = Figure(**options)
+
 
 def quantity(name: str, units: str) -> str:
     """Write a name with its units, and their powers raised."""
-    raised = _EXPONENT.sub(lambda match: match[0].translate(_SUPERSCRIPTS), units)
-    return text.with_units(name, "" if units == "1" else raised)
+    written = _EXPONENT.sub(lambda match: raised(match[0]), units)
+    return text.with_units(name, "" if units == "1" else written)
 
 
 def short(name: object, most: int = 32) -> str:
@@ -190,10 +282,26 @@ def name_columns(ax: Axes, positions: ArrayLike, names: Sequence[str]) -> None:
     ax.set_xticks(positions, names, rotation=45, ha="right", rotation_mode="anchor", fontsize=9)
 
 
-def _wrapped(words: str, width: float) -> str:
-    """Break each line into at most three of `width` letters, none of which reads as mathematics."""
+def wrapped(words: str, inches: float) -> str:
+    """Break each line into at most three that fit a width, none of which reads as mathematics."""
+    width = max(12, int(inches * _LETTERS_PER_INCH))
     lines = [
-        textwrap.fill(text.printable(line), max(12, int(width)), max_lines=3, placeholder=" …")
+        textwrap.fill(text.printable(line), width, max_lines=3, placeholder=" …")
         for line in words.split("\n")
     ]
     return "\n".join(lines).replace("$", r"\$")
+
+
+def raised(digits: str) -> str:
+    """Write a whole number as a superscript."""
+    return digits.translate(_SUPERSCRIPTS)
+
+
+def _share_for_title(share_lost: float) -> float:
+    return min(0.85, 0.92 - share_lost)
+
+
+def _letter(position: int) -> str:
+    """Count a, b, ... z, aa, bb, ..."""
+    n_rounds, place = divmod(position, len(string.ascii_lowercase))
+    return string.ascii_lowercase[place] * (n_rounds + 1)

@@ -58,11 +58,12 @@ def penalty_path(
     if len(axes) == 1:
         canvas.label(axes[0], title, "penalty", coefficient_label)
     else:
-        canvas.label(axes[0], title, y=coefficient_label)
+        canvas.label(axes[0], y=coefficient_label)
         entries += _scores(
             axes[1], penalty, path["score"].to_numpy(), path["score_stderr"].to_numpy()
         )
         canvas.label(axes[1], x="penalty", y=score_label)
+        canvas.heading(title)
     for ax in axes:
         ax.set_xscale("log")
         mark = ax.axvline(chosen, color=INK, linestyle=":")

@@ -1,25 +1,17 @@
-"""Where the cells of a map lie, its coastlines, and its frame."""
+"""Where the cells of a map lie."""
 
-import functools
-from collections.abc import Callable
-from importlib import resources
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.labelled.grid.places import find_axis, on_sphere, wrapped
-from climreg.show.charts.canvas import INK
 
-# The coastlines are stored in hundredths of a degree, with this value after each line.
-_BREAK = np.iinfo(np.int16).max
-# Maps that are wider than this, in degrees, get the coarse coastline.
-_WIDE = 130
+# Stands for the position of a cell where there is none.
+NO_CELL = -1
+# A map that spans more degrees of longitude than this goes round the globe.
+_AROUND = 270
 
 
 class Geography(NamedTuple):
@@ -45,27 +37,32 @@ class Geography(NamedTuple):
     y: Floats
 
     @classmethod
-    def of(cls, data: xr.DataArray) -> Self | None:
-        """Place the cells, if all of the data's dimensions are geographic."""
+    def of(cls, data: xr.DataArray, middle: float | None = None) -> Self | None:
+        """Place the cells, if all of the data's dimensions are geographic.
+
+        Cells that go round the globe are put to both sides of any `middle` longitude.
+        """
         lat = find_axis(data, "latitude")
         lon = find_axis(data, "longitude")
         if lat is None or lon is None or not data.ndim or {*lat.dims, *lon.dims} != {*data.dims}:
             return None
         if not (lat.ndim == lon.ndim == 1 and lat.dims != lon.dims):
-            return cls._of_cells(data, lon, lat)
+            return cls._of_cells(data, lon, lat, middle)
         if min(data.shape) < 2:
             return None
-        return cls._of_grid(lon, lat)
+        return cls._of_grid(lon, lat, middle)
 
     @classmethod
-    def _of_grid(cls, lon: xr.DataArray, lat: xr.DataArray) -> Self:
-        lons, columns = np.unique(_eastward(lon.to_numpy()), return_index=True)
+    def _of_grid(cls, lon: xr.DataArray, lat: xr.DataArray, middle: float | None) -> Self:
+        lons, columns = np.unique(_eastward(lon.to_numpy(), middle), return_index=True)
         lats, rows = np.unique(lat.to_numpy().astype(np.float64), return_index=True)
         order = {lat.dims[0]: _as_slice(rows), lon.dims[0]: _as_slice(columns)}
         return cls("grid", order, lons, lats, x=edges(lons), y=edges(lats).clip(-90, 90))
 
     @classmethod
-    def _of_cells(cls, data: xr.DataArray, lon: xr.DataArray, lat: xr.DataArray) -> Self | None:
+    def _of_cells(
+        cls, data: xr.DataArray, lon: xr.DataArray, lat: xr.DataArray, middle: float | None
+    ) -> Self | None:
         """Place cells that each have a longitude and a latitude of their own."""
         lats = lat.variable.set_dims(data.sizes).values.astype(float)
         lons = lon.variable.set_dims(data.sizes).values.astype(float)
@@ -74,7 +71,7 @@ class Geography(NamedTuple):
         if not placed.any():
             return None
         lats = np.where(placed, lats, np.nan)
-        lons = _eastward(np.where(placed, lons, np.nan))
+        lons = _eastward(np.where(placed, lons, np.nan), middle)
         order: dict[Any, Integers | slice] = dict.fromkeys(data.dims, slice(None))
         if data.ndim == 2 and min(data.shape) > 1:
             x, y = _corners(lons, lats)
@@ -94,10 +91,16 @@ class Geography(NamedTuple):
         return np.nanmin(self.x), np.nanmax(self.x), np.nanmin(self.y), np.nanmax(self.y)
 
     @property
+    def goes_round(self) -> bool:
+        """Whether the cells go round the globe, or most of the way."""
+        west, east, _, _ = self.extent
+        return bool(east - west > _AROUND)
+
+    @property
     def stretch(self) -> float:
         """The length of a degree of latitude on the page, over that of one of longitude."""
         west, east, south, north = self.extent
-        if east - west > 270:
+        if self.goes_round:
             # A band around the globe is drawn at most six times as wide as it is high.
             return float(max(1, (east - west) / (north - south) / 6))
         # A region has its true shape at its middle latitude, unless that lies near a pole.
@@ -108,6 +111,38 @@ class Geography(NamedTuple):
         """The map's height over its width."""
         west, east, south, north = self.extent
         return self.stretch * (north - south) / (east - west)
+
+    def centres(self, cells: Integers) -> tuple[Floats, Floats]:
+        """Give the longitudes and latitudes of some cells, from their flat positions."""
+        if self.kind == "grid":
+            rows, columns = np.divmod(cells, len(self.lon))
+            return self.lon[columns], self.lat[rows]
+        return self.lon.ravel()[cells], self.lat.ravel()[cells]
+
+    def cell_at(self, lon: Floats, lat: Floats) -> Integers:
+        """Find the cell of a grid that lies under each place, as a flat position or `NO_CELL`."""
+        if self.kind != "grid":
+            return self._nearest_cell(lon, lat)
+        west = self.x[0]
+        with np.errstate(invalid="ignore"):
+            return cell_between(self.x, self.y, west + (lon - west) % 360, lat)
+
+    def _nearest_cell(self, lon: Floats, lat: Floats) -> Integers:
+        """Find the nearest centre, unless the place lies farther from it than its corners do."""
+        from scipy.spatial import KDTree
+
+        centres = on_sphere(self.lat, self.lon).reshape(-1, 3)
+        corners = on_sphere(self.y[1:, 1:], self.x[1:, 1:]).reshape(-1, 3)
+        radii = np.linalg.norm(corners - centres, axis=1)
+        placed = np.flatnonzero(np.isfinite(radii))
+        found = np.full(lon.shape, NO_CELL)
+        if placed.size:
+            is_place = np.isfinite(lon) & np.isfinite(lat)
+            tree = KDTree(centres[placed], balanced_tree=False)
+            distances, nearest = tree.query(on_sphere(lat[is_place], lon[is_place]))
+            cells = placed[nearest]
+            found[is_place] = np.where(distances <= radii[cells], cells, NO_CELL)
+        return found
 
     def torn(self, *, projected: bool) -> Booleans:
         """Find the curvilinear cells that have no place, or cross the edge of plain axes."""
@@ -124,86 +159,20 @@ def edges(centres: AnyArray) -> Floats:
     return np.concatenate([2 * centres[:1] - middles[:1], middles, 2 * centres[-1:] - middles[-1:]])
 
 
-def transform_options(ax: Axes) -> dict[str, Any]:
-    """Give what tells cartopy's axes that coordinates are degrees; and nothing for plain ones."""
-    if not hasattr(ax, "projection"):
-        return {}
-    from cartopy.crs import PlateCarree
-
-    return {"transform": PlateCarree()}
-
-
-def draw_coast(ax: Axes, where: Geography) -> None:
-    """Draw the coastlines, without changing the limits of the axes."""
-    west, east, _, _ = where.extent
-    lon, lat = _coast("coarse" if east - west > _WIDE else "fine")
-    transform = transform_options(ax)
-    style: dict[str, Any] = {"color": INK, "linewidth": 0.5, "zorder": 2, **transform}
-    if transform:
-        starts = 1 + np.flatnonzero(np.isnan(lon))[:-1]
-        lines = [line[:-1] for line in np.split(np.column_stack([lon, lat]), starts)]
-        ax.add_collection(LineCollection(lines, **style), autolim=False)
-        return
-    # On plain axes the longitudes may run past 180, where the coast must be drawn again.
-    for turn in (-360, 0, 360):
-        if west - 180 < turn < east + 180:
-            ax.plot(lon + turn, lat, scalex=False, scaley=False, **style)
+def position_between(bounds: Floats, points: Floats) -> Integers:
+    """Find the cell of each point, from the cells' rising or falling bounds."""
+    if bounds[0] > bounds[-1]:
+        return position_between(-bounds, -points)
+    positions = np.searchsorted(bounds, points, side="right") - 1
+    return np.where(positions < len(bounds) - 1, positions, NO_CELL)
 
 
-def frame_plain(ax: Axes, where: Geography, inches: float) -> None:
-    """Set the limits of plain axes, and ticks that suit a map so many `inches` wide."""
-    west, east, south, north = where.extent
-    ax.set(xlim=(west, east), ylim=(south, north), aspect=where.stretch)
-    ax.spines[:].set_visible(True)
-    _degree_ticks(ax.xaxis, 1.4 * inches, _longitude_name)
-    _degree_ticks(ax.yaxis, 2.8 * inches * where.aspect, _latitude_name)
-    ax.tick_params(labelsize=9)
-
-
-def frame_projected(ax: Any, where: Geography) -> None:
-    """Set the extent of cartopy's axes, unless their owner has set one."""
-    from cartopy.crs import PlateCarree
-
-    if not ax.get_autoscale_on():
-        return
-    west, east, south, north = where.extent
-    if east - west > 300 and north - south > 120:
-        ax.set_global()
-        return
-    # Longitudes are counted from the middle of the map, so that it may cross the date line.
-    centred = PlateCarree(central_longitude=(west + east) / 2)
-    half_width = min(179.9, (east - west) / 2)
-    ax.set_extent([-half_width, half_width, south, north], centred)
-
-
-def _degree_ticks(axis: Axis, count: float, name: Callable[[float, object], str]) -> None:
-    axis.set_major_locator(MaxNLocator(int(np.clip(count, 2, 8)), steps=[1, 1.5, 2, 3, 6, 10]))
-    axis.set_major_formatter(FuncFormatter(name))
-
-
-def _longitude_name(degrees: float, _position: object) -> str:
-    degrees = (degrees + 180) % 360 - 180
-    if degrees in (0, -180):
-        return f"{abs(degrees):g}°"
-    if degrees > 0:
-        return f"{degrees:g}°E"
-    return f"{-degrees:g}°W"
-
-
-def _latitude_name(degrees: float, _position: object) -> str:
-    if degrees > 0:
-        return f"{degrees:g}°N"
-    if degrees < 0:
-        return f"{-degrees:g}°S"
-    return "0°"
-
-
-@functools.cache
-def _coast(detail: str) -> Floats:
-    """Give the longitudes and latitudes (2, point) of the coast, with NaN after each line."""
-    with (resources.files(__package__) / "coastlines.npz").open("rb") as file:
-        points = np.load(file)[detail].T
-    return np.where(points == _BREAK, np.nan, points / 100)
+def cell_between(x_bounds: Floats, y_bounds: Floats, x: Floats, y: Floats) -> Integers:
+    """Find the cell of each point in a grid (y, x), as a position in the flattened grid."""
+    columns = position_between(x_bounds, x)
+    rows = position_between(y_bounds, y)
+    is_outside = (columns == NO_CELL) | (rows == NO_CELL)
+    return np.where(is_outside, NO_CELL, rows * (len(x_bounds) - 1) + columns)
 
 
 def _range(values: Floats) -> float:
@@ -219,17 +188,19 @@ def _as_slice(positions: Integers) -> Integers | slice:
     return slice(int(positions[0]), stop if stop >= 0 else None, step)
 
 
-def _eastward(lon: AnyArray) -> Floats:
-    """Start the longitudes after their widest gap or, on a whole globe, where the data do."""
+def _eastward(lon: AnyArray, middle: float | None) -> Floats:
+    """Start the longitudes after their widest gap; on a whole globe, opposite the `middle`."""
     lon = lon.astype(np.float64)
     circle = np.unique(lon[~np.isnan(lon)] % 360)
     gaps = np.diff(circle, append=circle[0] + 360)
     regional = len(circle) < 3 or gaps.max() > max(2.5 * np.median(gaps), 10)
     if regional:
         after_widest_gap = circle[(gaps.argmax() + 1) % len(circle)]
-        start = wrapped(after_widest_gap)
-    else:
+        start = float(wrapped(after_widest_gap))
+    elif middle is None:
         start = np.nanmin(lon)
+    else:
+        start = middle - 180
     # The slack keeps rounding from sending the first longitude a whole turn on.
     return np.asarray(start + (lon - start + 1e-6) % 360 - 1e-6)
 

@@ -80,7 +80,7 @@ def by_units(
     sharing: dict[str, Any] = {}
     if len(groups) > 1:
         sharing["height_ratios"] = heights
-    mean_height = float(np.mean(heights)) + 0.5 + 0.4 / len(groups)
+    mean_height = float(np.mean(heights)) + 0.65 + 0.3 / len(groups)
     axes = canvas.panels(len(groups), mean_height, **sharing)
     for ax, group in zip(axes, groups, strict=True):
         # Units go on the axis where all of its rows share them, and else beside each name.
@@ -91,7 +91,8 @@ def by_units(
             row_names = [quantity(names[row], units[row]) for row in group]
             axis_units = ""
         rows(ax, row_names, values[group], None if bounds is None else bounds[:, group])
-        canvas.label(ax, title if ax is axes[0] else "", quantity(label, axis_units))
+        canvas.label(ax, x=quantity(label, axis_units))
+    canvas.heading(title)
 
 
 def ellipse(

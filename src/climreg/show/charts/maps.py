@@ -1,333 +1,324 @@
-"""A statistic over its cells: a map, points, a section, or a list of stations."""
+"""A statistic over its cells: a map, points, or a section."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.lines import Line2D
 
-from climreg.core.arrays import AnyArray, Floats
-from climreg.show.charts import geography, intervals
-from climreg.show.charts.canvas import BLUE, INK, PALE, WIDTH, Canvas, quantity, short
+from climreg.core.arrays import AnyArray, Booleans, Floats
+from climreg.errors import OptionError
+from climreg.show.charts import cell_lists, geography, keys, marks, projections, sheet
+from climreg.show.charts.canvas import INK, PALE, WIDTH, Canvas, short
+from climreg.show.charts.frames import TICK_SIZE, Frame
 from climreg.show.charts.geography import Geography
-from climreg.show.charts.scales import ZERO_BAND, Scale
+from climreg.show.charts.keys import Meaning
+from climreg.show.charts.layers import Layer, MapStyle, sharing_a_scale, titles
+from climreg.show.charts.projections import ProjectedFrame
+from climreg.show.charts.scales import Scale
 
-_DOTS_PER_INCH = 17
-# The height that a map's title, ticks and colour bar take, in inches.
-_TRIMMINGS = 1.45
-# The width that its ticks take, and the most height that the map itself may have.
-_TICKS_WIDTH = 0.75
-_TALLEST = 4.6
 # The height of a section over its width.
 _SECTION_ASPECT = 0.6
-_MOST_TICKS = 30
+_NAMES_PER_INCH = 6
 # Beyond this many, points are too small to have an outline.
 _MANY_POINTS = 2000
-# Up to this many cells that are labelled by numbers are listed, and more make a profile.
-_MOST_NUMBERED_ROWS = 12
 _PRESSURE_UNITS = ("pa", "hpa", "mb", "millibars")
+# In inches: the least width that a lone map's text may take, and the lengths of a colour bar.
+_LEAST_TEXT_WIDTH = 4.5
+_SHORTEST_BAR = 1.6
+_LONGEST_BAR = 4.6
+# In points.
+_ABOVE_A_LABEL = 17
 
 
-@dataclass(frozen=True)
-class Layer:
-    """One panel.
-
-    Attributes
-    ----------
-    values
-        The statistic, in one or two dimensions.
-    title, label
-        The words above the panel, and those that say what the values are.
-    cmap
-        A colour map of matplotlib's, or its name.
-    marks, rule
-        The cells to stipple, and what that means.
-    centre, reach
-        The middle of a diverging scale, or None; and how far the scale goes, if that is fixed.
-    scale
-        The colours to use, in place of a scale that is fitted to the values.
-    bounds
-        Intervals, along a first dimension, for cells that make no map.
-    """
-
-    values: xr.DataArray
-    title: str
-    label: str
-    cmap: Any = "RdBu_r"
-    marks: xr.DataArray | None = None
-    rule: str = ""
-    centre: float | None = 0.0
-    reach: float | None = None
-    scale: Scale | None = None
-    bounds: xr.DataArray | None = None
-
-
-def draw(canvas: Canvas, layers: Sequence[Layer], *, coastlines: bool = True) -> None:
-    """Draw a panel for each layer. They share their cells."""
+def draw(canvas: Canvas, layers: Sequence[Layer], style: MapStyle) -> None:
+    """Draw a panel for each layer. They share their cells, and those in one unit a colour bar."""
+    groups = sharing_a_scale(layers)
     first = layers[0].values
-    where = Geography.of(first)
+    where = Geography.of(first, style.central_longitude)
+    if where is None and (style.projection is not None or style.central_longitude is not None):
+        raise OptionError(
+            "A projection and a central longitude need a map, and these cells have no latitude "
+            "and longitude to make one. Leave them out."
+        )
+    if style.hatch and all(layer.marks is None for layer in layers):
+        raise OptionError(
+            "hatch=True marks what is not significant, and this map has no test. Pass one as "
+            "mask=, or leave hatch out."
+        )
+    if style.label is not None:
+        layers = [replace(layer, label=style.label) for layer in layers]
     if where is None and first.squeeze().ndim < 2:
-        _along_cells(canvas, layers)
-        return
-    aspect = _SECTION_ASPECT if where is None else where.aspect
-    columns = _n_columns(len(layers), aspect)
-    map_width = min(WIDTH / columns - _TICKS_WIDTH, _TALLEST / aspect)
-    # A narrow map still needs some width for its title and its colour bar.
-    least_width = 4.2 if columns == 1 else 3
-    panel_width = max(map_width + _TICKS_WIDTH, least_width)
-    panel_height = map_width * aspect + _TRIMMINGS + 0.3 * (columns - 1)
-    axes = canvas.panels(len(layers), panel_height, columns=columns, width=columns * panel_width)
-    for ax, layer in zip(axes, layers, strict=True):
-        inches = map_width
-        if canvas.n_given_axes:
-            inches = min(ax.bbox.width, ax.bbox.height / aspect) / canvas.figure.dpi
-        canvas.label(ax, layer.title)
-        if where is None:
-            scale = _scale_for(layer, layer.values.to_numpy())
-            drawn = _section(canvas, ax, layer, scale, inches)
+        cell_lists.draw(canvas, layers)
+    elif canvas.n_given_axes:
+        _on_callers_axes(canvas, layers, groups, where, style)
+    else:
+        _on_a_sheet(canvas, layers, groups, where, style)
+
+
+class _Panel:
+    """One layer on its axes, whose `size` is in inches. A section has no frame."""
+
+    def __init__(
+        self, ax: Axes, layer: Layer, frame: Frame | None, size: tuple[float, float]
+    ) -> None:
+        self.ax = ax
+        self.layer = layer
+        self.frame = frame
+        self.size = size
+        self.values = self._arranged(layer.values).astype(np.float64, copy=False)
+        self.in_view = self.values if frame is None else frame.in_view(self.values)
+
+    def draw(self, scale: Scale, style: MapStyle) -> list[Meaning]:
+        """Draw the cells and their marks, and give what the key must explain."""
+        meanings = []
+        is_about_zero = self.layer.centre == 0 and scale.levels[0] <= 0 < scale.levels[-1]
+        if self.layer.scale is None and is_about_zero and (self.values == 0).any():
+            scale = scale.with_white_zero()
+            meanings.append(Meaning("White", self.layer.zero))
+        frame = self.frame
+        inches = self.size[0]
+        if frame is not None:
+            frame.set_up(self.ax, inches)
+        if frame is not None and frame.where.kind == "points":
+            meanings += self._draw_points(frame, scale, hatch=style.hatch)
         else:
-            values = where.arranged(layer.values)
-            scale = _scale_for(layer, values)
-            marked = None if layer.marks is None else where.arranged(layer.marks)
-            drawn = _map(ax, where, values, scale, marked, inches)
-            if coastlines:
-                geography.draw_coast(ax, where)
-        _colour_bar(canvas, ax, drawn, layer, scale, columns)
+            meanings += self._draw_cells(scale, hatch=style.hatch)
+        if frame is not None and style.coastlines:
+            frame.draw_coast(self.ax, inches)
+        return meanings
+
+    def label(self, canvas: Canvas, title: str, *, left: bool = True, bottom: bool = True) -> None:
+        """Write the title, and name the edges that no other panel adjoins."""
+        if self.frame is not None:
+            self.frame.name_edges(self.ax, self.size[0], left=left, bottom=bottom)
+            # A longitude stands above a round map.
+            room: dict[Any, Any] = {"axes.titlepad": _ABOVE_A_LABEL} if self.frame.is_round else {}
+            with mpl.rc_context(room):
+                canvas.label(self.ax, title)
+            return
+        y, x = (cell_lists.axis_name(self.layer.values[dim]) for dim in self.layer.values.dims)
+        self.ax.tick_params(labelleft=left, labelbottom=bottom, labelsize=TICK_SIZE)
+        canvas.label(self.ax, title, x if bottom else "", y if left else "")
+
+    def _arranged(self, data: xr.DataArray) -> AnyArray:
+        if self.frame is None:
+            return data.transpose(*self.layer.values.dims).to_numpy()
+        return self.frame.where.arranged(data)
+
+    def _marked(self, *, hatch: bool) -> Booleans:
+        """Give the cells with a value that pass the test or, for hatching, that do not."""
+        assert self.layer.marks is not None
+        passes = self._arranged(self.layer.marks)
+        return np.asarray((~passes if hatch else passes) & ~np.isnan(self.values))
+
+    def _draw_cells(self, scale: Scale, *, hatch: bool) -> list[Meaning]:
+        layer = self.layer
+        self.ax.set_facecolor(PALE)
+        if self.frame is None:
+            cells = _section(self.ax, layer.values, scale, self.size)
+        else:
+            self.frame.paint(self.ax, self.values, scale.style, self.size[0])
+            cells = self.frame.cells()
+        page = marks.Page(self.ax, cells, self.size)
+        meanings = []
+        if layer.marks is not None and hatch:
+            marks.hatch(page, self._marked(hatch=True))
+            meanings.append(Meaning("Hatched", f"not {layer.rule}"))
+        elif layer.marks is not None:
+            marks.dot(page, self._marked(hatch=False))
+            meanings.append(Meaning("Dots", layer.rule))
+        if layer.ringed is not None:
+            marks.ring(page, self._arranged(layer.ringed))
+            none = "" if layer.ringed.any() else " (no cell is)"
+            meanings.append(Meaning("Rings", f"in the model{none}"))
+        if np.isnan(self.values).any() or (self.frame is not None and self.frame.has_gaps):
+            meanings.append(Meaning("Grey", layer.blank))
+        return meanings
+
+    def _draw_points(self, frame: Frame, scale: Scale, *, hatch: bool) -> list[Meaning]:
+        ax = self.ax
+        values = self.values.ravel()
+        x, y = frame.to_axes(frame.where.lon.ravel(), frame.where.lat.ravel())
+        area = float(np.clip(1400 * self.size[0] / values.size, 2, 12 * self.size[0]))
+        outline = 0.4 if values.size < _MANY_POINTS else 0.0
+        on_axes: dict[str, Any] = {"transform": ax.transData}
+        style = {"s": area, "edgecolors": INK, "linewidths": outline, **on_axes}
+        ax.scatter(x, y, c=values, zorder=3, **style, **scale.style)
+        meanings = []
+        if self.layer.marks is not None:
+            marked = self._marked(hatch=hatch).ravel()
+            mark: dict[str, Any]
+            if hatch:
+                mark = marks.SLASH | {"markersize": 1.4 * area**0.5, "markeredgewidth": 0.8}
+                meanings.append(Meaning("Slashes", f"not {self.layer.rule}"))
+            else:
+                mark = marks.DOT | {"markersize": 0.45 * area**0.5, "markeredgewidth": 0.4}
+                meanings.append(Meaning("Dots", self.layer.rule))
+            ax.plot(x[marked], y[marked], zorder=4, **mark, **on_axes)
+        is_blank = np.isnan(values)
+        if is_blank.any():
+            ax.scatter(
+                x[is_blank], y[is_blank], s=area, c=PALE, linewidths=0, zorder=2.5, **on_axes
+            )
+            meanings.append(Meaning("Grey", self.layer.blank))
+        return meanings
 
 
-def on_one_scale(layers: Sequence[Layer]) -> list[Layer]:
-    """Give some layers the scale that suits all their values together."""
-    values = np.concatenate([layer.values.to_numpy().ravel() for layer in layers])
-    scale = _scale_for(layers[0], values)
-    return [replace(layer, scale=layer.scale or scale) for layer in layers]
+def _on_a_sheet(
+    canvas: Canvas,
+    layers: Sequence[Layer],
+    groups: list[list[int]],
+    where: Geography | None,
+    style: MapStyle,
+) -> None:
+    """Make a figure that is cut to fit its maps. Those that share a bar are put together."""
+    frame = None
+    if where is not None and style.projection is None:
+        frame = Frame(where)
+    elif where is not None:
+        crs = projections.chosen_crs(style.projection, style.central_longitude, where)
+        frame = ProjectedFrame(where, crs)
+    aspect = _SECTION_ASPECT if frame is None else frame.aspect
+    plan = sheet.plan(groups, aspect, labels_around=frame is not None and frame.is_round)
+    width, height = plan.size
+    text_width = max(width + 0.2, _LEAST_TEXT_WIDTH / plan.n_columns)
+    axes = canvas.loose_panels(len(layers), plan.size, text_width, frame and frame.crs)
+    order = [position for row in plan.rows for position in row]
+    panels = {
+        position: _Panel(ax, layers[position], frame, plan.size)
+        for position, ax in zip(order, axes, strict=True)
+    }
+
+    figure = canvas.figure
+    bars = []
+    meanings: list[Meaning] = []
+    for group in groups:
+        members = [panels[position] for position in group]
+        scale = _shared_scale(members, style)
+        for panel in members:
+            meanings += panel.draw(scale, style)
+        spanned = width * min(len(group), plan.n_columns)
+        shortest = max(_SHORTEST_BAR, 0.7 * text_width)
+        length = float(np.clip(0.85 * spanned, min(shortest, _LONGEST_BAR), _LONGEST_BAR))
+        if scale.ticks:
+            room = WIDTH - 1 if len(group) > 1 or plan.n_columns == 1 else text_width
+            length = max(length, min(keys.length_for_names(scale), room))
+        bar_ax = figure.add_axes((0, 0, length / width, sheet.BAR_THICKNESS / height))
+        keys.colour_bar(figure, scale, members[0].layer.label, length, cax=bar_ax)
+        bars.append((bar_ax, [panel.ax for panel in members]))
+
+    heading, panel_titles = titles(layers)
+    for row in plan.rows:
+        for column, position in enumerate(row):
+            group = next(group for group in groups if position in group)
+            is_lowest = len(group) - group.index(position) <= plan.n_columns
+            title = panel_titles[position] if len(layers) > 1 else heading
+            panels[position].label(canvas, title, left=column == 0, bottom=is_lowest)
+    full_width = min(WIDTH, plan.n_columns * (text_width + 0.3))
+    sheet.arrange(
+        figure,
+        [[panels[position].ax for position in row] for row in plan.rows],
+        bars,
+        heading=canvas.heading(heading, full_width) if len(layers) > 1 else None,
+        key=keys.key(figure, _key(meanings, layers), full_width) if meanings else None,
+    )
 
 
-def _n_columns(n_panels: int, aspect: float) -> int:
-    """Stack a few wide maps, or any number of very wide ones. Others go two to a row."""
-    if n_panels == 1 or (n_panels <= 3 and aspect < 0.65) or aspect < 0.3:
-        return 1
-    return 2
+def _on_callers_axes(
+    canvas: Canvas,
+    layers: Sequence[Layer],
+    groups: list[list[int]],
+    where: Geography | None,
+    style: MapStyle,
+) -> None:
+    """Draw on axes as they are. The key goes under each colour bar, in words."""
+    axes = canvas.panels(len(layers), height=0)
+    if style.projection is not None:
+        raise OptionError(
+            "projection= is for a new figure. With ax=, make those axes with cartopy's projection."
+        )
+    dpi = canvas.figure.dpi
+    panels = []
+    for ax, layer in zip(axes, layers, strict=True):
+        size = (ax.bbox.width / dpi, ax.bbox.height / dpi)
+        frame = None
+        if where is not None:
+            crs = getattr(ax, "projection", None)
+            frame = Frame(where) if crs is None else ProjectedFrame(where, crs, is_callers=True)
+            frame.set_up(ax, size[0])
+            ax.apply_aspect()
+            size = (ax.bbox.width / dpi, ax.bbox.height / dpi)
+        panels.append(_Panel(ax, layer, frame, size))
+    for group in groups:
+        members = [panels[position] for position in group]
+        scale = _shared_scale(members, style)
+        meanings = [meaning for panel in members for meaning in panel.draw(scale, style)]
+        key = keys.in_words(_key(meanings, [panel.layer for panel in members]))
+        owners = [panel.ax for panel in members]
+        boxes = [ax.get_position(original=True) for ax in owners]
+        share = max(box.x1 for box in boxes) - min(box.x0 for box in boxes)
+        length = 0.8 * share * canvas.figure.get_figwidth()
+        label = f"{members[0].layer.label}\n{key}".strip()
+        place = {"ax": owners, "shrink": 0.8, "aspect": 30, "pad": 0.12}
+        keys.colour_bar(canvas.figure, scale, label, length, **place)
+    heading, panel_titles = titles(layers)
+    for panel, title in zip(panels, panel_titles, strict=True):
+        panel.label(canvas, title)
+    canvas.heading(heading)
 
 
-def _scale_for(layer: Layer, values: AnyArray) -> Scale:
+def _shared_scale(panels: Sequence[_Panel], style: MapStyle) -> Scale:
+    layer = panels[0].layer
     if layer.scale is not None:
         return layer.scale
-    scale = Scale.fitting(values, layer.cmap, layer.centre, layer.reach)
-    if layer.centre == 0 and (values == 0).any():
-        return scale.with_white_zero()
-    return scale
+    values = [panel.in_view for panel in panels]
+    return Scale.fitting(values, layer.cmap, layer.centre, layer.reach, style.scale)
 
 
-def _along_cells(canvas: Canvas, layers: Sequence[Layer]) -> None:
-    """Draw cells that make no map: a row for each station, or a profile along their coordinate."""
-    first = layers[0].values
-    dim = max(first.dims, key=lambda dim: first.sizes[dim])
-    labels = first[dim].to_numpy()
-    numbered = labels.dtype.kind in "iuf"
-    most_rows = _MOST_NUMBERED_ROWS if numbered else intervals.MOST_ROWS
-    listed = len(labels) <= most_rows
-    height = 1.3 + intervals.ROW_HEIGHT * len(labels) if listed else 3
-    axes = canvas.panels(len(layers), height)
-    for ax, layer in zip(axes, layers, strict=True):
-        values = layer.values.to_numpy().ravel()
-        bounds = None if layer.bounds is None else layer.bounds.to_numpy().reshape(2, -1)
-        marks = None if layer.marks is None else layer.marks.to_numpy().ravel()
-        if listed:
-            intervals.rows(ax, list(labels), values, bounds, marks)
-            canvas.label(ax, layer.title, layer.label, str(dim))
-        elif numbered:
-            intervals.profile(ax, labels, values, bounds, marks)
-            canvas.label(ax, layer.title, _axis_name(first[dim]), layer.label)
-        else:
-            ranks = np.argsort(np.argsort(values))
-            intervals.profile(ax, ranks, values, bounds, marks)
-            canvas.label(ax, layer.title, f"{dim}, by rank", layer.label)
-    if layers[0].marks is not None:
-        dot = Line2D([], [], color=BLUE, marker="o", linestyle="")
-        canvas.legend(axes[0], [(dot, f"filled: {layers[0].rule}")], most=70)
+def _key(meanings: Sequence[Meaning], layers: Sequence[Layer]) -> list[Meaning]:
+    """Give each meaning once, with the marks before the colours. Say so if no cell has a dot."""
+    distinct = sorted(dict.fromkeys(meanings), key=lambda each: each.name in ("White", "Grey"))
+    if any(layer.marks.any() for layer in layers if layer.marks is not None):
+        return distinct
+    return [
+        Meaning(name, f"{words} (no cell is)" if name == "Dots" else words)
+        for name, words in distinct
+    ]
 
 
-def _map(
-    ax: Axes, where: Geography, values: Floats, scale: Scale, marked: AnyArray | None, inches: float
-) -> Any:
-    """Draw values and marks that are in drawing order. Returns the artist for the colour bar."""
-    projected = bool(geography.transform_options(ax))
-    if projected:
-        geography.frame_projected(ax, where)
-    if where.kind == "points":
-        drawn = _points(ax, where, values, scale, marked)
-    else:
-        drawn = _cells(ax, where, values, scale)
-        if marked is not None:
-            _stipple_map(ax, where, marked, _DOTS_PER_INCH * inches)
-    if not projected:
-        geography.frame_plain(ax, where, inches)
-    return drawn
-
-
-def _points(
-    ax: Axes, where: Geography, values: Floats, scale: Scale, marked: AnyArray | None
-) -> Any:
-    transform = geography.transform_options(ax)
-    size = float(np.clip(8000 / values.size, 2, 70))
-    outline = 0.4 if values.size < _MANY_POINTS else 0.0
-    style = {"edgecolors": INK, "linewidths": outline, **scale.style, **transform}
-    drawn = ax.scatter(where.lon, where.lat, s=size, c=values, zorder=3, **style)
-    if marked is not None:
-        lon = where.lon[marked]
-        lat = where.lat[marked]
-        ax.scatter(lon, lat, s=size / 9, c=INK, linewidths=0, zorder=4, **transform)
-    return drawn
-
-
-def _cells(ax: Axes, where: Geography, values: Floats, scale: Scale) -> Any:
-    """Colour the cells of a plain or a curvilinear grid. Those with no value are left pale."""
-    transform = geography.transform_options(ax)
-    ax.set_facecolor(PALE)
-    if where.kind == "grid" and not transform and _is_even(where.lon) and _is_even(where.lat):
-        # An image is drawn in a fraction of the time that a mesh takes.
-        lat_edges = geography.edges(where.lat)
-        return ax.imshow(
-            values,
-            extent=(where.x[0], where.x[-1], lat_edges[0], lat_edges[-1]),
-            origin="lower",
-            interpolation="nearest",
-            interpolation_stage="data",
-            **scale.style,
-        )
-    if where.kind == "curvilinear":
-        values = np.where(where.torn(projected=bool(transform)), np.nan, values)
-    # A mesh must have all of its corners, even those of cells that are not shown.
-    x = np.nan_to_num(where.x, nan=float(np.nanmean(where.x)))
-    y = np.nan_to_num(where.y, nan=float(np.nanmean(where.y)))
-    return ax.pcolormesh(x, y, values, rasterized=True, **scale.style, **transform)
-
-
-def _is_even(centres: Floats) -> bool:
-    even = np.linspace(centres[0], centres[-1], len(centres))
-    return bool(np.abs(centres - even).max() < 0.02 * (even[1] - even[0]))
-
-
-def _stipple_map(ax: Axes, where: Geography, marked: AnyArray, dots_across: float) -> None:
-    transform = geography.transform_options(ax)
-    if where.kind == "grid":
-        lon, lat = np.broadcast_arrays(where.lon, where.lat[:, None])
-        _stipple(ax, lon, lat, marked, (where.aspect * dots_across, dots_across), **transform)
-    else:
-        _stipple(ax, where.lon, where.lat, marked, (dots_across, dots_across), **transform)
-
-
-def _stipple(
-    ax: Axes,
-    x: AnyArray,
-    y: AnyArray,
-    marked: AnyArray,
-    n_dots: tuple[float, float],
-    **options: Any,
-) -> None:
-    """Dot the marked cells; on a fine grid, those of them that lie on a lattice.
-
-    The arrays are (row, column), and `n_dots` is how many dots fit down and across.
-    """
-    strides = [max(1, round(size / most)) for size, most in zip(marked.shape, n_dots, strict=True)]
-    lattice = tuple(slice(stride // 2, None, stride) for stride in strides)
-    dotted = marked[lattice]
-    # Dots that lie farther apart than they need to are drawn larger.
-    _, dots_across = n_dots
-    size = float(np.clip(1.15 * (dots_across / dotted.shape[1]) ** 0.6, 1.1, 4.5))
-    # A white rim shows a large dot on a dark colour.
-    rim = 0.4 if size > 1.9 else 0.0
-    ax.plot(
-        x[lattice][dotted],
-        y[lattice][dotted],
-        linestyle="",
-        marker="o",
-        color=INK,
-        markersize=size + rim,
-        markeredgewidth=rim,
-        markeredgecolor="white",
-        scalex=False,
-        scaley=False,
-        **options,
-    )
-
-
-def _section(canvas: Canvas, ax: Axes, layer: Layer, scale: Scale, inches: float) -> Any:
+def _section(ax: Axes, data: xr.DataArray, scale: Scale, size: tuple[float, float]) -> marks.Cells:
     """Draw two dimensions that are not a map, such as level and latitude."""
-    data = layer.values
     y_dim, x_dim = data.dims
-    y = _positions_along(ax.yaxis, data[y_dim].to_numpy(), rotation=0)
-    x = _positions_along(ax.xaxis, data[x_dim].to_numpy(), rotation=90)
-    ax.set_facecolor(PALE)
-    drawn = ax.pcolormesh(
-        geography.edges(x), geography.edges(y), data.to_numpy(), rasterized=True, **scale.style
-    )
-    if layer.marks is not None:
-        marked = layer.marks.transpose(*data.dims).to_numpy()
-        cell_x, cell_y = np.meshgrid(x, y)
-        dots_across = _DOTS_PER_INCH * inches
-        _stipple(ax, cell_x, cell_y, marked, (_SECTION_ASPECT * dots_across, dots_across))
+    width, height = size
+    y = _positions_along(ax.yaxis, data[y_dim].to_numpy(), height, rotation=0)
+    x = _positions_along(ax.xaxis, data[x_dim].to_numpy(), width, rotation=90)
+    x_bounds = geography.edges(x)
+    y_bounds = geography.edges(y)
+    ax.pcolormesh(x_bounds, y_bounds, data.to_numpy(), rasterized=True, **scale.style)
+    ax.spines[:].set_visible(True)
     y_attrs = data[y_dim].attrs
     if y_attrs.get("positive") == "down" or str(y_attrs.get("units")).lower() in _PRESSURE_UNITS:
         ax.invert_yaxis()
-    canvas.label(ax, layer.title, _axis_name(data[x_dim]), _axis_name(data[y_dim]))
-    return drawn
+    return marks.Cells(
+        size=data.size,
+        at=lambda across, up: geography.cell_between(x_bounds, y_bounds, across, up),
+        centres=lambda cells: (x[cells % len(x)], y[cells // len(x)]),
+    )
 
 
-def _positions_along(axis: Axis, labels: AnyArray, *, rotation: int) -> Floats:
+def _positions_along(axis: Axis, labels: AnyArray, inches: float, *, rotation: int) -> Floats:
     """Place cells at their labels, if those are numbers in order, or else evenly and by name."""
     if labels.dtype.kind in "iuf":
         positions = labels.astype(float)
         steps = np.diff(positions)
         if (steps > 0).all() or (steps < 0).all():
             return positions
-    ticks = np.arange(0, len(labels), math.ceil(len(labels) / _MOST_TICKS))
+    ticks = np.arange(0, len(labels), math.ceil(len(labels) / (_NAMES_PER_INCH * inches)))
     axis.set_ticks(ticks, [short(label, 20) for label in labels[ticks]], rotation=rotation)
     return np.arange(len(labels), dtype=np.float64)
-
-
-def _axis_name(coordinate: xr.DataArray) -> str:
-    return quantity(str(coordinate.name), coordinate.attrs.get("units", ""))
-
-
-def _colour_bar(
-    canvas: Canvas, ax: Axes, drawn: Any, layer: Layer, scale: Scale, columns: int
-) -> None:
-    bar = canvas.figure.colorbar(
-        drawn,
-        ax=ax,
-        location="bottom",
-        shrink=0.8,
-        aspect=35 / columns,
-        spacing="proportional",
-        pad=0.12 if canvas.n_given_axes else 0.04,
-    )
-    if scale.ticks:
-        bar.set_ticks(list(scale.ticks), labels=list(scale.ticks.values()))
-    else:
-        is_wide = columns == 1 and not canvas.n_given_axes
-        ticks = _spaced_levels(scale.levels, most=7 if is_wide else 5)
-        bar.set_ticks(
-            ticks, labels=[f"{tick:z.4g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]
-        )
-    bar.minorticks_off()
-    bar.ax.tick_params(labelsize=9)
-    label = layer.label
-    if layer.marks is not None:
-        opening = "Dots:" if layer.marks.any() else "No cell is"
-        label += f"\n{opening} {layer.rule}"
-    bar.set_label(canvas.wrapped(label, 1.1), fontsize=9)
-
-
-def _spaced_levels(levels: Floats, most: int) -> list[float]:
-    """Pick evenly spaced levels to write, among them the middle one."""
-    # The band that holds zero alone would put two ticks at one place.
-    distinct = levels[np.diff(levels, prepend=-np.inf) > ZERO_BAND]
-    stride = math.ceil(len(distinct) / most)
-    middle = len(distinct) // 2
-    return list(distinct[middle % stride :: stride].tolist())

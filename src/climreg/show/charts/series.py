@@ -24,7 +24,7 @@ from climreg.show.charts.canvas import (
     short,
     zero_line,
 )
-from climreg.show.charts.scales import Scale
+from climreg.show.charts.scales import Scale, ScaleOptions
 
 # Beyond this many values, marks are small and are drawn as pixels even in a PDF.
 _MANY = 200
@@ -166,22 +166,22 @@ def contributions(
 ) -> None:
     """Draw each part of a series in a panel of its own, all on one scale."""
     axes = canvas.panels(len(parts), 1.15 + 0.8 / len(parts), sharex=True, sharey=True)
-    titles = list(parts)
-    titles[0] = f"{title}\n{titles[0]}"
-    for ax, (name, values), panel_title in zip(axes, parts.items(), titles, strict=True):
+    for ax, (name, values) in zip(axes, parts.items(), strict=True):
         ax.plot(*x.broken(values), color=GREY if name == "residuals" else BLUE, linewidth=0.9)
         zero_line(ax)
-        canvas.label(ax, panel_title, x.label if ax is axes[-1] else "")
+        canvas.label(ax, name, x.label if ax is axes[-1] else "")
     whole_ticks(axes[-1], x)
     if canvas.n_given_axes:
         # The figure is the caller's, so only its axes are labelled.
-        canvas.label(axes[0], titles[0], y=label)
+        canvas.label(axes[0], next(iter(parts)), axes[0].get_xlabel(), label)
     else:
         canvas.figure.supylabel(short(label, 12 * len(parts) + 10), fontsize=10)
+    canvas.heading(title if len(parts) > 1 else f"{title}\n{next(iter(parts))}")
 
 
 def residuals(
     canvas: Canvas,
+    title: str,
     x: Axis,
     other: Axis,
     values: Floats,
@@ -202,7 +202,7 @@ def residuals(
     noise
         The size that the autocorrelation of white noise seldom passes.
     """
-    along_x, along_other, normality, serial = canvas.panels(4, 2.7, columns=2)
+    along_x, along_other, normality, serial = canvas.panels(4, 2.8, columns=2)
     label = "studentised residual"
     dots: dict[str, Any] = {"color": BLUE, "markersize": 3}
     if len(values) > _MANY:
@@ -233,6 +233,7 @@ def residuals(
     canvas.label(
         serial, "Serial correlation", "lag, in rows (grey: white noise)", "autocorrelation"
     )
+    canvas.heading(title)
 
 
 def by_lag(
@@ -277,7 +278,7 @@ def lower_triangle(
     (ax,) = canvas.panels(1, side + 0.7, width=side)
     # The first row and the last column have nothing below the diagonal.
     shown = np.where(np.tri(size, dtype=bool), r[1:, :-1], np.nan)
-    image = ax.imshow(shown, **Scale.fitting(shown, "RdBu_r", centre=0, reach=1).style)
+    image = ax.imshow(shown, **Scale.fitting([shown], "RdBu_r", 0, 1, ScaleOptions()).style)
     if size <= _MOST_WITH_DOTS:
         _write_in_cells(ax, shown, marks[1:, :-1])
     ticks = range(0, size, math.ceil(size / _MOST_NAMES))

@@ -61,9 +61,10 @@ def reliability(canvas: Canvas, title: str, curve: xr.Dataset) -> None:
     if len(axes) == 1:
         canvas.label(ax, title, "forecast probability", "observed frequency")
     else:
-        canvas.label(ax, title, y="observed frequency")
+        canvas.label(ax, y="observed frequency")
         _forecast_counts(axes[1], curve)
         canvas.label(axes[1], x="forecast probability", y="forecasts")
+        canvas.heading(title)
     canvas.legend(ax, entries)
 
 
