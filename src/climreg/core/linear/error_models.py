@@ -111,8 +111,12 @@ class Serial(Classical):
         """Weigh the noise models by the residuals' spectrum."""
         if prepared is None:
             return
+        test, _ = prepared
+        self.assess_power(batch, prepared, test.spectrum.power(residuals))
+
+    def assess_power(self, batch: Batch, prepared: Any, power: Power) -> None:
+        """Do the work for a batch whose residuals have been measured."""
         test, contrasts = prepared
-        power = test.spectrum.power(residuals)
         relative_stderr, df = test.t_test(power, contrasts)
         # A NaN would hide the zero unit_stderr that marks an aliased term.
         relative_stderr = np.where(relative_stderr > 0, relative_stderr, 1)
@@ -330,7 +334,7 @@ def unpack_covariance(packed: AnyArray, n_columns: int) -> Floats:
     return covariance
 
 
-@kernel("(f8[:, ::1], i8[::1], f8[:, ::1])")
+@kernel(*(f"({layout}, i8[::1], f8[:, ::1])" for layout in ("f8[:, ::1]", "f8[::1, :]")))
 def _scatter(values: Floats, cells: Integers, results: Floats) -> None:
     """Put a batch's values (cell, statistic) in their places in `results` (statistic, cell)."""
     for statistic in range(values.shape[1]):

@@ -13,7 +13,7 @@ from climreg.core.compile import kernel
 from climreg.core.design import Design
 from climreg.core.linear.regression import FitOptions
 from climreg.core.status import Status, flag_where
-from climreg.core.student_table import row_pvalues
+from climreg.core.student import row_pvalues
 
 # A window's RSS is a difference of sums. Below this share of the record's sum of squares it has
 # lost too many digits, and below that of the values' own squares the fit may be exact.

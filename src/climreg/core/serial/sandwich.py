@@ -18,7 +18,7 @@ from climreg.core.compile import kernel
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
 from climreg.core.linalg import inverse_on, nonzero, weighted_square_traces
-from climreg.core.serial import bands, weighing
+from climreg.core.serial import bands, shared_design, weighing
 from climreg.core.serial.noise import N_MODELS, N_STATIONARY, drift_cosines, noise_models
 from climreg.core.serial.spectrum import Power, Spectrum, quadratic_forms
 from climreg.core.serial.weighing import LowBands, NoiseModels, Weights
@@ -139,7 +139,8 @@ class SerialTest:
         spectrum = self.spectrum
         band_power = spectrum.by_design(power.bands)
         drift = bool(contrasts.drifts.any())
-        moments = weighing.contrast_moments(
+        weigher = shared_design if len(band_power) == 1 else weighing
+        moments = weigher.contrast_moments(
             band_power,
             self._low_bands(drift=drift),
             self._models(drift=drift),
@@ -149,7 +150,9 @@ class SerialTest:
         total_df = moments.total_df[..., None]
         variance = 1 / ((total_df + _EXTRA_DF) * moments.first)
         df = _low_part_df(moments.second / moments.first**2, total_df)
-        _add_high_bands(band_power, spectrum.inverse_df, contrasts.high_shares, variance, df)
+        if contrasts.high_shares.size:
+            band_power = np.ascontiguousarray(band_power)
+            _add_high_bands(band_power, spectrum.inverse_df, contrasts.high_shares, variance, df)
         if contrasts.season_shares is not None:
             variance *= spectrum.season_variances(power) @ contrasts.season_shares.swapaxes(1, 2)
         n_cells = len(power.bands)
@@ -381,8 +384,6 @@ def _add_high_bands(
         They come with the low part and its df, and leave with the sum and Satterthwaite's df.
     """
     n_high = high_shares.shape[2]
-    if n_high == 0:
-        return
     first_high = power.shape[2] - n_high
     for design in range(len(power)):
         for cell in range(power.shape[1]):

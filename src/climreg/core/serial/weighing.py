@@ -14,16 +14,20 @@ product of m^(-K / 2), all to the power 2 / N.
 N is a whole number, so a cell's weights take products alone. A design's tables take logarithms and
 exponentials. numba's own go one value at a time, so both are written here as series that the
 compiler can run on whole vectors. They are good to the last digit or two.
+
+The loops here run along the models. Where cells share one design, those of `shared_design.py` run
+across the cells, which is faster.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
+from numba import b1, f8, i8
 
-from climreg.core.arrays import Booleans, Floats
-from climreg.core.compile import helper, kernel
+from climreg.core import lanes
+from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.compile import helper, kernel, named_tuple_type, subroutine
 
 # No record has more low bands than this.
 MOST_BANDS = 16
@@ -40,7 +44,7 @@ _TOTAL_DF_BITS = 7
 _EMPTIED_SHARE = 0.01
 _LEAST_DF_BEFORE_EMPTIED = 5.0
 # A weight below 2 to this power changes nothing.
-_LEAST_LOG2_WEIGHT = -150.0
+LEAST_LOG2_WEIGHT = -150.0
 
 _BANDS_AT_ONCE = 8
 _DOUBLES_IN_REGISTER = 4
@@ -150,10 +154,53 @@ class _Outputs(NamedTuple):
         )
 
 
+# The same tuples as numba types, for the kernels' signatures.
+NOISE_MODELS = named_tuple_type(
+    NoiseModels,
+    spectra=f8[:, ::1],
+    band_means=f8[:, ::1],
+    drift_size=f8[::1],
+    log_prior=f8[::1],
+    n_stationary=i8,
+)
+LOW_BANDS = named_tuple_type(
+    LowBands, residual_df=f8[:, ::1], mixing=f8[:, :, ::1], drift_power=f8[:, ::1]
+)
+_OUTPUTS = named_tuple_type(
+    _Outputs,
+    total_df=f8[:, ::1],
+    first_moment=f8[:, :, ::1],
+    second_moment=f8[:, :, ::1],
+    weights=f8[:, :, ::1],
+    precision=f8[:, :, ::1],
+)
+
+
+def by_band(power: Floats, low_bands: LowBands) -> tuple[Floats, Integers]:
+    """Lay out the cells' `power` (design, cell, band) for the kernels.
+
+    Returns
+    -------
+    power : (low band, cell)
+        The cells of all designs lie along one axis.
+    last_bands : (cell,)
+        The last band of each that a filter has not emptied.
+    """
+    n_designs, n_cells, n_bands = power.shape
+    residual_df = low_bands.residual_df.T
+    low_power = np.ascontiguousarray(power.reshape(-1, n_bands).T[: len(residual_df)])
+    # One design's F is given once for each lane.
+    residual_df = residual_df.repeat(lanes.WIDTH if n_designs == 1 else n_cells, axis=1)
+    last_bands = np.empty(n_designs * n_cells)
+    _find_last_bands(low_power, residual_df, last_bands)
+    return low_power, last_bands.astype(np.int64)
+
+
 def model_weights(power: Floats, low_bands: LowBands, models: NoiseModels) -> Weights:
     """Weigh the models by how well they fit each cell's residual `power` (design, cell, band)."""
     outputs = _Outputs.blank(power.shape[:2], n_contrasts=0, n_models=len(models.log_prior))
-    _weigh_cells(power, low_bands, models, np.empty((0, 0, 0)), np.empty(0, np.bool_), outputs)
+    no_contrasts = np.empty((0, 0, 0)), np.empty(0, np.bool_)
+    _weigh_cells(*by_band(power, low_bands), low_bands, models, *no_contrasts, outputs)
     weights = outputs.weights
     weights /= weights.sum(axis=-1, keepdims=True)
     return Weights(weights, outputs.precision, outputs.total_df)
@@ -180,7 +227,7 @@ def contrast_moments(
         Whether the models that drift count for this contrast.
     """
     outputs = _Outputs.blank(power.shape[:2], n_contrasts=len(drifts), n_models=0)
-    _weigh_cells(power, low_bands, models, inverse_variances, drifts, outputs)
+    _weigh_cells(*by_band(power, low_bands), low_bands, models, inverse_variances, drifts, outputs)
     return Moments(outputs.first_moment, outputs.second_moment, outputs.total_df)
 
 
@@ -227,8 +274,8 @@ def _add_weighted_rows(factors: Floats, table: Floats, sums: Floats) -> None:
             sums[model] = total
 
 
-@helper
-def _tabulate_design(
+@subroutine
+def tabulate_design(
     low_bands: LowBands,
     design: int,
     models: NoiseModels,
@@ -255,37 +302,35 @@ def _tabulate_design(
                 log_products[band, model] += log_products[earlier, model]
 
 
-@helper
-def _weigh_bands(
-    power: Floats, residual_df: Floats, peak_levels: Floats, weighted_power: Floats
-) -> tuple[int, float]:
-    """Fill in one cell's K S, which is zero in the bands that a filter has emptied.
+@kernel("(f8[:, ::1], f8[:, ::1], f8[::1])")
+def _find_last_bands(power: Floats, residual_df: Floats, last_bands: Floats) -> None:
+    """Find each cell's last band before those that a filter has emptied.
 
-    Gives the last band that is not emptied, and the sum of K up to it. All the arrays are (band,).
-    `peak_levels` is work space, for the highest S / F from each band onwards.
+    `power` is (band, cell). So is `residual_df`, or else it has the lanes that all cells share.
     """
-    peak = 0.0
-    for band in range(len(residual_df) - 1, -1, -1):
-        if residual_df[band]:
-            peak = max(peak, power[band] / residual_df[band])
-        peak_levels[band] = peak
+    n_bands, n_cells = power.shape
+    # The highest S / F from each band onwards.
+    peak_levels = np.empty((n_bands, lanes.WIDTH))
+    for start in range(0, n_cells, lanes.WIDTH):
+        df_start = start if residual_df.shape[1] == n_cells else 0
+        peak = lanes.full(0.0)
+        for band in range(n_bands - 1, -1, -1):
+            band_df = lanes.load_within(residual_df, (band, df_start))
+            level = lanes.load_within(power, (band, start)) / band_df
+            peak = lanes.where(band_df > 0.0, lanes.maximum(level, peak), peak)
+            lanes.store(peak_levels, (band, 0), peak)
 
-    power_before = df_before = total_df = 0.0
-    last_band = 0
-    emptied = False
-    for band in range(len(residual_df)):
-        stays_low = peak_levels[band] * df_before < _EMPTIED_SHARE * power_before
-        if df_before >= _LEAST_DF_BEFORE_EMPTIED and stays_low:
-            emptied = True
-        band_df = 0.0
-        if not emptied:
-            band_df = min(residual_df[band], _MAX_BAND_DF)
-            last_band = band
-        weighted_power[band] = power[band] * band_df
-        total_df += band_df
-        power_before += power[band]
-        df_before += residual_df[band]
-    return last_band, total_df
+        power_before = lanes.full(0.0)
+        df_before = lanes.full(0.0)
+        last_band = lanes.full(n_bands - 1)
+        for band in range(n_bands):
+            peak = lanes.load(peak_levels, (band, 0))
+            stays_low = peak * df_before < _EMPTIED_SHARE * power_before
+            is_emptied = stays_low & (df_before >= _LEAST_DF_BEFORE_EMPTIED)
+            last_band = lanes.where(is_emptied, lanes.minimum(last_band, band - 1), last_band)
+            power_before += lanes.load_within(power, (band, start))
+            df_before += lanes.load_within(residual_df, (band, df_start))
+        lanes.store_within(last_bands, start, last_band)
 
 
 @helper
@@ -295,7 +340,41 @@ def _rounded_df(exact_df: float) -> int:
     return max(1, step * int(exact_df / step + _ROUNDING_OFFSET))
 
 
+@subroutine
+def find_merits(
+    residual_df: Floats,
+    last_band: int,
+    log_products: Floats,
+    log_prior: Floats,
+    band_df: Floats,
+    merits: Floats,
+) -> int:
+    """Fill in what is shared by the cells of a design whose bands end at `last_band`, and give N.
+
+    That is `band_df` (MOST_BANDS,), the K scaled to sum to N, and the `merits` (model,).
+    """
+    exact_df = 0.0
+    for band in range(MOST_BANDS):
+        band_df[band] = min(residual_df[band], _MAX_BAND_DF) if band <= last_band else 0.0
+        exact_df += band_df[band]
+    total_df = _rounded_df(exact_df)
+    for band in range(MOST_BANDS):
+        band_df[band] *= total_df / exact_df
+    on_prior = 2 / math.log(2) / total_df
+    on_product = 1 / exact_df
+    for model in range(len(log_prior)):
+        log2_merit = log_prior[model] * on_prior - log_products[last_band, model] * on_product
+        merits[model] = _exp2(log2_merit)
+    return total_df
+
+
 @helper
+def least_ratio(total_df: int) -> float:
+    """Give the share of the best model's merit / Q under which a weight changes nothing."""
+    return _exp2(2 * LEAST_LOG2_WEIGHT / total_df)
+
+
+@subroutine
 def _weigh_group(
     merits: Floats, total_df: int, precision: Floats, weights: Floats, group: range
 ) -> float:
@@ -313,12 +392,12 @@ def _weigh_group(
         best_bits = max(best_bits, np.float64(weights[model]).view(np.int64))
     best = np.int64(best_bits).view(np.float64)
 
-    least_ratio = _exp2(2 * _LEAST_LOG2_WEIGHT / total_df)
+    least = least_ratio(total_df)
     inverse_best = 1 / best
     for model in models:
         ratio = weights[model] * inverse_best
-        if ratio < least_ratio:
-            ratio = least_ratio
+        if ratio < least:
+            ratio = least
         # The power N / 2 is taken by repeated squaring, with one factor for each bit of N.
         weight = math.sqrt(ratio) if total_df & 1 else 1.0
         for bit in range(1, _TOTAL_DF_BITS):
@@ -343,32 +422,17 @@ def _moment_sums(
     return total, first, second
 
 
-def _kernel_signature() -> Any:
-    """Give the types of the kernel's arguments. A string could not name the tuples' classes."""
-    vector = np.empty(0)
-    matrix = np.empty((0, 0))
-    stack = np.empty((0, 0, 0))
-    examples = (
-        stack,
-        LowBands(matrix, stack, matrix),
-        NoiseModels(matrix, matrix, vector, vector, 0),
-        stack,
-        np.empty(0, np.bool_),
-        _Outputs(matrix, stack, stack, stack, stack),
-    )
-    return tuple(numba.typeof(example) for example in examples)
-
-
-@kernel(_kernel_signature())
+@kernel((f8[:, ::1], i8[::1], LOW_BANDS, NOISE_MODELS, f8[:, :, ::1], b1[::1], _OUTPUTS))
 def _weigh_cells(
     power: Floats,
+    last_bands: Integers,
     low_bands: LowBands,
     models: NoiseModels,
     inverse_variances: Floats,
     drifts: Booleans,
     outputs: _Outputs,
 ) -> None:
-    """Weigh the models in every cell. `contrast_moments` describes the arguments.
+    """Weigh the models in every cell. `by_band` and `contrast_moments` describe the arguments.
 
     The weights in `outputs` are in proportion to w, and have yet to be scaled to sum to one.
     """
@@ -382,48 +446,44 @@ def _weigh_cells(
     row_length = -(-n_models // _DOUBLES_IN_REGISTER) * _DOUBLES_IN_REGISTER
     inverse_expected = np.zeros((MOST_BANDS, row_length))
     log_products = np.empty((MOST_BANDS, row_length))
-    # The merits depend on a cell's last band alone, and are found when a cell first needs them.
+    # These depend on a cell's last band alone, and are found when a cell first needs them.
     merits = np.empty((MOST_BANDS, row_length))
-    has_merits = np.empty(MOST_BANDS, np.bool_)
+    band_df = np.empty((MOST_BANDS, MOST_BANDS))
+    total_dfs = np.empty(MOST_BANDS, np.int64)
 
-    peak_levels = np.empty(MOST_BANDS)
     weighted_power = np.zeros(MOST_BANDS)
     weights = np.empty(n_models)
     precision = np.empty(n_models)
 
-    for design in range(len(power)):
-        _tabulate_design(low_bands, design, models, inverse_expected, log_products)
+    n_designs, n_cells = outputs.total_df.shape
+    for design in range(n_designs):
+        tabulate_design(low_bands, design, models, inverse_expected, log_products)
         residual_df = low_bands.residual_df[design]
-        has_merits[:] = False
-        for cell in range(power.shape[1]):
-            last_band, exact_df = _weigh_bands(
-                power[design, cell], residual_df, peak_levels, weighted_power
-            )
-            total_df = _rounded_df(exact_df)
+        for band in range(MOST_BANDS):
+            total_dfs[band] = 0
+        for cell in range(n_cells):
+            place = design * n_cells + cell
+            last = last_bands[place]
+            if not total_dfs[last]:
+                total_dfs[last] = find_merits(
+                    residual_df, last, log_products, log_prior, band_df[last], merits[last]
+                )
+            total_df = total_dfs[last]
             outputs.total_df[design, cell] = total_df
 
-            if not has_merits[last_band]:
-                for model in range(n_models):
-                    log2_prior = log_prior[model] * (2 / math.log(2) / total_df)
-                    log2_merit = log2_prior - log_products[last_band, model] / exact_df
-                    merits[last_band, model] = _exp2(log2_merit)
-                has_merits[last_band] = True
-
-            # The K are scaled to sum to N, and then give Q.
-            rescaling = total_df / exact_df
-            for band in range(MOST_BANDS):
-                weighted_power[band] *= rescaling
+            for band in range(len(power)):
+                weighted_power[band] = power[band, place] * band_df[last, band]
             for model in range(n_models):
                 precision[model] = 0.0
             _add_weighted_rows(weighted_power, inverse_expected, precision)
 
             # Each group is weighed against its own best, so that the stationary models keep their
             # digits however much better a drift fits. `drift_odds` puts the two on one scale.
-            best = _weigh_group(merits[last_band], total_df, precision, weights, stationary)
+            best = _weigh_group(merits[last], total_df, precision, weights, stationary)
             drift_odds = 0.0
             if models.n_stationary < n_models:
-                best_drift = _weigh_group(merits[last_band], total_df, precision, weights, drifting)
-                drift_odds = min((best_drift / best) ** (total_df / 2), 2.0**-_LEAST_LOG2_WEIGHT)
+                best_drift = _weigh_group(merits[last], total_df, precision, weights, drifting)
+                drift_odds = min((best_drift / best) ** (total_df / 2), 2.0**-LEAST_LOG2_WEIGHT)
 
             for contrast in range(len(drifts)):
                 inverse_variance = inverse_variances[design, contrast]

@@ -8,7 +8,7 @@ from scipy import special
 
 from climreg.core.arrays import Floats
 from climreg.core.compile import kernel
-from climreg.core.student import t_pvalue
+from climreg.core.student.tail import t_pvalue
 
 # Cubics between so many points for each unit of t are good to 2e-10 of the p-value.
 _POINTS_IN_UNIT = 512
