@@ -260,14 +260,17 @@ def _inner_range(
         most = low
         if low < high:
             row = 0
-            for _ in range(n_rows):
-                value = flat[np.uint64(row_offsets[row] + cell_offsets[cell])]
-                if low < value < high:
-                    least = min(least, value)
-                    most = max(most, value)
-                    if most - least >= enough[cell]:
-                        break
-                row += stride
-                if row >= n_rows:
-                    row -= n_rows
+            # Whole tiles are read, since a branch at each value would often be mispredicted.
+            for _tile in range(0, n_rows, _TILE):
+                for _ in range(_TILE):
+                    value = flat[np.uint64(row_offsets[np.uint64(row)] + cell_offsets[cell])]
+                    above_low = value if value > low else high
+                    below_high = value if value < high else low
+                    least = above_low if above_low < least else least
+                    most = below_high if below_high > most else most
+                    row += stride
+                    if row >= n_rows:
+                        row -= n_rows
+                if most - least >= enough[cell]:
+                    break
         ranges[cell] = max(most - least, 0.0)
