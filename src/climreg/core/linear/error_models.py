@@ -64,6 +64,17 @@ class Classical:
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
         """Do the work for a batch, whose weighted `residuals` (cell, row) may be overwritten."""
 
+    def needs_residuals(self) -> bool:
+        """Tell whether the model needs `assess`, or can do with `assess_power` in its place."""
+        return type(self) is not Classical
+
+    def spectrum(self, prepared: Any) -> Spectrum | None:
+        """Give the bands in which `assess_power` needs the residuals' power, if it does."""
+        return None
+
+    def assess_power(self, batch: Batch, prepared: Any, power: Power) -> None:
+        """Do the work for a batch whose residuals have been measured."""
+
     def scale(self, span: slice, residual_df: Integers) -> tuple[Floats, Floats]:
         """Give the factor (cell,) on `unit_stderr`, and df as (cell,) or (term, cell)."""
         return np.sqrt(self.solutions.rss[span] / residual_df), residual_df.astype(np.float64)
@@ -108,14 +119,23 @@ class Serial(Classical):
         return test, test.contrasts(unit_contrasts, may_drift)
 
     def assess(self, batch: Batch, factor: Factor, prepared: Any, residuals: Floats) -> None:
+        """Measure the residuals' power, and assess that."""
+        spectrum = self.spectrum(prepared)
+        if spectrum is not None:
+            self.assess_power(batch, prepared, spectrum.power(residuals))
+
+    def needs_residuals(self) -> bool:
+        """Their power is enough."""
+        return False
+
+    def spectrum(self, prepared: Any) -> Spectrum | None:
+        """Give the test's bands, unless the record is too short for it."""
+        return None if prepared is None else prepared[0].spectrum
+
+    def assess_power(self, batch: Batch, prepared: Any, power: Power) -> None:
         """Weigh the noise models by the residuals' spectrum."""
         if prepared is None:
             return
-        test, _ = prepared
-        self.assess_power(batch, prepared, test.spectrum.power(residuals))
-
-    def assess_power(self, batch: Batch, prepared: Any, power: Power) -> None:
-        """Do the work for a batch whose residuals have been measured."""
         test, contrasts = prepared
         relative_stderr, df = test.t_test(power, contrasts)
         # A NaN would hide the zero unit_stderr that marks an aliased term.

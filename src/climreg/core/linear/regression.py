@@ -19,6 +19,7 @@ from climreg.core.least_squares import Factor, Solutions, ranked
 from climreg.core.linear.control import Control
 from climreg.core.linear.error_models import ERROR_MODELS, Classical, FromControl
 from climreg.core.linear.refine import refine
+from climreg.core.serial import short_records
 from climreg.core.status import Status, has_flag, is_fitted
 from climreg.core.student import t_pvalue
 from climreg.core.sweep import sweep
@@ -104,17 +105,36 @@ class Regression:
 
     def solve(self, batch: Batch, factor: Factor, prepared: Any) -> None:
         """Solve one batch, and pass its residuals to the model of the errors."""
+        if short_records.is_short(self.design, factor) and not self.errors.needs_residuals():
+            self._solve_short(batch, factor, prepared)
+            return
         series = batch.take(self.y)
         if self.design.ranked:
             series = ranked(self.design, batch, series)
         self.solutions.solve(self.design, factor, series, self._y_precision, batch.cells)
+        self._complete_solutions(batch, factor)
+        self.errors.assess(batch, factor, prepared, residuals=series)
+
+    def _solve_short(self, batch: Batch, factor: Factor, prepared: Any) -> None:
+        power = short_records.solve(
+            self.y,
+            batch.cells,
+            self.design,
+            factor,
+            precision=self._y_precision,
+            solutions=self.solutions,
+            spectrum=self.errors.spectrum(prepared),
+        )
+        self._complete_solutions(batch, factor)
+        self.errors.assess_power(batch, prepared, power)
+
+    def _complete_solutions(self, batch: Batch, factor: Factor) -> None:
         if not self.design.ranked:
             refine(self.y, self.design, batch, factor, self.solutions.coef)
         if self._is_weighted:
             unpadded = factor.root_weights > 0
             logarithms = np.log(factor.root_weights)
             self._weights_loglik[batch.cells] = logarithms.sum(axis=1, where=unpadded)
-        self.errors.assess(batch, factor, prepared, residuals=series)
 
     def finish(self) -> dict[str, AnyArray]:
         """Give the statistics that `fit_cells` describes. The solutions are overwritten."""

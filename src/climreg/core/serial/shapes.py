@@ -37,7 +37,8 @@ def are_bent(power: Floats, count: Integers) -> Booleans:
     `power` (band, cell) is their power in each band, and `count` (cell,) their number.
     """
     is_bent = np.zeros(len(count), np.bool_)
-    n_low_by_cell = np.array([bands.n_low(n) for n in count.tolist()])
+    counts, places = np.unique(count, return_inverse=True)
+    n_low_by_cell = np.array([bands.n_low(n) for n in counts.tolist()])[places]
     # Cells with equally many low frequencies have the same bands.
     for n_low in np.unique(n_low_by_cell).tolist():
         cells = n_low_by_cell == n_low
