@@ -21,7 +21,7 @@ class _Command(click.Command):
         sections: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             record = parameter.get_help_record(ctx)
-            if record is not None:
+            if record is not None and isinstance(parameter, click.Option):
                 heading = parameter.heading if isinstance(parameter, _Option) else "Other options"
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():

@@ -63,6 +63,7 @@ def read(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import climreg as cr
     >>> folder = tempfile.TemporaryDirectory()
     >>> path = pathlib.Path(folder.name, "station.txt")
     >>> _ = path.write_text('''year  rain  rain_sd
@@ -70,10 +71,10 @@ def read(
     ... 2002     NA    NA
     ... 2003  640.0  18.7
     ... ''')
-    >>> rain = read(path)
+    >>> rain = cr.read(path)
     >>> rain.name, rain.dims, rain.values.tolist()
     ('rain', ('year',), [812.5, nan, 640.0])
-    >>> read(path, 3).name
+    >>> cr.read(path, 3).name
     'rain_sd'
     >>> folder.cleanup()
     """
@@ -145,6 +146,7 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import climreg as cr
     >>> folder = tempfile.TemporaryDirectory()
     >>> path = pathlib.Path(folder.name, "station.csv")
     >>> _ = path.write_text('''date;tmax;rain
@@ -152,7 +154,7 @@ def read_dataset(path: str | os.PathLike[str], **options: Unpack[ReadKeywords]) 
     ... 31.01.2001;-77;2,5
     ... 01.02.2001;6,1;0,4
     ... ''')
-    >>> station = read_dataset(path, missing=-77)
+    >>> station = cr.read_dataset(path, missing=-77)
     >>> list(station.data_vars), dict(station.sizes)
     (['tmax', 'rain'], {'time': 3})
     >>> station["tmax"].values.tolist()

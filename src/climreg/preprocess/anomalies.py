@@ -69,12 +69,13 @@ def anomalies(
     The second year is 2 degrees warmer than the first, in every month.
 
     >>> import pandas as pd
+    >>> import climreg as cr
     >>> cycle = [0, 1, 4, 9, 14, 18, 20, 19, 15, 10, 5, 1]
     >>> months = pd.date_range("2000-01", periods=24, freq="MS")
     >>> temperature = pd.Series(cycle + [value + 2 for value in cycle], months)
-    >>> anomalies(temperature).values[10:14].tolist()
+    >>> cr.anomalies(temperature).values[10:14].tolist()
     [-1.0, -1.0, 1.0, 1.0]
-    >>> anomalies(temperature, base=(2000, 2000)).values[10:14].tolist()
+    >>> cr.anomalies(temperature, base=(2000, 2000)).values[10:14].tolist()
     [0.0, 0.0, 2.0, 2.0]
     """
     if isinstance(data, xr.Dataset):

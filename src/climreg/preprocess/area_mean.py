@@ -60,9 +60,11 @@ def area_mean(data: xr.DataArray, *, dim: Hashable | None = None) -> xr.DataArra
     --------
     A cell at 60 degrees north has half the area of one at the equator.
 
+    >>> import xarray as xr
+    >>> import climreg as cr
     >>> grid = {"year": [2000, 2001], "lat": [0, 60], "lon": [0, 10]}
     >>> field = xr.DataArray([[[30, 30], [0, 0]], [[31, 31], [4, 4]]], grid)
-    >>> area_mean(field).round(6).values.tolist()
+    >>> cr.area_mean(field).round(6).values.tolist()
     [20.0, 22.0]
     """
     if dim is None and sample_dimension(data) is None:

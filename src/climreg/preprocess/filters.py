@@ -46,8 +46,9 @@ def detrend(data: Predictand, *, dim: Hashable | None = None) -> xr.DataArray | 
     Examples
     --------
     >>> import pandas as pd
+    >>> import climreg as cr
     >>> years = pd.Index([2000, 2001, 2002, 2003], name="year")
-    >>> detrend(pd.Series([1.0, 3.0, 3.0, 5.0], years)).round(6).values.tolist()
+    >>> cr.detrend(pd.Series([1.0, 3.0, 3.0, 5.0], years)).round(6).values.tolist()
     [2.8, 3.6, 2.4, 3.2]
     """
     if isinstance(data, xr.Dataset):
@@ -83,8 +84,9 @@ def lowpass(
     Examples
     --------
     >>> import pandas as pd
+    >>> import climreg as cr
     >>> line = pd.Series(range(30), pd.RangeIndex(1981, 2011, name="year"), dtype=float)
-    >>> lowpass(line + [1, -1] * 15, years=10).round(1).values[13:17].tolist()
+    >>> cr.lowpass(line + [1, -1] * 15, years=10).round(1).values[13:17].tolist()
     [13.0, 14.0, 15.0, 16.0]
     """
     if isinstance(years, bool) or not (isinstance(years, Real) and 0 < float(years) < np.inf):

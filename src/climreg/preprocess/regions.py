@@ -46,9 +46,12 @@ def crop(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import xarray as xr
+    >>> import climreg as cr
     >>> grid = {"lat": [-30, 0, 30], "lon": [0, 90, 180, 270]}
     >>> field = xr.DataArray(np.arange(12).reshape(3, 4), grid)
-    >>> box = crop(field, lat=(-5, 5), lon=(-100, 100))
+    >>> box = cr.crop(field, lat=(-5, 5), lon=(-100, 100))
     >>> box["lon"].values.tolist()
     [-90, 0, 90]
     >>> box.values.tolist()

@@ -105,10 +105,11 @@ def seasons(
     Two calendar years hold one whole winter, and two whole summers.
 
     >>> import pandas as pd
+    >>> import climreg as cr
     >>> rain = pd.Series(range(24), pd.date_range("2000-01", periods=24, freq="MS"))
-    >>> seasons(rain, "DJF", how="sum").to_series().to_dict()
+    >>> cr.seasons(rain, "DJF", how="sum").to_series().to_dict()
     {2001: 36.0}
-    >>> seasons(rain, "Jun-Aug").to_series().to_dict()
+    >>> cr.seasons(rain, "Jun-Aug").to_series().to_dict()
     {2000: 6.0, 2001: 18.0}
     """
     check_choice("how", how, ["mean", "sum", "max", "min", "count"])

@@ -28,10 +28,12 @@ def splice(data: xr.DataArray, scenario: str) -> xr.DataArray:
 
     Examples
     --------
+    >>> import xarray as xr
+    >>> import climreg as cr
     >>> nan = float("nan")
     >>> labels = {"scen": ["historical", "rcp45"], "year": [2004, 2005, 2006]}
     >>> runs = xr.DataArray([[1, 2, nan], [nan, nan, 3]], labels)
-    >>> splice(runs, "rcp45").values.tolist()
+    >>> cr.splice(runs, "rcp45").values.tolist()
     [1.0, 2.0, 3.0]
     """
     if not isinstance(data, xr.DataArray):

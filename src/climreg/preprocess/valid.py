@@ -61,12 +61,15 @@ def valid(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import xarray as xr
+    >>> import climreg as cr
     >>> starts = pd.to_datetime(["2000-11-01", "2001-11-01"])
     >>> leads = ("L", [0.5, 1.5, 2.5, 3.5], {"units": "months"})
     >>> gcm = xr.DataArray([[0, 1, 2, 3], [4, 5, 6, 7]], {"S": starts, "L": leads}, ("S", "L"))
-    >>> valid(gcm, season="DJF", start="Nov").to_series().to_dict()
+    >>> cr.valid(gcm, season="DJF", start="Nov").to_series().to_dict()
     {2001: 2.0, 2002: 6.0}
-    >>> valid(gcm, lead=2.5).time.dt.strftime("%Y-%m").values.tolist()
+    >>> cr.valid(gcm, lead=2.5).time.dt.strftime("%Y-%m").values.tolist()
     ['2001-01', '2002-01']
     """
     check_choice("members", members, [True, False])

@@ -27,11 +27,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from climreg import trend
+    >>> import climreg as cr
     >>> folder = tempfile.TemporaryDirectory()
     >>> path = pathlib.Path(folder.name, "fit.nc")
-    >>> trend([1.0, 2.1, 2.9, 4.2]).save(path)
-    >>> round(float(load(path)["trend"]), 2)
+    >>> cr.trend([1.0, 2.1, 2.9, 4.2]).save(path)
+    >>> round(float(cr.load(path)["trend"]), 2)
     1.04
     >>> folder.cleanup()
     """

@@ -50,14 +50,15 @@ def write_cpt(data: Any, path: str | os.PathLike[str], *, overwrite: bool = Fals
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from climreg import read
+    >>> import xarray as xr
+    >>> import climreg as cr
     >>> folder = tempfile.TemporaryDirectory()
     >>> path = pathlib.Path(folder.name, "rain.tsv")
     >>> rain = xr.DataArray([8.5, 6.0], {"year": [2001, 2002]}, name="rain")
-    >>> write_cpt(rain.assign_attrs(season_months=[12, 1, 2]), path)
+    >>> cr.write_cpt(rain.assign_attrs(season_months=[12, 1, 2]), path)
     >>> path.read_text().split()[-4:]
     ['2000-12/2001-02', '8.5', '2001-12/2002-02', '6.0']
-    >>> read(path).equals(rain)
+    >>> cr.read(path).equals(rain)
     True
     >>> folder.cleanup()
     """

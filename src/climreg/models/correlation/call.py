@@ -90,7 +90,8 @@ def correlate(
 
     Examples
     --------
-    >>> round(float(correlate([1.0, 3.0, 2.0, 5.0, 4.0], [1, 2, 3, 4, 5]).r), 6)
+    >>> import climreg as cr
+    >>> round(float(cr.correlate([1.0, 3.0, 2.0, 5.0, 4.0], [1, 2, 3, 4, 5]).r), 6)
     0.8
     """
     check_choice("method", method, ["pearson", "spearman"])

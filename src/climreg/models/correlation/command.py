@@ -20,11 +20,22 @@ from climreg.cli.options import FURTHER, MODEL
     show_default=True,
     help="Correlate the values, or their ranks.",
 )
-@MODEL.option("--lags", "--lag", metavar="STEPS", help="By how much x leads: 3, -6:6 or 0,3,6.")
+@MODEL.option(
+    "--lags",
+    "--lag",
+    metavar="STEPS",
+    help="The time steps by which x comes first, as 3, -6:6 or 0,3,6.",
+)
 @MODEL.option(
     "--best-lag", is_flag=True, help="Keep each cell's best lag, allowing for the search."
 )
-@MODEL.option("--given", "held", multiple=True, metavar="[NAME=]SOURCE", help="Hold this fixed.")
+@MODEL.option(
+    "--given",
+    "held",
+    multiple=True,
+    metavar="[NAME=]SOURCE",
+    help="Hold this variable fixed, for a partial correlation. Repeat for more.",
+)
 @MODEL.option("--trend", is_flag=True, help="Hold a linear trend fixed.")
 @MODEL.option("--pairs", is_flag=True, help="Correlate y and the predictors in all pairs.")
 @options.rows

@@ -81,8 +81,9 @@ def eof(
 
     Examples
     --------
+    >>> import climreg as cr
     >>> stations = [[1.0, 2.0], [-1.0, -2.0], [0.0, 0.0]]
-    >>> eof(stations, modes=1).pattern.round(6).values.tolist()
+    >>> cr.eof(stations, modes=1).pattern.round(6).values.tolist()
     [[1.0, 2.0]]
     """
     check_count("modes", modes, least=1)

@@ -12,7 +12,7 @@ from climreg.cli.options import FURTHER, MODEL, PATH, ROWS
 @command
 @click.argument("source")
 @MODEL.option(
-    "--modes", type=click.IntRange(1), default=3, show_default=True, help="How many to keep."
+    "--modes", type=click.IntRange(1), default=3, show_default=True, help="How many modes to keep."
 )
 @MODEL.option("--standardise", is_flag=True, help="Divide each cell by its standard deviation.")
 @MODEL.option(
@@ -33,7 +33,9 @@ from climreg.cli.options import FURTHER, MODEL, PATH, ROWS
     help="The share of the period that a cell needs to take part.",
 )
 @FURTHER.option("--scores", type=PATH, help="Write the scores, a column each: .csv, .xlsx or .nc.")
-@FURTHER.once("--project", metavar="SOURCE", help="Let --scores write those of this field.")
+@FURTHER.once(
+    "--project", metavar="SOURCE", help="Let --scores write the scores of this other field."
+)
 @options.files
 def eof_command(**given: Any) -> None:
     """Find a field's leading patterns (EOFs), their scores and their shares of the variance.

@@ -159,9 +159,10 @@ def hindcast(
     Examples
     --------
     >>> import numpy as np
+    >>> import climreg as cr
     >>> rng = np.random.default_rng(0)
     >>> x = rng.normal(size=(40, 3))
-    >>> check = hindcast(x[:, 0] + rng.normal(size=40), x)
+    >>> check = cr.hindcast(x[:, 0] + rng.normal(size=40), x)
     >>> bool(check.msss > 0 and check.pvalue < 0.05)
     True
     """

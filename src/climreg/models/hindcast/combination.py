@@ -46,11 +46,11 @@ def combine(models: Any, *, hindcast: Hindcast | None = None) -> Hindcast | xr.D
     Each model knows half of the signal, so their mean beats either one.
 
     >>> import numpy as np
-    >>> from climreg import hindcast
+    >>> import climreg as cr
     >>> first, second, noise = np.random.default_rng(0).normal(size=(3, 40))
     >>> y = first + second + noise / 2
-    >>> models = [hindcast(y, x, replicates=0) for x in (first, second)]
-    >>> bool(combine(models).r > max(model.r for model in models))
+    >>> models = [cr.hindcast(y, x, replicates=0) for x in (first, second)]
+    >>> bool(cr.combine(models).r > max(model.r for model in models))
     True
     """
     members = list(models.values() if isinstance(models, Mapping) else models)

@@ -19,12 +19,13 @@ _VALIDATION = Heading("The years withheld")
     "--transform",
     type=click.Choice(["auto", "none", "sqrt", "log"]),
     default="auto",
-    help="For a skewed y. With auto, one that is never negative stays so.",
+    help="The scale on which a skewed y is fitted. With auto, a y that is never negative "
+    "is never forecast below zero.",
 )
 @MODEL.option(
     "--family",
     type=click.Choice(["poisson", "binomial"]),
-    help="For counts, or for zeros and ones.",
+    help="Forecast a count (poisson), or an event of zeros and ones (binomial).",
 )
 @MODEL.option("--trials", type=click.IntRange(1), help="Out of how many a binomial y counts.")
 @_VALIDATION.option(
@@ -42,7 +43,9 @@ _VALIDATION = Heading("The years withheld")
     help="The years in a window or a block.",
 )
 @_VALIDATION.option(
-    "--gap", type=click.IntRange(0), help="Further years withheld.  [default: 2 for blocks]"
+    "--gap",
+    type=click.IntRange(0),
+    help="Withhold so many more years beside those predicted.  [default: 2 for blocks]",
 )
 @_VALIDATION.option(
     "--min-years",
@@ -71,19 +74,23 @@ _VALIDATION = Heading("The years withheld")
     type=click.IntRange(0),
     default=999,
     show_default=True,
-    help="Hindcasts of noise, for the p-value.",
+    help="How many hindcasts of noise give the p-value. With 0 there is none.",
 )
 @options.alpha
 @options.level
 @FURTHER.option(
-    "--forecast", metavar="TIMES", help="Also forecast these: 2013, or 2013-01:2013-03."
+    "--forecast", metavar="TIMES", help="Also forecast these times, as 2013 or 2013-01:2013-03."
 )
-@FURTHER.option("--threshold", metavar="VALUES", help="Add the chance of passing these: 300,500.")
+@FURTHER.option(
+    "--threshold", metavar="VALUES", help="Add the chance of passing these values, as 300,500."
+)
 @FURTHER.option(
     "--quantile", metavar="SHARES", help="Add these quantiles of the forecast: 0.2,0.8."
 )
 @FURTHER.option("--dry", type=float, help="Give no forecast where the climatology is below this.")
-@FURTHER.option("--min-skill", type=float, help="Give none where the MSSS is below this.")
+@FURTHER.option(
+    "--min-skill", type=float, help="Give no forecast where the skill score MSSS is below this."
+)
 @FURTHER.option("--terciles-of", metavar="START:END", help="The base period of the terciles.")
 @options.files
 def hindcast_command(**given: Any) -> None:

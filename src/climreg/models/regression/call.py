@@ -184,7 +184,8 @@ def regress(
 
     Examples
     --------
-    >>> fit = regress([2.1, 3.9, 6.2, 7.8, 10.1], {"dose": [1, 2, 3, 4, 5]})
+    >>> import climreg as cr
+    >>> fit = cr.regress([2.1, 3.9, 6.2, 7.8, 10.1], {"dose": [1, 2, 3, 4, 5]})
     >>> round(float(fit["dose"]), 2)
     1.99
     """
@@ -269,8 +270,9 @@ def trend(y: Predictand, *, per: str = "decade", method: str = "ols", **options:
     Examples
     --------
     >>> import pandas as pd
+    >>> import climreg as cr
     >>> years = pd.Index([2000, 2001, 2005, 2010], name="year")
-    >>> round(float(trend(pd.Series([1.0, 1.1, 1.5, 2.0], years))["trend"]), 6)
+    >>> round(float(cr.trend(pd.Series([1.0, 1.1, 1.5, 2.0], years))["trend"]), 6)
     1.0
     """
     return regress(y, trend=True, per=per, method=method, **options)

@@ -26,13 +26,16 @@ _tests = together(
 
 _further = together(
     FURTHER.option(
-        "--anova", "anova", flag_value="marginal", help="Test each term after the others."
+        "--anova",
+        "anova",
+        flag_value="marginal",
+        help="Add the analysis of variance, which tests each term after the others.",
     ),
     FURTHER.option(
         "--sequential",
         "anova",
         flag_value="sequential",
-        help="Test each term after those before it.",
+        help="Add the analysis of variance, with each term tested after those before it.",
     ),
     FURTHER.option(
         "--test",
@@ -58,9 +61,14 @@ _further = together(
         help="Add a ratio of terms, with Fieller's interval.",
     ),
     FURTHER.option(
-        "--crossing", type=float, metavar="VALUE", help="Add when the line reaches this."
+        "--crossing",
+        type=float,
+        metavar="VALUE",
+        help="Add the year in which the trend line reaches this value.",
     ),
-    FURTHER.option("--compare-errors", is_flag=True, help="Add every model of the errors."),
+    FURTHER.option(
+        "--compare-errors", is_flag=True, help="Add the tests under every model of the errors."
+    ),
     FURTHER.option("--diagnostics", is_flag=True, help="Check the model's assumptions."),
 )
 
@@ -68,27 +76,42 @@ _changes = together(
     _CHANGES.once(
         "--breaks",
         metavar="TIMES|best|auto",
-        help="Bend the trend at 1976,1998; at the best time; or up to three times in a series.",
+        help="Bend the trend at given times, as 1976,1998. With best, each cell finds one "
+        "bend. With auto, a series finds up to three.",
     ),
     _CHANGES.option("--jump", is_flag=True, help="Give each break a step as well."),
     _CHANGES.option("--jump-only", is_flag=True, help="Give each break a step, and no bend."),
     _CHANGES.once(
-        "--window", metavar="YEARS|all", help="Fit every run of 15 years; or 10,30 or 10:50."
+        "--window",
+        metavar="YEARS|all",
+        help="Fit every run of so many years, as 15. For several lengths, write 10,30 or 10:50"
+        " or all.",
     ),
     _OTHERS.once("--versus", metavar="START:END", help="Test the difference from another period."),
     _OTHERS.once("--compare", metavar="SOURCE", help="Test the difference from another record."),
-    _OTHERS.once("--ensemble", metavar="DIMS", help="Sum up the runs along member, or model,run."),
     _OTHERS.once(
-        "--observed", metavar="SOURCE", help="Rank this record's slopes among those runs."
+        "--ensemble",
+        metavar="DIMS",
+        help="Sum up an ensemble's runs, which lie along these dimensions, as member or model,run.",
+    ),
+    _OTHERS.once(
+        "--observed",
+        metavar="SOURCE",
+        help="Rank this record's slopes among the runs of --ensemble.",
     ),
 )
 
 _laws = together(
     _LAWS.option(
-        "--family", type=click.Choice(table.laws()), help="The law of y, if it is not Gaussian."
+        "--family",
+        type=click.Choice(table.laws()),
+        help="Fit counts (poisson), events (binomial), amounts above zero (gamma) or yearly "
+        "extremes (gev).",
     ),
     _LAWS.option(
-        "--link", metavar="NAME", help="Such as identity or probit.  [default: log or logit]"
+        "--link",
+        metavar="NAME",
+        help="The family's link, such as identity or probit.  [default: log or logit]",
     ),
     _LAWS.once("--trials", metavar="N|SOURCE", help="Out of how many a binomial y counts."),
     _LAWS.once(
@@ -97,27 +120,39 @@ _laws = together(
     _LAWS.option(
         "--scale",
         type=click.Choice(["constant", "varying", "proportional"]),
-        help="Whether the scale of gev follows the predictors too.",
+        help="Whether the spread of a gev is constant, has coefficients of its own, or grows "
+        "in proportion, as suits rain.",
     ),
     _LAWS.option(
         "--tail", type=click.Choice(["upper", "lower"]), help="Whether gev is of maxima or minima."
     ),
-    _LAWS.once("--return-level", metavar="YEARS", help="Add the levels of these periods: 10,100."),
-    _LAWS.once("--return-period", metavar="VALUE|record", help="Add how rare this value is."),
     _LAWS.once(
-        "--attribute", metavar="VALUE|record", help="Say how much likelier this has become."
+        "--return-level",
+        metavar="YEARS",
+        help="Add the values that are passed once in so many years, as 10,100.",
+    ),
+    _LAWS.once(
+        "--return-period",
+        metavar="VALUE|record",
+        help="Add how rare this value is. The word record means each cell's own extreme.",
+    ),
+    _LAWS.once(
+        "--attribute",
+        metavar="VALUE|record",
+        help="Say how much likelier this value is in the climate of --now than in that of --then.",
     ),
     _LAWS.option(
         "--now",
         multiple=True,
         metavar="YEAR|NAME=VALUE",
-        help="The climate of those.  [default: the last row's]",
+        help="The climate for return levels, return periods and --attribute.  [default: the "
+        "last row's]",
     ),
     _LAWS.option(
         "--then",
         multiple=True,
         metavar="YEAR|NAME=VALUE",
-        help="The earlier climate.  [default: the first row's]",
+        help="The earlier climate, for --attribute.  [default: the first row's]",
     ),
 )
 
@@ -125,7 +160,10 @@ _series = together(
     _SERIES.option("--contributions", type=options.PATH, help="Write what each term adds."),
     _SERIES.option("--adjusted", type=options.PATH, help="Write y less what the predictors add."),
     _SERIES.option(
-        "--remove", multiple=True, metavar="TERM", help="Take only this term out. Repeat for more."
+        "--remove",
+        multiple=True,
+        metavar="TERM",
+        help="Take only this term out for --adjusted. Repeat for more.",
     ),
 )
 
@@ -156,7 +194,7 @@ def trend_command(**given: Any) -> None:
 
     \b
     Example:
-      climreg trend era5.nc:t2m --period 1979:2020 -o trend.nc
+      climreg trend era5.nc:t2m --period 1979:2020 -o trend.nc --plot trend.png
     """  # noqa: D301
     from climreg.models.regression.run_command import run
 
@@ -170,7 +208,11 @@ def trend_command(**given: Any) -> None:
 @MODEL.once("-f", "--formula", help="The model, as 'rain ~ log(flow) + soi * phase'.")
 @MODEL.option("--trend", is_flag=True, help="Add a term that is linear in time.")
 @options.lags
-@MODEL.option("--best-lags", is_flag=True, help="Choose one of each predictor's lags, together.")
+@MODEL.option(
+    "--best-lags",
+    is_flag=True,
+    help="Choose one lag for each predictor from its --lag, trying every combination.",
+)
 @MODEL.option(
     "--reference",
     multiple=True,

@@ -143,8 +143,9 @@ def select(
 
     Examples
     --------
+    >>> import climreg as cr
     >>> x = {"a": [1, 2, 3, 4, 5, 6, 7, 8], "b": [1, 0, 0, 1, 1, 0, 0, 1]}
-    >>> select([2.1, 3.9, 6.2, 7.8, 9.9, 12.1, 13.8, 16.2], x).chosen
+    >>> cr.select([2.1, 3.9, 6.2, 7.8, 9.9, 12.1, 13.8, 16.2], x).chosen
     ['a']
     """
     check_choice("method", method, METHODS)

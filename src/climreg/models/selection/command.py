@@ -42,16 +42,22 @@ def choosing(*methods: str) -> Decorator:
         CHOOSING.option(
             "--criterion",
             type=click.Choice(["bic", "aic", "aicc", "cp", "adj_r2", "press", "cv", "gcv", "f"]),
-            help="What the best model is best by.  [default: bic, or cv for a penalty]",
+            help="The score by which models are compared.  [default: bic, or cv for a penalty]",
         ),
         CHOOSING.option(
             "--keep", multiple=True, metavar="TERM", help="Force a term in. Repeat for more."
         ),
         CHOOSING.option(
-            "--max-terms", type=click.IntRange(0), help="The most terms, with those kept."
+            "--max-terms",
+            type=click.IntRange(0),
+            help="The most terms that a model may have, counting those of --keep.",
         ),
         CHOOSING.option(
-            "--penalty", type=float, multiple=True, help="Use it; repeat to choose among several."
+            "--penalty",
+            type=float,
+            multiple=True,
+            help="The penalty of ridge, the lasso or the elastic net. Repeat to choose among "
+            "several.",
         ),
         CHOOSING.option(
             "--l1-ratio",
@@ -73,10 +79,16 @@ def choosing(*methods: str) -> Decorator:
             help="The largest penalty within a standard error of the best, or the best.  "
             "[default: 1se; min for ridge]",
         ),
-        CHOOSING.option("--f-enter", type=float, help="Step by F: the least that lets a term in."),
+        CHOOSING.option(
+            "--f-enter", type=float, help="Step by the F ratio, and let a term in from this F on."
+        ),
         CHOOSING.option("--f-leave", type=float, help="The F below which a term leaves."),
         CHOOSING.option(
-            "--seed", type=click.IntRange(0), default=0, show_default=True, help="Of random draws."
+            "--seed",
+            type=click.IntRange(0),
+            default=0,
+            show_default=True,
+            help="The seed of random draws.",
         ),
     )
 
@@ -86,12 +98,19 @@ def choosing(*methods: str) -> Decorator:
 @candidates
 @options.intercept
 @choosing(*METHODS)
-@CHOOSING.option("--time-limit", type=float, metavar="SECONDS", help="Then take the best so far.")
+@CHOOSING.option(
+    "--time-limit",
+    type=float,
+    metavar="SECONDS",
+    help="Stop an exact search after so long, and take the best subset so far.",
+)
 @options.rows
 @options.errors()
 @options.level
 @FURTHER.option("--path", is_flag=True, help="Add the models by size, step or penalty.")
-@FURTHER.option("--n-best", type=click.IntRange(1), help="Add this many subsets of each size.")
+@FURTHER.option(
+    "--n-best", type=click.IntRange(1), help="Add the path, with this many subsets of each size."
+)
 @FURTHER.option("--stability", is_flag=True, help="Add how often a bootstrap chooses each term.")
 @options.files
 def select_command(**given: Any) -> None:

@@ -104,7 +104,8 @@ def verify(
 
     Examples
     --------
-    >>> float(verify([1.0, 3.0, 2.0, 5.0, 4.0], [2.0, 4.0, 3.0, 6.0, 5.0]).bias)
+    >>> import climreg as cr
+    >>> float(cr.verify([1.0, 3.0, 2.0, 5.0, 4.0], [2.0, 4.0, 3.0, 6.0, 5.0]).bias)
     1.0
     """
     check_choice("errors", errors, ["auto", "serial", "classical"])
