@@ -6,7 +6,7 @@ DOCS_READY := .venv/.docs-ready
 PIN := uv pip compile --universal --python-version 3.11 --fork-strategy fewest \
 	--no-header --no-annotate --quiet
 
-.PHONY: demo test test-newest lint docs bench calibration pins
+.PHONY: demo test test-newest lint docs check-docs bench calibration pins
 
 demo: $(READY)
 	$(BIN)/climreg demo
@@ -27,6 +27,10 @@ lint: $(READY)
 # The manual as a site, in site/. It runs every example, and a warning is an error.
 docs: $(DOCS_READY)
 	$(BIN)/python scripts/manual/build.py
+
+# The site in a browser with no network, at a phone's width and a laptop's. Needs chromium.
+check-docs: docs
+	$(BIN)/python scripts/manual/check.py
 
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py

@@ -11,7 +11,7 @@ import joblib
 from sphinx.cmd.build import build_main
 
 from examples import run_page
-from pages import examples_of, name_on_site, write_gallery, write_page
+from pages import Picture, examples_of, name_on_site, write_gallery, write_page
 from reference import write_reference
 
 HERE = Path(__file__).resolve().parent
@@ -44,10 +44,12 @@ def main() -> int:
     source = WORK / "source"
     for folder in (source, WORK / "doctrees", SITE):
         shutil.rmtree(folder, ignore_errors=True)
-    (source / "extra" / "reports").mkdir(parents=True)
+    for name in ("reports", "thumbnails"):
+        (source / "extra" / name).mkdir(parents=True)
 
-    _write_pages(source)
-    write_reference(source)
+    pictures = _write_pages(source)
+    write_gallery(pictures, source)
+    write_reference(pictures, source)
     _add_contents(source / "index.md")
     settings = ["--conf-dir", str(HERE), "--define", f"html_extra_path={source / 'extra'}"]
     settings += ["--doctree-dir", str(WORK / "doctrees"), "--fail-on-warning", "--quiet"]
@@ -57,8 +59,8 @@ def main() -> int:
     return status
 
 
-def _write_pages(source: Path) -> None:
-    """Write every page with the output of its examples, and then the gallery."""
+def _write_pages(source: Path) -> list[Picture]:
+    """Write every page with the output of its examples. Give the pictures in the site's order."""
     pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
     run = joblib.Memory(WORK / "outputs", verbose=0).cache(run_page)
     print("Running the examples. The first run also compiles the kernels, which takes minutes.")
@@ -69,7 +71,7 @@ def _write_pages(source: Path) -> None:
     for page, outputs_of_page in zip(pages, outputs, strict=True):
         pictures[name_on_site(page)] = write_page(page, outputs_of_page, source)
     in_order = " ".join(CONTENTS.values()).split()
-    write_gallery([picture for name in in_order for picture in pictures.get(name, [])], source)
+    return [picture for name in in_order for picture in pictures.get(name, [])]
 
 
 def _add_contents(index: Path) -> None:

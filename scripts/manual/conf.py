@@ -8,7 +8,7 @@ extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosectionlabel",
-    "sphinx.ext.napoleon",
+    "numpydoc",
     "sphinx_copybutton",
     "extension",
 ]
@@ -24,10 +24,9 @@ autosectionlabel_maxdepth = 2
 
 # The docstrings say in words what each parameter takes; the annotations name private aliases.
 autodoc_typehints = "none"
-napoleon_google_docstring = False
-napoleon_use_param = False
-napoleon_use_rtype = False
-napoleon_custom_sections = [("Attributes", "params_style")]
+numpydoc_show_class_members = False
+numpydoc_class_members_toctree = False
+numpydoc_xref_param_type = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -37,6 +36,8 @@ html_static_path = ["static"]
 html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
+# A browser lets no local page fetch another, as the summaries of search results would.
+html_show_search_summary = False
 html_use_index = False
 html_domain_indices = False
 copybutton_selector = "div:not(.printed) > div.highlight > pre"

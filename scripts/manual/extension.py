@@ -19,6 +19,7 @@ _LOGGER = logging.getLogger(__name__)
 _CITED_PAGE = re.compile(r'(?:"(?P<heading>[^"]+)"\s+in\s+)?docs/(?P<page>[\w-]+)\.md')
 _NAME = re.compile(r"(?:(?P<owner>\w+)\.)?(?P<name>\w+)(?P<call>\(.*\))?")
 _COMMAND = re.compile(r"climreg (\w+)")
+_FUNCTION = re.compile(r"<mi>(log|exp|sin|cos|tan|tanh)</mi>")
 # In the text these bare words are more often a term or an option than the function.
 _ALSO_OTHER_THINGS = {"trend", "valid"}
 
@@ -26,6 +27,7 @@ _ALSO_OTHER_THINGS = {"trend", "valid"}
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
     app.add_html_math_renderer("mathml", (_inline_math, None), (_display_math, None))
+    app.connect("doctree-read", _link_return_types)
     app.connect("doctree-read", _link_names)
     app.connect("autodoc-process-docstring", _link_cited_pages)
     return {"parallel_read_safe": True}
@@ -46,7 +48,9 @@ def _mathml(node: nodes.Element, display: str) -> str:
     # The converter passes on a command that it does not know.
     if "\\" in mathml:
         _LOGGER.warning("This equation cannot be typeset: %s", node.astext(), location=node)
-    return mathml
+    # It also gives these the wrong spacing: none around a function, and too much around a slash.
+    mathml = _FUNCTION.sub(r'<mo lspace="0.17em" rspace="0.17em">\1</mo>', mathml)
+    return mathml.replace("<mo>&#x0002F;</mo>", '<mo lspace="0" rspace="0">/</mo>')
 
 
 def _link_cited_pages(
@@ -61,12 +65,18 @@ def _link_cited_pages(
     lines[:] = _CITED_PAGE.sub(link, "\n".join(lines)).split("\n")
 
 
+def _link_return_types(_app: Sphinx, tree: nodes.document) -> None:
+    """Mark the class that a function returns as code, for `_link_names` to find."""
+    for term in tree.findall(nodes.term):
+        name = term.astext()
+        if name in public_classes():
+            term[:] = [nodes.literal(text=name)]
+
+
 def _link_names(app: Sphinx, tree: nodes.document) -> None:
     """Link code in the text, such as `cr.trend(y)` or `climreg trend`, to its reference."""
     for literal in list(tree.findall(nodes.literal)):
-        if isinstance(
-            literal.parent, nodes.reference | nodes.title | addnodes.pending_xref | nodes.inline
-        ):
+        if _is_in_link_or_title(literal):
             continue
         if command := _COMMAND.fullmatch(literal.astext()):
             page = f"reference/climreg-{command[1]}"
@@ -81,6 +91,12 @@ def _link_names(app: Sphinx, tree: nodes.document) -> None:
             continue
         link += literal.deepcopy()
         literal.replace_self(link)
+
+
+def _is_in_link_or_title(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.reference | nodes.title | addnodes.pending_xref):
+        return True
+    return node.parent is not None and _is_in_link_or_title(node.parent)
 
 
 def _public_name(code: str) -> str | None:

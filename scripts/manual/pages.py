@@ -6,6 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image
+
 from examples import Output
 
 # A fence of python or sh is run. The word "folded" after the language hides its output at first.
@@ -18,17 +20,19 @@ _HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 _LINK = re.compile(r"(?<=\]\()[^)#:]+(?=[#)])")
 # The README's stored picture stands in for the one that its example draws.
 _STORED_PICTURE = re.compile(r"^<img .*\n", re.MULTILINE)
+_THUMBNAIL_PIXELS = (600, 400)
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure of the site, with the page and the heading under which it stands."""
+    """A figure of the site, with the place of its example and the code of that."""
 
     file: str
     page: str
     page_title: str
     heading: str
     anchor: str
+    code: str
 
 
 def name_on_site(page: Path) -> str:
@@ -58,8 +62,9 @@ def write_page(page: Path, outputs: list[Output], source: Path) -> list[Picture]
             shown.append(f"````{{code-block}} text\n:class: printed\n\n{output.text}\n````")
         for index, content in enumerate(output.pictures):
             file = f"{anchor}-{index + 1}.png"
-            picture = Picture(file, name, headings[0], headings[-1], anchor)
+            picture = Picture(file, name, headings[0], headings[-1], anchor, example["code"])
             (source / file).write_bytes(content)
+            _write_thumbnail(source / file, source / "extra" / "thumbnails" / file)
             shown.append(_image(picture))
             if not example["folded"]:
                 pictures.append(picture)
@@ -84,18 +89,26 @@ def write_gallery(pictures: list[Picture], source: Path) -> None:
         "Every picture here was drawn by an example of this manual. Choose one to see its code.",
     ]
     for title in dict.fromkeys(picture.page_title for picture in pictures):
-        lines.append(f'\n## {title}\n\n<div class="gallery">')
-        lines.extend(_card(picture) for picture in pictures if picture.page_title == title)
-        lines.append("</div>")
+        lines.append(f"\n## {title}\n")
+        lines.append(cards([picture for picture in pictures if picture.page_title == title]))
     (source / "gallery.md").write_text("\n".join(lines) + "\n", "utf-8")
 
 
-def _card(picture: Picture) -> str:
-    caption = html.escape(picture.heading.replace("`", ""))
-    return (
-        f'<a href="{picture.page}.html#{picture.anchor}">'
-        f'<img src="_images/{picture.file}" alt="" loading="lazy"><span>{caption}</span></a>'
-    )
+def cards(pictures: list[Picture], root: str = "") -> str:
+    """Give one line of HTML with a thumbnail of each picture. `root` leads to the site's top."""
+    links = [
+        f'<a href="{root}{picture.page}.html#{picture.anchor}">'
+        f'<img src="{root}thumbnails/{picture.file}" alt="">'
+        f"<span>{html.escape(picture.heading.replace('`', ''))}</span></a>"
+        for picture in pictures
+    ]
+    return f'<div class="gallery">{"".join(links)}</div>'
+
+
+def _write_thumbnail(picture: Path, thumbnail: Path) -> None:
+    with Image.open(picture) as image:
+        image.thumbnail(_THUMBNAIL_PIXELS, Image.Resampling.LANCZOS)
+        image.save(thumbnail)
 
 
 def _image(picture: Picture) -> str:

@@ -4,12 +4,14 @@ import inspect
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import click
 
 import climreg
 from climreg.cli.main import main
+from pages import Picture, cards
 
 # In the order of a study. A public function that is not named here comes last.
 _FIRST_FUNCTIONS = """
@@ -21,6 +23,7 @@ _INTERNAL_MEMBERS = """
     along as_effect by_names cell_flags cells effect_kind estimator_of finished is_quick kind
     labelled law levels_in parts refuse_searched restore subject tabulated
 """
+_MOST_USES = 9
 
 
 def public_functions() -> list[str]:
@@ -29,6 +32,7 @@ def public_functions() -> list[str]:
     return list(dict.fromkeys([*_FIRST_FUNCTIONS.split(), *others]))
 
 
+@cache
 def public_classes() -> dict[str, type]:
     """Give the classes of `climreg` by name, with the errors last."""
     values = {name: getattr(climreg, name) for name in climreg.__all__}
@@ -47,14 +51,14 @@ def members_of(cls: type) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def write_reference(source: Path) -> None:
+def write_reference(pictures: list[Picture], source: Path) -> None:
     """Write the three lists, and under `reference/` a page for each of their entries."""
     folder = source / "reference"
     folder.mkdir()
     functions = {}
     for name in public_functions():
         functions[name] = getattr(climreg, name).__doc__
-        _write_rst(folder, name, f".. autofunction:: climreg.{name}")
+        _write_rst(folder, name, f".. autofunction:: climreg.{name}{_uses(name, pictures)}")
     _write_list(source / "functions.md", "Functions", functions)
 
     classes = {}
@@ -72,6 +76,15 @@ def write_reference(source: Path) -> None:
         context = click.Context(command, info_name=name, parent=root)
         (folder / f"climreg-{name}.md").write_text(_command_page(context), "utf-8")
     _write_list(source / "commands.md", "Commands", commands)
+
+
+def _uses(function: str, pictures: list[Picture]) -> str:
+    """Give a section that leads to the examples that call a function, if some do."""
+    by_example = {each.anchor: each for each in pictures if f"cr.{function}(" in each.code}
+    shown = list(by_example.values())[:_MOST_USES]
+    if not shown:
+        return ""
+    return f"\n\nWorked examples\n---------------\n\n.. raw:: html\n\n   {cards(shown, '../')}"
 
 
 def _public_parent(cls: type) -> type | None:
@@ -135,8 +148,7 @@ class _MarkdownOptions(click.HelpFormatter):
 
     def write_dl(self, rows: Iterable[tuple[str, str]], *_: int) -> None:
         for flags, purpose in rows:
-            if purpose:
-                self.write(f"`{flags}`\n: {_as_text(purpose)}\n\n")
+            self.write(f"`{flags}`\n: {_as_text(purpose)}\n\n")
 
 
 def _command_page(context: click.Context) -> str:
@@ -153,7 +165,10 @@ def _command_page(context: click.Context) -> str:
     ]
     if example:
         parts.append(f"For example:\n\n```sh\n{inspect.cleandoc(example)}\n```")
-    parts.append("[Using the reference](../reference.md#the-command) has what all commands share.")
+    shared = "[Using the reference](../reference.md#the-command) has what all commands share."
+    if context.info_name in public_functions():
+        shared += f" `cr.{context.info_name}` describes the method, and says more of the options."
+    parts.append(shared)
     parts.append(options.getvalue())
     return "\n\n".join(parts)
 
