@@ -9,7 +9,7 @@ import xarray as xr
 import climreg as cr
 from default_test import months, noise
 from selection import in_r
-from timing import Race, Timed
+from timing import Race, Timed, different_jobs
 
 CELLS = 64_800
 CELLS_IN_R = 200
@@ -17,10 +17,6 @@ CELLS_IN_R = 200
 
 def yearly_noise(n: int, cells: int) -> xr.DataArray:
     return noise(pd.date_range("1880", periods=n, freq="YS"), cells)
-
-
-def _different_jobs(ours: object, theirs: object) -> None:
-    """The two sides fit different models, so there is nothing to compare."""
 
 
 def races() -> Iterator[Race]:
@@ -38,7 +34,7 @@ def races() -> Iterator[Race]:
             lambda y=y: cr.trend(y, window=15, errors="classical"),
             lambda y=y: cr.trend(y, errors="classical"),
             target=1 / 5,
-            check=_different_jobs,
+            check=different_jobs,
         )
     for errors in ("serial", "classical"):
         yield Race(
@@ -47,7 +43,7 @@ def races() -> Iterator[Race]:
             lambda errors=errors: cr.trend(monthly, group="month", errors=errors)["trend"],
             lambda errors=errors: cr.trend(monthly, errors=errors)["trend"],
             target=1 / 3,
-            check=_different_jobs,
+            check=different_jobs,
         )
 
 
@@ -69,7 +65,7 @@ def _breaks(y: xr.DataArray) -> Iterator[Race]:
     def same_rows(ours: xr.DataArray, theirs: list[np.ndarray]) -> None:
         np.testing.assert_array_equal(ours[:CELLS_IN_R] - 1880, theirs[0])
 
-    for name, jump, check in [("bend", False, _different_jobs), ("bend and jump", True, same_rows)]:
+    for name, jump, check in [("bend", False, different_jobs), ("bend and jump", True, same_rows)]:
         yield Race(
             f"best {name} with p, 140 years x {CELLS:,}",
             "`strucchange::Fstats` in a loop",

@@ -9,7 +9,7 @@ import xskillscore
 
 import climreg as cr
 from regression import tuned_by_hand
-from timing import Race
+from timing import Race, different_jobs
 
 
 def noise(dates: pd.DatetimeIndex, n_cells: int, seed: int = 0) -> xr.DataArray:
@@ -27,10 +27,6 @@ def ragged(whole: xr.DataArray, gaps: float) -> xr.DataArray:
 
 def months(n: int) -> pd.DatetimeIndex:
     return pd.date_range("1850-01", periods=n, freq="MS")
-
-
-def _different_jobs(ours: object, theirs: object) -> None:
-    """The two sides fit different data, so there is nothing to compare."""
 
 
 def races() -> Iterator[Race]:
@@ -83,7 +79,7 @@ def _correlations(n: int) -> Iterator[Race]:
 
 def _gaps(job: str, y: xr.DataArray, whole: xr.DataArray) -> Race:
     ours, theirs = (lambda data=data: cr.trend(data) for data in (y, whole))
-    return Race(job, "climreg, no gaps", ours, theirs, target=1 / 4, check=_different_jobs)
+    return Race(job, "climreg, no gaps", ours, theirs, target=1 / 4, check=different_jobs)
 
 
 def _stations(y: xr.DataArray) -> Race:

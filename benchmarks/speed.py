@@ -12,8 +12,10 @@ import default_test
 import figures
 import files
 import hindcasts
+import inference
 import laws
 import modes
+import preparation
 import reading
 import regression
 import selection
@@ -25,6 +27,8 @@ GROUPS = {
     "default": default_test.races,
     "tables": regression.tables,
     "correlation": correlation.maps,
+    "inference": inference.races,
+    "preparation": preparation.races,
     "changes": changes.races,
     "laws": laws.races,
     "searches": selection.searches,

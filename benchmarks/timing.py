@@ -31,6 +31,10 @@ class Race:
     check: Callable[[Any, Any], None] | None = None
 
 
+def different_jobs(ours: object, theirs: object) -> None:
+    """Stand as the `check` where the two sides use different methods, and so cannot agree."""
+
+
 def best_time(run: Callable[[], Any], seconds: float = 3.0) -> tuple[float, Any]:
     """Give the fastest of at least two runs, repeating for about `seconds`, and the result."""
     times: list[float] = []
