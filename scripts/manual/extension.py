@@ -18,7 +18,7 @@ _LOGGER = logging.getLogger(__name__)
 # A docstring cites the manual as a file, which serves those who read it in the source.
 _CITED_PAGE = re.compile(r'(?:"(?P<heading>[^"]+)"\s+in\s+)?docs/(?P<page>[\w-]+)\.md')
 _NAME = re.compile(r"(?:(?P<owner>\w+)\.)?(?P<name>\w+)(?P<call>\(.*\))?")
-_COMMAND = re.compile(r"climreg (\w+)")
+_COMMAND = re.compile(r"climreg ([a-z]+)")
 _FUNCTION = re.compile(r"<mi>(log|exp|sin|cos|tan|tanh)</mi>")
 # In the text these bare words are more often a term or an option than the function.
 _ALSO_OTHER_THINGS = {"trend", "valid"}
