@@ -1,7 +1,7 @@
 """Best subsets and stepwise selection for a batch of cells. See "Selection" in docs/methods.md."""
 
+import functools
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from climreg.core.least_squares import Factor
 from climreg.core.selection.method import Choice
 from climreg.core.selection.options import SelectionOptions
 from climreg.core.selection.reduced import Reduced, fold_edges
-from climreg.core.selection.search import criteria, problem
+from climreg.core.selection.search import criteria, problem, side_by_side
 from climreg.core.selection.search.batch import Choices, Problems, Rules, search_cells
 from climreg.core.selection.search.branch_and_bound import MOST_COLUMNS
 from climreg.core.selection.search.cholesky import LEAST_RSS
+from climreg.core.selection.search.growing import Growth
 from climreg.core.serial import sandwich
 from climreg.core.serial.cosines import cosine_transform
 from climreg.core.serial.spectrum import Spectrum
@@ -38,20 +39,31 @@ _ROUNDING_MARGIN = 3
 _MOST_GRAM = 2000
 # With fewer rows a candidate, the residuals of them all would say little about the noise.
 _ROWS_PER_CANDIDATE = 3
+# Under PRESS and cross-validation, a tree over so few candidates beats an enumeration of any size.
+_FEW_CANDIDATES = 16
+# A growing tree may take this many doubles, which only hundreds of folds would exceed.
+_MOST_GROWTH = 50_000_000
 # For a guess at the time: what one subset takes with a Gram matrix, and how many rows a search
 # without one reads in as long again.
 _SECONDS_PER_SUBSET = 5e-8
 _ROWS_READ_PER_SUBSET = 50
+# The other searches get no room for one, since a kernel's argument must have one type.
+_NO_GROWTH = Growth.empty(0, 0, 0, 0)
 
 
-def count_subsets(starts: Sequence[int], max_size: int) -> list[float]:
+@functools.lru_cache(maxsize=16)  # a hindcast asks again in every fit
+def count_subsets(starts: tuple[int, ...], max_size: int) -> tuple[float, ...]:
     """Count the subsets of each number of columns, where a group's columns go together."""
     counts = np.zeros(max_size + 1)
     counts[0] = 1
     with np.errstate(over="ignore"):
         for width in np.diff(starts):
             counts[width:] = counts[width:] + counts[: max(0, len(counts) - width)]
-    return list(counts)
+    return tuple(counts.tolist())
+
+
+def _is_validated(settings: SelectionOptions) -> bool:
+    return CRITERIA[settings.criterion] == criteria.VALIDATED
 
 
 def enumerates(settings: SelectionOptions, n_free_rows: int) -> bool:
@@ -62,6 +74,8 @@ def enumerates(settings: SelectionOptions, n_free_rows: int) -> bool:
     n_candidates = settings.n_candidates
     if n_candidates > MOST_COLUMNS or n_candidates >= n_free_rows:
         return True
+    if _is_validated(settings) and n_candidates <= _FEW_CANDIDATES:
+        return False
     return sum(count_subsets(settings.starts, settings.max_size)) < n_candidates**3
 
 
@@ -72,7 +86,7 @@ def expected_seconds(settings: SelectionOptions, n_free_rows: int) -> float:
         # The work of the tree doubles with about every third candidate.
         n_subsets = min(n_subsets, 100 * 2 ** (settings.n_candidates / 3))
     seconds = n_subsets * _SECONDS_PER_SUBSET
-    if CRITERIA[settings.criterion] == criteria.VALIDATED:
+    if _is_validated(settings):
         return seconds * (1 + n_free_rows)
     if settings.n_candidates > _MOST_GRAM:
         return seconds * (1 + n_free_rows / _ROWS_READ_PER_SUBSET)
@@ -89,6 +103,9 @@ class SubsetSearch:
         self.settings = settings
         self.control = control
         self.base_ranks = reduced.base.kept.sum(axis=1)
+        self.n_folds = reduced.n_rows
+        if settings.criterion == "cv":
+            self.n_folds = min(settings.folds, reduced.n_rows)
         rounding = np.where(reduced.lengths > 0, reduced.rounding / reduced.lengths, 0)
         least_length = _ROUNDING_MARGIN * rounding.max(axis=1)
         self.tolerances = np.maximum(_LEAST_PIVOT, np.square(least_length))
@@ -96,7 +113,7 @@ class SubsetSearch:
         inflates = (
             settings.serial
             and reduced.n_rows >= sandwich.MIN_VALUES
-            and CRITERIA[settings.criterion] != criteria.VALIDATED
+            and not _is_validated(settings)
         )
         few_candidates = _ROWS_PER_CANDIDATE * settings.n_candidates <= reduced.n_rows
         self.full_basis: Floats | None = None
@@ -139,12 +156,14 @@ class SubsetSearch:
         n_free_rows = (self.reduced.n_rows - self.base_ranks).tolist()
 
         choices = Choices.blank(n_cells, n_slots, n_ranks, self.settings.n_candidates)
-        search_cells(
-            self._rules(min(n_free_rows), n_slots, n_ranks),
-            self._problems(unit_series, n_free_rows, error_variance),
-            self.control,
-            choices,
-        )
+        rules = self._rules(min(n_free_rows), n_slots, n_ranks)
+        problems = self._problems(unit_series, n_free_rows, error_variance)
+        if n_slots == n_ranks == 1 and self._goes_side_by_side(n_cells):
+            problems = problems._replace(best_set=self._best_sets(problems))
+        growth = _NO_GROWTH
+        if rules.method == problem.GROWING:
+            growth = Growth.empty(*self._growth_sizes())
+        search_cells(rules, problems, growth, self.control, choices)
 
         total_squares = total_squares[:, None, None]
         reached = np.isfinite(choices.objectives) & (total_squares > 0)
@@ -158,12 +177,13 @@ class SubsetSearch:
             method = STEPPING[settings.method]
         elif enumerates(settings, n_free_rows):
             method = problem.ENUMERATION
+        elif _is_validated(settings) and Growth.n_values(*self._growth_sizes()) <= _MOST_GROWTH:
+            method = problem.GROWING
         else:
             method = problem.BRANCH_AND_BOUND
         capacity = np.ones(1)
         if settings.method == "subset" and n_slots > 1:
             capacity = np.minimum(count_subsets(settings.starts, settings.max_size), n_ranks)
-        n_folds = settings.folds if settings.criterion == "cv" else n_rows
         return Rules(
             method=method,
             criterion=CRITERIA[settings.criterion],
@@ -171,9 +191,33 @@ class SubsetSearch:
             f_enter=float(settings.f_enter),
             f_leave=float(settings.f_leave),
             starts=np.array(settings.starts),
-            fold_edges=fold_edges(n_rows, n_folds),
+            fold_edges=fold_edges(n_rows, self.n_folds),
             capacity=capacity.astype(np.int64),
         )
+
+    def _goes_side_by_side(self, n_cells: int) -> bool:
+        settings = self.settings
+        return (
+            settings.method == "subset"
+            and settings.criterion in ("bic", "aic")
+            and len(self.reduced.columns) == 1
+            and n_cells >= side_by_side.LEAST_CELLS
+            and settings.n_candidates <= side_by_side.MOST_CANDIDATES
+            and settings.n_candidates == len(settings.starts) - 1
+        )
+
+    def _best_sets(self, problems: Problems) -> Integers:
+        """Under BIC and AIC, each member multiplies the objective by a factor of its own."""
+        n_rows = self.reduced.n_rows
+        charge = math.log(n_rows) if self.settings.criterion == "bic" else 2
+        factors = np.exp(problems.weight * (charge / n_rows))
+        max_size = int(problems.max_size[0])
+        tolerance = float(self.tolerances[0])
+        return side_by_side.best_sets(problems.gram[0], problems.cov, factors, max_size, tolerance)
+
+    def _growth_sizes(self) -> tuple[int, int, int, int]:
+        n_base = self.reduced.base.basis.shape[1]
+        return self.settings.n_candidates, n_base, self.reduced.n_rows, self.n_folds
 
     def _problems(
         self, unit_series: Floats, n_free_rows: list[int], error_variance: Floats
@@ -196,6 +240,7 @@ class SubsetSearch:
             basis=np.ascontiguousarray(reduced.base.unpadded_basis),
             columns=reduced.unit,
             series=unit_series,
+            best_set=np.full(1, side_by_side.UNDECIDED),
         )
 
     def _weights(self, unit_series: Floats, n_free_rows: list[int]) -> Floats:

@@ -7,10 +7,19 @@ from numba import boolean, float64, int64
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.core.compile import helper, kernel, named_tuple_type, subroutine
-from climreg.core.progress import N_CONTROL_SLOTS
+from climreg.core.progress import N_CONTROL_SLOTS, STOP, WORK_DONE
 from climreg.core.selection.search.branch_and_bound import branch_and_bound, empty_tree
-from climreg.core.selection.search.cholesky import Subset, add_column, back_substitute, subset_rss
+from climreg.core.selection.search.cholesky import (
+    Subset,
+    add_column,
+    back_substitute,
+    fit_set,
+    mark_members,
+    subset_rss,
+)
+from climreg.core.selection.search.criteria import subset_objective
 from climreg.core.selection.search.enumeration import enumerate_subsets
+from climreg.core.selection.search.growing import Growth
 from climreg.core.selection.search.leaders import (
     STEPS_PER_WEIGHT,
     Leaders,
@@ -23,12 +32,16 @@ from climreg.core.selection.search.problem import (
     BRANCH_AND_BOUND,
     ENUMERATION,
     FORWARD,
+    GROWING,
     Problem,
 )
+from climreg.core.selection.search.side_by_side import UNDECIDED
 from climreg.core.selection.search.stepwise import step_by_step
 
 # The cost of excess weight is tabulated up to this much a column. Beyond it, bounds are looser.
 _MOST_TABULATED_EXCESS = 32
+# The set that has every bit.
+_ALL_COLUMNS = -1
 
 
 class Rules(NamedTuple):
@@ -45,7 +58,10 @@ class Rules(NamedTuple):
 
 
 class Problems(NamedTuple):
-    """The other fields of `Problem`, each with a first axis of cells, or of one entry for all."""
+    """The other fields of `Problem`, each with a first axis of cells, or of one entry for all.
+
+    Where `best_set` is not UNDECIDED, it holds the answer already, which has only to be fitted.
+    """
 
     gram: Floats
     cov: Floats
@@ -57,6 +73,7 @@ class Problems(NamedTuple):
     basis: Floats
     columns: Floats
     series: Floats
+    best_set: Integers
 
 
 class Choices(NamedTuple):
@@ -115,6 +132,7 @@ _PROBLEMS = named_tuple_type(
     basis=float64[:, :, ::1],
     columns=float64[:, :, ::1],
     series=float64[:, ::1],
+    best_set=int64[::1],
 )
 _CHOICES = named_tuple_type(
     Choices,
@@ -124,14 +142,28 @@ _CHOICES = named_tuple_type(
     coef=float64[:, ::1],
     finished=boolean[::1],
 )
+_GROWTH = named_tuple_type(
+    Growth,
+    nodes=int64[:, ::1],
+    measures=float64[:, ::1],
+    open_places=int64[:, ::1],
+    remainders=float64[:, :, ::1],
+    spare=float64[:, ::1],
+    full_squares=float64[:, ::1],
+    products=float64[:, :, :, :, ::1],
+    shares=float64[:, :, ::1],
+)
 
 
-@kernel((_RULES, _PROBLEMS, int64[::1], _CHOICES), group="search")
-def search_cells(rules: Rules, problems: Problems, control: Integers, choices: Choices) -> None:
+@kernel((_RULES, _PROBLEMS, _GROWTH, int64[::1], _CHOICES), group="search")
+def search_cells(
+    rules: Rules, problems: Problems, growth: Growth, control: Integers, choices: Choices
+) -> None:
     """Search every cell, and fill in blank `choices`. `control` is that of a `Progress`."""
     method = rules.method
     n_cells, n_columns = problems.cov.shape
-    if method in (BRANCH_AND_BOUND, BACKWARD):  # these start from all the columns
+    has_tree = method in (BRANCH_AND_BOUND, GROWING)
+    if has_tree or method == BACKWARD:  # these start from all the columns
         most_members = n_columns
     else:
         most_members = min(n_columns, problems.max_size.max())
@@ -141,7 +173,7 @@ def search_cells(rules: Rules, problems: Problems, control: Integers, choices: C
         y_loadings=np.empty(most_members),
     )
     # The other methods get a tree of no groups, since numba needs the name to have one type.
-    tree = empty_tree(rules.starts if method == BRANCH_AND_BOUND else rules.starts[:1])
+    tree = empty_tree(rules.starts if has_tree else rules.starts[:1])
     rss_limit = np.empty((most_members + 1, most_members + 1))
     scale_of_size = np.empty(most_members + 1)
     most_excess = min(rules.n_rows, _MOST_TABULATED_EXCESS * most_members)
@@ -153,26 +185,46 @@ def search_cells(rules: Rules, problems: Problems, control: Integers, choices: C
         problem = _problem_of_cell(rules, problems, cell)
         objectives = choices.objectives[cell]
         chosen = choices.chosen[cell]
-        if method in (BRANCH_AND_BOUND, ENUMERATION):
+        best_set = _of_cell(problems.best_set, cell)
+        if best_set != UNDECIDED:
+            size, _ = fit_set(problem, subset, best_set)
+            objectives[0, 0] = subset_objective(problem, subset, size)
+            mark_members(subset, size, chosen[0, 0])
+            control[WORK_DONE] += 1
+            finished = True
+        elif has_tree or method == ENUMERATION:
             leaders = Leaders(
                 objectives, chosen, rules.capacity, rss_limit, scale_of_size, scale_of_excess
             )
             if problem.n_base != tabulated_n_base:
                 tabulate_scales(leaders, rules.criterion, rules.n_rows, problem.n_base)
                 tabulated_n_base = problem.n_base
-            if len(rules.capacity) == 1:
+            if len(rules.capacity) == 1 and _needs_start(problem, subset, method, control):
                 # A good first answer prunes much of the tree, and stands if time runs out.
                 step_by_step(problem, subset, FORWARD, objectives, chosen, never_stopped)
             set_rss_limits(problem, leaders)
             offer(problem, subset, 0, leaders)  # the model with no candidate
-            if method == BRANCH_AND_BOUND:
-                finished = branch_and_bound(problem, subset, leaders, tree, control)
+            if has_tree:
+                finished = branch_and_bound(problem, subset, leaders, tree, growth, control)
             else:
                 finished = enumerate_subsets(problem, subset, leaders, control)
         else:
             finished = step_by_step(problem, subset, method, objectives, chosen, control)
         choices.finished[cell] = finished
         _fit_chosen(problem, subset, chosen, choices.rss[cell], choices.coef[cell])
+
+
+@subroutine
+def _needs_start(problem: Problem, subset: Subset, method: int, control: Integers) -> bool:
+    """Tell whether forward selection should give an exact search its first answer.
+
+    A growing tree's first branch does that for less. Among collinear columns, though, several
+    subsets tie, and every criterion is to settle that in the same way.
+    """
+    if method != GROWING or control[STOP]:
+        return True
+    _, independent = fit_set(problem, subset, _ALL_COLUMNS)
+    return not independent
 
 
 @helper

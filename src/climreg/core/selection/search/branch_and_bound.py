@@ -20,7 +20,8 @@ import numpy as np
 from climreg.core.arrays import Floats, Integers
 from climreg.core.compile import allocating_subroutine, helper, subroutine
 from climreg.core.progress import STOP, WORK_DONE
-from climreg.core.selection.search.cholesky import Subset, add_column, back_substitute, subset_rss
+from climreg.core.selection.search.cholesky import Subset, back_substitute, fit_set, subset_rss
+from climreg.core.selection.search.growing import Growth, Root, grow_subsets
 from climreg.core.selection.search.leaders import Leaders, charged_rss, offer
 from climreg.core.selection.search.problem import Problem
 
@@ -114,12 +115,17 @@ def empty_tree(starts: Integers) -> Tree:
 
 @allocating_subroutine
 def branch_and_bound(
-    problem: Problem, subset: Subset, leaders: Leaders, tree: Tree, control: Integers
+    problem: Problem,
+    subset: Subset,
+    leaders: Leaders,
+    tree: Tree,
+    growth: Growth,
+    control: Integers,
 ) -> bool:
     """Bring the `leaders` to the best subsets, and tell whether the search was allowed to finish.
 
     A tree is grown from each largest set of independent columns. With none collinear, there is
-    one such set.
+    one such set. If `growth` has room, the tree is that of `growing`, from the same root.
     """
     group_of = tree.group_of
     usable = 0
@@ -132,12 +138,24 @@ def branch_and_bound(
     waiting = [(usable, 0)]
     while waiting:
         present, tried = waiting.pop()
-        size, independent = _fit_set(problem, subset, present)
+        size, independent = fit_set(problem, subset, present)
         if independent:
             rounding = _make_root(problem, subset, size, present, tree)
             if size <= problem.max_size:
                 offer(problem, subset, size, leaders)
-            if not _search_below_root(problem, subset, leaders, tree, rounding, control):
+            if len(growth.nodes):
+                root = Root(
+                    columns=tree.droppable[0, :size],
+                    group_of=group_of,
+                    inverse=tree.inverse,
+                    coef=tree.coef,
+                    rss=tree.rss[0],
+                    rounding=rounding,
+                )
+                finished = grow_subsets(problem, subset, leaders, root, growth, control)
+            else:
+                finished = _search_below_root(problem, subset, leaders, tree, rounding, control)
+            if not finished:
                 return False
             continue
         # The column at place `size` is a combination of those before it. A subset must lack that
@@ -153,22 +171,6 @@ def branch_and_bound(
                 waiting.append((present & ~group, tried))
                 tried |= group
     return True
-
-
-@subroutine
-def _fit_set(problem: Problem, subset: Subset, present: int) -> tuple[int, bool]:
-    """Fit a set of columns. Give how many were fitted, and whether that is all of them.
-
-    The fit stops at a column that those before it determine, which is left as the next member.
-    """
-    size = 0
-    for column in range(len(problem.cov)):
-        if present >> column & 1:
-            if not add_column(problem, subset, size, column):
-                subset.members[size] = column
-                return size, False
-            size += 1
-    return size, True
 
 
 @subroutine
@@ -256,7 +258,7 @@ def _search_below_root(
         excess = tree.excess[depth, n_siblings] - problem.weight[dropped] + 1
         may_lead = charged_rss(leaders, slope, least_rss, excess) < limit[size, size]
         if may_lead and not present & broken:
-            _, independent = _fit_set(problem, subset, present)
+            _, independent = fit_set(problem, subset, present)
             if independent:
                 offer(problem, subset, size, leaders)
         if not n_droppable:

@@ -66,6 +66,22 @@ def add_group(problem: Problem, subset: Subset, size: int, group: int) -> int:
     return size
 
 
+@subroutine
+def fit_set(problem: Problem, subset: Subset, present: int) -> tuple[int, bool]:
+    """Fit a set of columns. Give how many were fitted, and whether that is all of them.
+
+    The fit stops at a column that those before it determine, which is left as the next member.
+    """
+    size = 0
+    for column in range(len(problem.cov)):
+        if present >> column & 1:
+            if not add_column(problem, subset, size, column):
+                subset.members[size] = column
+                return size, False
+            size += 1
+    return size, True
+
+
 @helper
 def subset_rss(subset: Subset, size: int) -> float:
     """Give the share of y's sum of squares that the first `size` members leave unexplained."""

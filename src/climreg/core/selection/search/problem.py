@@ -6,7 +6,7 @@ from climreg.core.arrays import Floats, Integers
 from climreg.core.compile import helper
 
 # The methods of search.
-BRANCH_AND_BOUND, ENUMERATION, FORWARD, BACKWARD, STEPWISE = range(5)
+BRANCH_AND_BOUND, GROWING, ENUMERATION, FORWARD, BACKWARD, STEPWISE = range(6)
 
 
 class Problem(NamedTuple):
