@@ -1,5 +1,6 @@
 """Selection against brute force, R, glmnet and scikit-learn."""
 
+import functools
 import itertools
 import json
 
@@ -40,27 +41,37 @@ def residuals(y, x):
     return y - design @ np.linalg.lstsq(design, y, rcond=1e-10)[0]
 
 
+@functools.cache
+def rows_of_folds(n, folds):
+    return np.array([np.isin(np.arange(n), test) for _, test in KFold(folds).split(range(n))])
+
+
 def held_out(y, x, folds):
-    design, total = np.column_stack([np.ones(len(y)), x]), 0
-    for train, test in KFold(folds).split(y):
-        total += np.sum((y[test] - design[test] @ np.linalg.lstsq(design[train], y[train])[0]) ** 2)
-    return total
+    """Fit again without each fold, all folds in one call."""
+    design = np.column_stack([np.ones(len(y)), x])
+    tests = rows_of_folds(len(y), folds)
+    orthonormal, triangle = np.linalg.qr(design * ~tests[..., None])
+    coef = np.linalg.solve(triangle, orthonormal.swapaxes(1, 2) @ (y * ~tests)[..., None])
+    return np.sum(np.square(y - (design @ coef)[..., 0]), where=tests)
 
 
 def textbook(criterion, y, x, members, weights=None):
     """Lower is better."""
     n, chosen = len(y), x[:, list(members)]
     k = 1 + (len(members) if weights is None else weights[list(members)].sum())
+    if criterion == "press":
+        return held_out(y, chosen, n)
+    if criterion == "cv":
+        return held_out(y, chosen, 5) / n
     rss = np.sum(residuals(y, chosen) ** 2)
-    free = n - 1 - np.linalg.matrix_rank(x - x.mean(axis=0), tol=1e-8)
+    if criterion == "cp":
+        free = n - 1 - np.linalg.matrix_rank(x - x.mean(axis=0), tol=1e-8)
+        return rss / (np.sum(residuals(y, x) ** 2) / free) - n + 2 * k
     return {
         "bic": lambda: n * np.log(rss / n) + np.log(n) * k,
         "aic": lambda: n * np.log(rss / n) + 2 * k,
         "aicc": lambda: n * np.log(rss / n) + 2 * (k + 1) * n / (n - k - 2),
-        "cp": lambda: rss / (np.sum(residuals(y, x) ** 2) / free) - n + 2 * k,
         "adj_r2": lambda: rss / (n - k) / y.var(ddof=1) - 1,
-        "press": lambda: held_out(y, chosen, n),
-        "cv": lambda: held_out(y, chosen, 5) / n,
     }[criterion]()
 
 
@@ -76,7 +87,7 @@ def independent_subsets(x, most=None):
 @pytest.mark.parametrize("p", [5, 10])
 @pytest.mark.parametrize("criterion", ["bic", "aic", "aicc", "cp", "adj_r2", "press", "cv"])
 def test_the_best_subset_is_that_of_brute_force(criterion, p, collinear):
-    for seed in range(1 if criterion == "press" and p > 5 else 3):
+    for seed in range(3):
         y, x = problem(seed, 24, p)
         if collinear:
             x[:, 3], x[:, -1] = x[:, 0] - 2 * x[:, 1], 3 * x[:, 2] if seed else 7.0
@@ -100,6 +111,49 @@ def test_the_best_few_of_each_size_are_those_of_brute_force(n, p, most, collinea
     for size, subsets in by_size:
         best = sorted(textbook("bic", y, x, each) for each in subsets)[:3]
         np.testing.assert_allclose(path["score"].sel(size=size).dropna("rank"), best, rtol=1e-8)
+
+
+@pytest.mark.parametrize("most", [None, 4])
+@pytest.mark.parametrize("criterion", ["press", "cv"])
+def test_held_out_errors_rank_the_subsets_of_each_size_as_brute_force_does(criterion, most):
+    y, x = problem(11, 36, 7, rho=0.9)
+    x[4, 2] += 30 * x[:, 2].std()  # a row of great leverage
+    phase = np.random.default_rng(0).permutation(np.arange(36) % 3)
+    table = pd.DataFrame(x).add_prefix("v").assign(phase=np.array(list("abc"))[phase])
+    full = np.column_stack([x, phase[:, None] == [1, 2]])
+    known = np.arange(36) % 11 != 7
+    scores = pd.DataFrame(
+        (len(each + levels), textbook(criterion, y[known], full[known], (6, *each, *levels)))
+        for each in independent_subsets(x[:, :6])
+        for levels in [(), (7, 8)]
+        if most is None or len(each + levels) < most
+    )
+
+    choice = cr.select(
+        np.where(known, y, np.nan), table, criterion=criterion, keep="v6", max_terms=most
+    )
+
+    assert float(choice.score) == pytest.approx(scores[1].min(), rel=1e-9)
+    found = choice.path(3)["score"].values
+    for size, of_size in scores.groupby(0)[1]:
+        best = of_size.nsmallest(3)
+        np.testing.assert_allclose(found[size, : len(best)], best, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"criterion": "aic", "max_terms": 3}, {"time": True}], ids=str
+)
+def test_cells_that_are_searched_side_by_side_get_the_subsets_of_their_own_trees(options):
+    _, x = problem(5, 40, 11)
+    rng = np.random.default_rng(5)
+    signals = x / x.std(axis=0) @ (rng.normal(size=(11, 140)) * (rng.random((11, 140)) < 0.3))
+    y = signals + np.cumsum(rng.normal(size=(40, 140)), axis=0) * np.geomspace(1e-9, 1, 140)
+
+    together = cr.select(y, x, **options).dataset
+
+    few = [cr.select(part, x, **options).dataset for part in np.split(y, 7, axis=1)]
+    np.testing.assert_array_equal(together["selected"], np.hstack([c["selected"] for c in few]))
+    np.testing.assert_allclose(together["coef"], np.hstack([c["coef"] for c in few]), atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -192,8 +246,17 @@ def test_penalised_fits_equal_glmnet(method):
         np.testing.assert_allclose(choice.coef, expected, rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize(("n", "p"), [(60, 12), (25, 90), (40, 900)])
-@pytest.mark.parametrize(("method", "l1"), [("lasso", 1), ("elastic-net", 0.5), ("ridge", 0)])
+@pytest.mark.parametrize(
+    ("method", "l1", "n", "p"),
+    [
+        *(
+            (*penalty, *shape)
+            for penalty in [("lasso", 1), ("elastic-net", 0.5), ("ridge", 0)]
+            for shape in [(60, 12), (25, 90), (40, 900)]
+        ),
+        ("lasso", 1, 150, 420),  # too many rows to do without a working set
+    ],
+)
 @pytest.mark.parametrize("rho", [0.5, 0.99])
 def test_whole_paths_meet_their_optimality_conditions(method, l1, n, p, rho):
     y, x = problem(p, n, p, rho)
@@ -238,6 +301,42 @@ def test_validation_equals_a_scikit_learn_loop_that_rescales_in_each_fold(method
     np.testing.assert_allclose(choice.path()["score"], score, rtol=1e-7)
     assert float(choice.penalty) == best
     np.testing.assert_allclose(choice.predict()["mean"], fitted(slice(None), best), rtol=1e-7)
+
+
+@pytest.mark.parametrize("rule", ["1se", "min"])
+def test_a_map_of_wide_lassos_chooses_as_whole_paths_from_scikit_learn_would(rule):
+    _, x = problem(4, 24, 130)
+    signal = x[:, 0] / x[:, 0].std()
+    y = np.random.default_rng(4).normal(size=(24, 8)) + np.outer(signal, [0, 0, 0, 0, 0, 1, 2, 9])
+
+    def fitted(values, rows, penalties):
+        unit = (x - x[rows].mean(axis=0)) / x[rows].std(axis=0)
+        mean = values[rows].mean()
+        knots, _, coef = linear_model.lars_path(unit[rows], values[rows] - mean, method="lasso")
+        return mean + np.array([np.interp(-penalties, -knots, row) for row in unit @ coef]).T
+
+    choice = cr.select(y, x, method="lasso", rule=rule)
+
+    n_empty = 0
+    for cell, values in enumerate(y.T):
+        greatest = np.abs(values @ (x - x.mean(axis=0)) / x.std(axis=0)).max() / 24
+        penalties = greatest * np.geomspace(1, 0.01, 100)
+        errors = np.array(
+            [
+                np.mean((values - fitted(values, ~tests, penalties))[:, tests] ** 2, axis=1)
+                for tests in rows_of_folds(24, 5)
+            ]
+        )
+        score = errors.mean(axis=0)
+        allowance = errors.std(axis=0, ddof=1) / 5**0.5 * (rule == "1se")
+        step = np.argmax(score <= (score + allowance)[score.argmin()])
+        n_empty += step == 0
+        coef = choice.coef.values[:, cell]
+        assert float(choice.penalty[cell]) == pytest.approx(penalties[step])
+        assert float(choice.score[cell]) == pytest.approx(score[step])
+        expected = fitted(values, slice(None), penalties)[step]
+        np.testing.assert_allclose(coef[0] + x @ coef[1:], expected, atol=1e-7)
+    assert 0 < n_empty < 8
 
 
 def test_generalised_cross_validation_follows_its_definition():

@@ -5,12 +5,15 @@ net of many columns, coordinate descent is used. See "Selection" in docs/methods
 """
 
 import math
+from typing import NamedTuple, Self
 
-from numba import float64, int64
+import numpy as np
+from numba import boolean, float32, float64, int64
 
-from climreg.core.arrays import Floats
+from climreg.core.arrays import AnyArray, Floats, Integers
 from climreg.core.compile import allocating_subroutine, kernel, named_tuple_type
-from climreg.core.selection.active_set import ActiveSet, follow_active_set
+from climreg.core.selection.active_set import ActiveSet, Lasso, Record, follow_active_set
+from climreg.core.selection.rows import N_SCALES, Rows
 
 # The optimality conditions hold to this share of the largest covariance.
 TOLERANCE = 1e-10
@@ -20,62 +23,135 @@ _VECTOR = float64[::1]
 _MATRIX = float64[:, ::1]
 _MATRICES = float64[:, :, ::1]
 _ACTIVE_SET = named_tuple_type(
-    ActiveSet, size=int64[::1], members=int64[::1], signs=_VECTOR, lower=_MATRIX, coef=_VECTOR
+    ActiveSet,
+    size=int64[::1],
+    members=int64[::1],
+    signs=_VECTOR,
+    lower=_MATRIX,
+    coef=_VECTOR,
+    lines=_MATRIX,
 )
 
 
-@kernel((_MATRICES, _MATRIX, _MATRIX, float64, _ACTIVE_SET, _MATRICES), group="lasso")
-def trace_paths(
-    grams: Floats,
-    covs: Floats,
-    penalties: Floats,
-    l1_ratio: float,
-    active: ActiveSet,
-    paths: Floats,
-) -> None:
-    """Fill `paths` (cell, step, column), for `covs` (cell, column) and `penalties` (cell, step).
+class Lassos(NamedTuple):
+    """The problems of some cells. The columns' arrays have one design for each cell, or for all.
 
-    `grams` holds one matrix for each cell, or one for all. `active` is emptied for each cell.
+    Attributes
+    ----------
+    grams : (design, column, column)
+        With no columns, the next three serve instead.
+    columns, single_rows
+        Those of `Rows`, by design.
+    series : (cell, row)
+    covs : (cell, column)
+    penalties : (cell, step)
+    n_steps : (cell,)
+        How many of its penalties each cell goes through.
+    tolerances : (cell,)
     """
-    for cell in range(len(covs)):
-        gram = grams[min(cell, len(grams) - 1)]
-        largest_cov = 0.0
-        active.size[0] = 0
-        for column in range(covs.shape[1]):
-            active.coef[column] = 0.0
-            largest_cov = max(largest_cov, abs(covs[cell, column]))
-        tolerance = TOLERANCE * largest_cov
-        _follow(gram, covs[cell], penalties[cell], l1_ratio, tolerance, active, paths[cell])
+
+    grams: Floats
+    columns: Floats
+    single_rows: AnyArray
+    series: Floats
+    covs: Floats
+    penalties: Floats
+    n_steps: Integers
+    tolerances: Floats
+    l1_ratio: float
 
 
-@kernel((_MATRIX, _VECTOR, _VECTOR, float64, float64, _ACTIVE_SET, _MATRIX), group="lasso")
-def resume_path(
-    gram: Floats,
-    cov: Floats,
-    penalties: Floats,
-    l1_ratio: float,
-    tolerance: float,
-    active: ActiveSet,
-    path: Floats,
-) -> None:
-    """Go on from `active`, over the first `len(cov)` columns, and fill `path` (step, column)."""
-    _follow(gram, cov, penalties, l1_ratio, tolerance, active, path)
+class Records(NamedTuple):
+    """The fields of `Record` by cell or design, and `coef` (cell, column) at the last step."""
+
+    paths: Floats
+    errors: Floats
+    columns: Floats
+    series: Floats
+    coef: Floats
+
+    @classmethod
+    def of_last_step(cls, n_cells: int, n_columns: int) -> Self:
+        """Make records that keep nothing of the steps on the way."""
+        return cls(
+            paths=np.empty((n_cells, 0, n_columns)),
+            errors=np.empty((n_cells, 0)),
+            columns=np.empty((1, n_columns, 0)),
+            series=np.empty((n_cells, 0)),
+            coef=np.empty((n_cells, n_columns)),
+        )
 
 
-@allocating_subroutine
-def _follow(
-    gram: Floats,
-    cov: Floats,
-    penalties: Floats,
-    l1_ratio: float,
-    tolerance: float,
-    active: ActiveSet,
-    path: Floats,
-) -> None:
-    if len(active.members):
-        follow_active_set(gram, cov, penalties, l1_ratio, tolerance, active, path)
-    else:
-        _descend(gram, cov, penalties, l1_ratio, tolerance, active.coef, path)
+_LASSOS = named_tuple_type(
+    Lassos,
+    grams=_MATRICES,
+    columns=_MATRICES,
+    single_rows=float32[:, :, ::1],
+    series=_MATRIX,
+    covs=_MATRIX,
+    penalties=_MATRIX,
+    n_steps=int64[::1],
+    tolerances=_VECTOR,
+    l1_ratio=float64,
+)
+_RECORDS = named_tuple_type(
+    Records, paths=_MATRICES, errors=_MATRIX, columns=_MATRICES, series=_MATRIX, coef=_MATRIX
+)
+
+
+def gram_lassos(
+    grams: Floats, covs: Floats, penalties: Floats, tolerances: Floats, l1_ratio: float
+) -> Lassos:
+    """Describe whole paths on Gram matrices."""
+    n_cells, n_steps = penalties.shape
+    return Lassos(
+        grams=grams,
+        columns=np.empty((1, 0, 0)),
+        single_rows=np.empty((1, 0, 0), np.float32),
+        series=np.empty((n_cells, 0)),
+        covs=covs,
+        penalties=np.ascontiguousarray(penalties),
+        n_steps=np.full(n_cells, n_steps),
+        tolerances=tolerances,
+        l1_ratio=float(l1_ratio),
+    )
+
+
+@kernel((_LASSOS, _ACTIVE_SET, boolean, _RECORDS), group="lasso")
+def trace_paths(lassos: Lassos, active: ActiveSet, resumes: bool, records: Records) -> None:
+    """Follow each cell's path. Unless it `resumes`, `active` is emptied for each cell.
+
+    Descent fills in the paths and the last coefficients, but no errors.
+    """
+    n_cells, n_columns = lassos.covs.shape
+    _, n_rows, n_padded = lassos.single_rows.shape
+    residuals = np.zeros((2, n_rows))
+    gradients = np.empty((2, n_padded), np.float32)
+    scales = np.empty(N_SCALES)
+    misses = np.empty((2, records.series.shape[1]))
+    for cell in range(n_cells):
+        if not resumes:
+            active.size[0] = 0
+            for column in range(n_columns):
+                active.coef[column] = 0.0
+        gram = lassos.grams[min(cell, len(lassos.grams) - 1)]
+        cov = lassos.covs[cell]
+        penalties = lassos.penalties[cell, : lassos.n_steps[cell]]
+        tolerance = lassos.tolerances[cell]
+        path = records.paths[cell]
+        if len(active.members):
+            design = min(cell, len(lassos.columns) - 1)
+            rows = Rows(
+                lassos.columns[design], lassos.single_rows[design], residuals, gradients, scales
+            )
+            lasso = Lasso(gram, rows, cov, lassos.series[cell], lassos.l1_ratio, tolerance)
+            held_out = records.columns[min(cell, len(records.columns) - 1)]
+            record = Record(path, records.errors[cell], held_out, records.series[cell], misses)
+            follow_active_set(lasso, penalties, active, record)
+        else:
+            _descend(gram, cov, penalties, lassos.l1_ratio, tolerance, active.coef, path)
+        for column in range(n_columns):
+            records.coef[cell, column] = active.coef[column]
 
 
 @allocating_subroutine
@@ -112,5 +188,6 @@ def _descend(
                         gradient[other] -= change * gram[column, other]
             if moved <= tolerance:
                 break
-        for column in range(n_columns):
-            path[step, column] = coef[column]
+        if len(path):
+            for column in range(n_columns):
+                path[step, column] = coef[column]

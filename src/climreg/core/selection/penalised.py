@@ -25,6 +25,8 @@ _LEAST_SHARE_IF_WIDE = 1e-2
 # The ends of ridge's path, which are multiplied by the candidates per row if that is above one.
 _GREATEST_RIDGE = 1e3
 _LEAST_RIDGE = 1e-4
+# A bound rules a step out only if it clears its mark by more than rounding.
+_CLEARLY_ABOVE = 1 + 1e-12
 
 
 class _Path(NamedTuple):
@@ -37,7 +39,10 @@ class _Path(NamedTuple):
 
 
 class PenalisedFit:
-    """The `Method` that follows a path of penalties, and picks one of them."""
+    """The `Method` that follows a path of penalties, and picks one of them.
+
+    Unless it `keeps_path`, a choice goes no further along any path than it must.
+    """
 
     def __init__(
         self,
@@ -45,7 +50,10 @@ class PenalisedFit:
         n_base: int,
         settings: SelectionOptions,
         checkpoint: Callable[[], None],
+        *,
+        keeps_path: bool,
     ) -> None:
+        self.keeps_path = keeps_path
         self.reduced = reduced
         self.settings = settings
         self.checkpoint = checkpoint
@@ -59,48 +67,117 @@ class PenalisedFit:
 
     def choose(self, series: Floats) -> Choice:
         """Give the fit at each cell's best penalty, or at the one that is given."""
+        if self.folds and self.all_rows.skips_paths and not self.keeps_path:
+            return self._choose_without_path(series)
         path = self._trace(series)
         cells = np.arange(len(series))
-        steps = self._best_steps(path)
+        steps = self._best_steps(path.score, path.score_stderr)
         coef = path.coef[cells, steps] * self.unscaling
-        # The path of one series is small, and is often asked for next.
-        kept_path = self._in_data_units(path) if len(series) == 1 else {}
         return Choice(
             coef=coef,
             selected=coef != 0,
             score=path.score[cells, steps],
             penalty=path.penalty[cells, steps],
             finished=np.ones(len(series), np.bool_),
-            path=kept_path,
+            path=self._in_data_units(path) if self.keeps_path else {},
         )
 
     def path(self, series: Floats) -> tuple[dict[str, AnyArray], Booleans]:
         """Give `coef`, `penalty`, `score` and `score_stderr` at each step. All cells finish."""
         return self._in_data_units(self._trace(series)), np.ones(len(series), np.bool_)
 
+    def _choose_without_path(self, series: Floats) -> Choice:
+        """Cross-validate first, and then follow the path of all rows only to the chosen step."""
+        y_unit = self._unit_of(series)
+        series = series / y_unit
+        training, _ = self.all_rows.split(series)
+        penalties = self._penalties(training)
+        if self.settings.rule == "1se" and self.all_rows.by_rows:
+            errors = self._errors_that_matter(series, penalties)
+        else:
+            errors = self._errors(series, penalties)
+        score, stderr = _mean_and_stderr(errors)
+        cells = np.arange(len(series))
+        steps = self._best_steps(score, stderr)
+        coef = self.all_rows.coef_at(training, penalties, steps) * y_unit * self.unscaling
+        return Choice(
+            coef=coef,
+            selected=coef != 0,
+            score=score[cells, steps] * y_unit[:, 0] ** 2,
+            penalty=penalties[cells, steps] * y_unit[:, 0],
+            finished=np.ones(len(series), np.bool_),
+            path={},
+        )
+
+    def _errors(self, series: Floats, penalties: Floats) -> Floats:
+        """Give the mean squared error (fold, cell, step) at the rows that each fold holds out."""
+        n_steps = np.full(len(series), penalties.shape[1])
+        errors = np.empty((len(self.folds), *penalties.shape))
+        for place, fold in enumerate(self.folds):
+            errors[place] = self._held_out_error(fold, series, penalties, n_steps)
+        return errors
+
+    def _errors_that_matter(self, series: Floats, penalties: Floats) -> Floats:
+        """Do as `_errors`, but leave at zero those that cannot keep a cell from its first step.
+
+        The one-standard-error rule takes the first step unless some step's mean plus standard error
+        is below the first's mean. That sum never falls as one fold's error rises. So the errors of
+        a few folds can rule out the end of a path, which is its costly part, as they mostly do
+        where y is noise. A cell that is not thus held to its first step gets all its errors.
+        """
+        n_cells, n_steps = penalties.shape
+        errors = np.zeros((len(self.folds), n_cells, n_steps))
+        n_followed = np.ones((len(self.folds), n_cells), np.int64)
+        for place, fold in enumerate(self.folds):
+            errors[place] = self._held_out_error(fold, series, penalties, n_followed[place])
+        to_beat = errors[..., :1].mean(axis=0) * _CLEARLY_ABOVE
+
+        def may_beat_first() -> Booleans:
+            score, stderr = _mean_and_stderr(errors)
+            return np.asarray(~(score + stderr > to_beat))[:, 1:]
+
+        is_open = np.ones((n_cells, n_steps - 1), np.bool_)
+        for place, fold in enumerate(self.folds):
+            n_followed[place] = 1 + (is_open * np.arange(1, n_steps)).max(axis=1, initial=0)
+            errors[place] = self._held_out_error(fold, series, penalties, n_followed[place])
+            is_open = may_beat_first()
+        undecided = is_open.any(axis=1)
+        for place, fold in enumerate(self.folds):
+            again = undecided & (n_followed[place] < n_steps)
+            if again.any():
+                whole = self._held_out_error(fold, series, penalties, again * n_steps)
+                errors[place, again] = whole[again]
+        return errors
+
     def _in_data_units(self, path: _Path) -> dict[str, AnyArray]:
         """Give a path's arrays by name. Its coefficients are unscaled in place."""
         path.coef[...] *= self.unscaling[:, None]
         return path._asdict()
 
-    def _best_steps(self, path: _Path) -> Integers:
+    def _best_steps(self, score: Floats, stderr: Floats) -> Integers:
         """Give the step that each cell takes. Penalties fall, so an earlier model is simpler."""
-        n_cells, n_steps = path.score.shape
+        n_cells, n_steps = score.shape
         if self.settings.criterion == "objective":  # the path ends at the given penalty
             return np.full(n_cells, n_steps - 1)
-        best = np.nan_to_num(path.score, nan=np.inf).argmin(axis=1)
+        best = np.nan_to_num(score, nan=np.inf).argmin(axis=1)
         if self.settings.rule == "1se" and self.folds:
-            good_enough = (path.score + path.score_stderr)[np.arange(n_cells), best]
-            best = (path.score <= good_enough[:, None]).argmax(axis=1)
+            good_enough = (score + stderr)[np.arange(n_cells), best]
+            best = (score <= good_enough[:, None]).argmax(axis=1)
         return np.asarray(best)
+
+    def _unit_of(self, series: Floats) -> Floats:
+        """Give what y is divided by meanwhile, as (cell, 1): its sd, if the settings say so."""
+        if not self.settings.scales_y:
+            return np.ones((len(series), 1))
+        training, _ = self.all_rows.split(series)
+        y_sd = np.linalg.norm(training, axis=-1).reshape(-1, 1)
+        return np.where(y_sd > 0, y_sd, 1)
 
     def _trace(self, series: Floats) -> _Path:
         """Follow and score the path, with y at unit variance meanwhile if the settings say so."""
         if not self.settings.scales_y:
             return self._trace_as_given(series)
-        training, _ = self.all_rows.split(series)
-        y_sd = np.linalg.norm(training, axis=-1).reshape(-1, 1)
-        y_sd[~(y_sd > 0)] = 1
+        y_sd = self._unit_of(series)
         path = self._trace_as_given(series / y_sd)
         path.coef[...] *= y_sd[..., None]
         return path._replace(
@@ -114,11 +191,7 @@ class PenalisedFit:
         penalties = self._penalties(training)
         coef = self.all_rows.paths(training, penalties, self.checkpoint)
         if self.folds:
-            errors = np.stack(
-                [self._held_out_error(fold, series, penalties) for fold in self.folds]
-            )
-            score = errors.mean(axis=0)
-            stderr = errors.std(axis=0, ddof=1) / np.sqrt(len(errors))
+            score, stderr = _mean_and_stderr(self._errors(series, penalties))
         else:
             score = self._score_of_fit(training, coef, penalties)
             stderr = np.full(penalties.shape, np.nan)
@@ -147,18 +220,14 @@ class PenalisedFit:
             greatest = np.maximum(greatest, least)
         return np.ascontiguousarray(np.geomspace(greatest, least, N_PENALTIES, axis=1))
 
-    def _held_out_error(self, fold: TrainingSet, series: Floats, penalties: Floats) -> Floats:
-        """Give the mean squared error (cell, step) at the rows that a fold holds out."""
+    def _held_out_error(
+        self, fold: TrainingSet, series: Floats, penalties: Floats, n_steps: Integers
+    ) -> Floats:
+        """Give a fold's mean squared error (cell, step), in the first `n_steps` at least."""
         self.checkpoint()
-        training, held_out = fold.split(series)
-        coef = fold.paths(training, penalties, self.checkpoint)
-        n_designs, n_cells, n_steps, n_columns = coef.shape
-        errors = coef.reshape(n_designs, -1, n_columns) @ fold.held_out_columns
-        errors = errors.reshape(n_designs, n_cells, n_steps, -1)
-        errors -= held_out[:, :, None]
+        squares = fold.held_out_squares(*fold.split(series), penalties, n_steps, self.checkpoint)
         held_out_weight = self.all_rows.root_count**2 - fold.root_count**2
-        mean_square = np.vecdot(errors, errors) * fold.root_count**2 / held_out_weight
-        return np.reshape(mean_square, penalties.shape)
+        return np.asarray(squares * (fold.root_count**2 / held_out_weight)[:, 0])
 
     def _score_of_fit(self, training: Floats, coef: Floats, penalties: Floats) -> Floats:
         """Give generalised cross-validation, or else the objective itself, as (cell, step)."""
@@ -176,3 +245,12 @@ class PenalisedFit:
         l1_ratio = self.settings.l1_ratio
         norm = l1_ratio * np.abs(coef).sum(axis=-1) + (1 - l1_ratio) * np.vecdot(coef, coef) / 2
         return np.asarray(mean_square / 2 + penalties * norm.reshape(penalties.shape))
+
+
+def _mean_and_stderr(errors: Floats) -> tuple[Floats, Floats]:
+    """Average `errors` (fold, cell, step) over the folds."""
+    mean = errors.mean(axis=0)
+    deviations = errors - mean
+    n_folds = len(errors)
+    squares = np.einsum("fcs,fcs->cs", deviations, deviations)
+    return mean, np.sqrt(squares / (n_folds * (n_folds - 1)))

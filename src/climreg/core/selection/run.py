@@ -17,7 +17,7 @@ from climreg.core.selection.options import PENALISED, SelectionOptions
 from climreg.core.selection.penalised import PenalisedFit
 from climreg.core.selection.reduced import Reduced, leading
 from climreg.core.selection.subsets import SubsetSearch
-from climreg.core.selection.training import MOST_NARROW
+from climreg.core.selection.training import MOST_NARROW, skips_paths
 from climreg.core.serial import sandwich
 from climreg.core.status import UNFITTED, Status
 from climreg.core.sweep import Workspace, sweep
@@ -51,10 +51,13 @@ def select_cells(
 
     Gives `coef` and `selected` (column, cell), and `score`, `penalty`, `nobs`, `status` and
     `n_markers` (cell,). A candidate that is left out has a coefficient of zero. A penalised
-    fit of one cell also gives what `path_cells` would, under names that start with `path_`.
+    fit of one cell, with no `survey`, also gives what `path_cells` would, under names that
+    start with `path_`.
     """
     n_fixed = settings.n_fixed
-    run = _Run(y, design, settings, schedule, progress, survey)
+    # The path of one series is small, and is often asked for next. That of a refit never is.
+    keeps_path = y.n_cells == 1 and survey is None
+    run = _Run(y, design, settings, schedule, progress, survey, keeps_path=keeps_path)
     coef = np.full((len(design.columns), y.n_cells), np.nan)
     selected = np.zeros(coef.shape, np.bool_)
     score = np.full(y.n_cells, np.nan)
@@ -70,9 +73,8 @@ def select_cells(
         selected[n_fixed:, cells] = choice.selected.T
         score[cells] = choice.score
         penalty[cells] = choice.penalty
-        if y.n_cells == 1:
-            for name, values in choice.path.items():
-                path[f"path_{name}"] = np.moveaxis(values, 0, -1)
+        for name, values in choice.path.items():
+            path[f"path_{name}"] = np.moveaxis(values, 0, -1)
         return choice.finished
 
     run.each_batch(choose)
@@ -100,7 +102,7 @@ def path_cells(
             values[..., cells] = np.moveaxis(path[name], 0, -1)
         return finished
 
-    run = _Run(y, design, settings, schedule, progress)
+    run = _Run(y, design, settings, schedule, progress, keeps_path=True)
     run.each_batch(trace)
     return run.with_status(results)
 
@@ -123,7 +125,10 @@ class _Run:
         schedule: Scheduler,
         progress: Progress,
         survey: Survey | None = None,
+        *,
+        keeps_path: bool,
     ) -> None:
+        self.keeps_path = keeps_path
         self.y = y
         self.design = design
         self.settings = settings
@@ -183,7 +188,11 @@ class _Run:
         reduced = Reduced.of(self.design, factor)
         if self.settings.method in PENALISED:
             return PenalisedFit(
-                reduced, self.design.n_base, self.settings, self.progress.checkpoint
+                reduced,
+                self.design.n_base,
+                self.settings,
+                self.progress.checkpoint,
+                keeps_path=self.keeps_path,
             )
         return SubsetSearch(self.design, reduced, self.settings, self.progress.control)
 
@@ -196,6 +205,9 @@ class _Run:
         if settings.method in PENALISED:
             # Each step of a path has its coefficients, and its errors in one fold.
             per_cell = settings.path_shape[0] * (n_columns + n_rows // settings.folds)
+            if settings.criterion == "cv" and skips_paths(settings, n_rows) and not self.keeps_path:
+                # Only the errors of every fold are kept.
+                per_cell = settings.path_shape[0] * (settings.folds + 1) + 2 * (n_columns + n_rows)
             per_design *= settings.folds
         else:
             if settings.method == "subset":

@@ -12,13 +12,13 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Booleans, Floats, spans
 from climreg.core.compile import kernel
 from climreg.core.selection.active_set import ActiveSet
-from climreg.core.selection.paths import TOLERANCE, resume_path
+from climreg.core.selection.paths import TOLERANCE, Records, gram_lassos, trace_paths
+from climreg.core.selection.rows import SINGLE_ROUNDING
 
 # As many as `_correlate` takes past a column at once.
 _STEPS_AT_ONCE = 4
 # Columns join the working set when their gradient is forecast to come this close to the penalty.
 _MARGIN = 0.97
-_SINGLE_ROUNDING = 2.0**-24
 
 
 def wide_path(
@@ -83,7 +83,7 @@ class _Solver:
             residuals = self.series - coef @ working.columns[: len(working.members)]
             gradients = self._gradients(residuals)
             lengths = np.linalg.norm(residuals, axis=1, keepdims=True)
-            upper_bounds = np.abs(gradients) + lengths * (n_rows + 2) * _SINGLE_ROUNDING
+            upper_bounds = np.abs(gradients) + lengths * (n_rows + 2) * SINGLE_ROUNDING
             missed = ((upper_bounds > thresholds) & ~working.holds).any(axis=1)
             # Steps before the first miss stand. The rest are redone, from the solution in hand.
             n_sound = int(np.argmax(missed)) if missed.any() else len(coef)
@@ -98,9 +98,12 @@ class _Solver:
         """Give the coefficients (step, member) of a path among the working set alone."""
         cov = self.cov[self.working.members]
         coef = np.empty((len(penalties), len(cov)))
-        resume_path(
-            self.working.gram, cov, penalties, self.l1_ratio, self.tolerance, self.active, coef
-        )
+        if len(cov):
+            tolerances = np.array([self.tolerance])
+            grams = self.working.gram[None]
+            lassos = gram_lassos(grams, cov[None], penalties[None], tolerances, self.l1_ratio)
+            records = Records.of_last_step(1, len(cov))._replace(paths=coef[None])
+            trace_paths(lassos, self.active, True, records)
         return coef
 
     def _gradients(self, residuals: Floats) -> Floats:
