@@ -8,7 +8,7 @@ import xskillscore as xs
 from scipy import signal, stats
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge, lasso_path
 from sklearn.metrics import mean_squared_error, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -95,6 +95,18 @@ def test_a_few_cells_of_great_skill_pass_the_false_discovery_rate(rng, x):
     assert marks.sum() <= 7
 
 
+@pytest.mark.parametrize("strength", [0.2, 1])
+def test_running_both_rounds_of_noise_at_once_changes_no_pvalue(monkeypatch, rng, x, strength):
+    y = strength * x[:, 0] + rng.normal(size=N)
+    pvalues = []
+    for clear_skill in (-np.inf, np.inf):
+        monkeypatch.setattr("climreg.core.hindcast.skill_test._CLEAR_SKILL", clear_skill)
+        pvalues.append(float(cr.hindcast(y, x, intervals=False).pvalue))
+
+    assert pvalues[0] == pytest.approx(pvalues[1], rel=1e-9)
+    assert (pvalues[0] > 0.2) == (strength < 1)
+
+
 def test_a_withheld_year_of_monthly_data_changes_nothing_in_its_window(rng):
     x = monthly(rng.normal(size=180))
     y = monthly(rng.gamma(2, size=180) * (2 + np.sin(np.arange(180) * np.pi / 6)))
@@ -131,20 +143,19 @@ def test_predictions_equal_a_scikit_learn_loop(x, y, options, steps):
 
 def test_a_penalty_is_chosen_inside_each_fold(x, y):
     penalties, expected = [1, 0.3, 0.1, 0.01], []
+
+    def predict(train, test):
+        unit = (x - x[train].mean(axis=0)) / x[train].std(axis=0)
+        mean = y[train].mean()
+        _, coef, _ = lasso_path(unit[train], y[train] - mean, alphas=penalties, tol=1e-13)
+        return mean + unit[test] @ coef
+
     for train, test in WINDOWS:
-        models = [make_pipeline(StandardScaler(), Lasso(each, tol=1e-13)) for each in penalties]
         errors = [
-            np.mean(
-                [
-                    mean_squared_error(
-                        y[train][b], model.fit(x[train][a], y[train][a]).predict(x[train][b])
-                    )
-                    for a, b in KFold(5).split(train)
-                ]
-            )
-            for model in models
+            np.mean((y[train[b], None] - predict(train[a], train[b])) ** 2, axis=0)
+            for a, b in KFold(5).split(train)
         ]
-        expected += [*models[np.argmin(errors)].fit(x[train], y[train]).predict(x[test])]
+        expected += [*predict(train, test)[:, np.mean(errors, axis=0).argmin()]]
 
     check = cr.hindcast(y, x, method="lasso", penalty=penalties, rule="min", **POINTS)
 
@@ -165,23 +176,18 @@ def test_components_of_a_field_are_weighted_by_area_and_counted_in_each_fold(rng
     areas = np.diff(np.sin(np.radians([-15, 15, 45, 75])))
     flat = (pool * np.sqrt(areas)[:, None]).values.reshape(N + 1, -1)[:, 1:]
 
-    def predict(train, test, count):
-        if not count:
-            return np.full(len(test), y.values[train].mean())
-        model = make_pipeline(PCA(count), LinearRegression())
-        return model.fit(flat[train], y.values[train]).predict(flat[test])
+    def predict(train, test):
+        """Give (count of components, test row), for counts from none to three."""
+        terms = np.column_stack([np.ones(N + 1), PCA(3).fit(flat[train]).transform(flat)])
+        fits = [np.linalg.lstsq(terms[train, :k], y.values[train])[0] for k in range(1, 5)]
+        return np.array([terms[test, : len(coef)] @ coef for coef in fits])
 
     def chosen(train, test):
         errors = [
-            np.mean(
-                [
-                    mean_squared_error(y.values[train[b]], predict(train[a], train[b], k))
-                    for a, b in KFold(5).split(train)
-                ]
-            )
-            for k in range(4)
+            np.mean((y.values[train[b]] - predict(train[a], train[b])) ** 2, axis=1)
+            for a, b in KFold(5).split(train)
         ]
-        return predict(train, test, int(np.argmin(errors)))[0]
+        return predict(train, test)[np.mean(errors, axis=0).argmin(), 0]
 
     check = cr.hindcast(y, pool=pool, method="pcr", max_terms=3, **POINTS)
 

@@ -2,9 +2,10 @@
 
 See "Hindcasts" in docs/methods.md. Arrays are (row, cell) unless they say otherwise.
 
-`run` goes through the `folds` of a `plan`, and makes one `forecast` in each. A forecast sees its
-model only through the protocol in `predictor`. `learners` says which model that is: today a
-`linear_model`, perhaps on a `shortlist`, whose errors are `student_t` after some `transforms`.
-`terciles` defines the three categories and their probabilities. `scores` judges the forecasts
-against the `baselines`, and `skill_test` gives the p-value of their skill, from `red_noise`.
+`run` goes through the cells, and `withheld` makes one `forecast` in each of the `folds` of a
+`plan`. A forecast sees its model only through the protocol in `predictor`. `learners` says which
+model that is: today a `linear_model`, perhaps on a `shortlist`, whose errors are `student_t` after
+some `transforms`. `terciles` defines the three categories and their probabilities. `scores` judges
+the forecasts against the `baselines`, and `skill_test` gives the p-value of their skill, from
+`red_noise`.
 """

@@ -1,6 +1,5 @@
 """The hindcast of every cell of a field, and its forecast. See "Hindcasts" in docs/methods.md."""
 
-import threading
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -11,25 +10,24 @@ from climreg.core.coverage import Coverage, unpack_rows
 from climreg.core.design import Design
 from climreg.core.flags import partial_records, survey_cells
 from climreg.core.hindcast import skill_test
-from climreg.core.hindcast.baselines import climatology_design, trend_design
+from climreg.core.hindcast.baselines import climatology_design
 from climreg.core.hindcast.forecast import Questions, make_forecast
 from climreg.core.hindcast.learners import learner_for
 from climreg.core.hindcast.plan import Plan
 from climreg.core.hindcast.predictor import FitSummary, Learner, Target, Training
 from climreg.core.hindcast.scores import (
-    CRPS_SHARES,
     EVENT_SCORES,
     POINT_SCORES,
     PROBABILITY_SCORES,
-    crps_of_quantiles,
     event_scores,
     point_scores,
     probability_scores,
 )
 from climreg.core.hindcast.terciles import N_CATEGORIES, N_TERCILES, category_probabilities
 from climreg.core.hindcast.transforms import on_model_scale
+from climreg.core.hindcast.withheld import predict_folds
 from climreg.core.progress import Progress
-from climreg.core.refit import Block, blocks, least_squares, predicted_at
+from climreg.core.refit import Block, blocks, least_squares
 from climreg.core.selection.extrapolation import outside_range
 from climreg.core.serial import sandwich
 from climreg.core.status import UNFITTED, Status
@@ -37,7 +35,6 @@ from climreg.core.status import UNFITTED, Status
 # A cell needs this many rows with both a forecast and an observation.
 LEAST_VERIFIED = 5
 _SCAN_VALUES = 200_000
-_FOR_CRPS = Questions(shares=CRPS_SHARES)
 _UNTESTED = UNFITTED | Status.CONSTANT | Status.TOO_SHORT_TO_TEST
 
 
@@ -245,7 +242,7 @@ def _validate(
     """Give one block's forecasts of every fold, their scores, and its `nobs` and `status`."""
     block = all_rows.block
     observed = block.observed
-    hindcast = _predict_folds(all_rows, plan, learn, schedule, n_reported)
+    hindcast = predict_folds(all_rows, plan, learn, schedule, n_reported)
     hindcast["observed"] = observed
     summary = learn(all_rows).summary
     if summary.coef is not None:
@@ -277,49 +274,6 @@ def _validate(
     always_in = np.arange(n_reported) < (plan.n_fixed if chooses else n_reported)
     hindcast["frequency"][:, constant] = always_in[:, None]
     return hindcast | scores | {"nobs": nobs, "status": status}
-
-
-def _predict_folds(
-    all_rows: Training, plan: Plan, learn: Learner, schedule: Scheduler, n_reported: int
-) -> dict[str, AnyArray]:
-    """Give what `make_forecast` does, at each row from the fold that withholds it.
-
-    Also gives the forecast of a `trend` alone, and the `frequency` (column, cell) with which the
-    folds used each of the first `n_reported` columns.
-    """
-    block = all_rows.block
-    design = block.design
-    trend_block = block.with_design(trend_design(design))
-    hindcast: dict[str, AnyArray] = {}
-    n_chosen = np.zeros((n_reported, block.n_cells))
-    n_fitted = np.zeros(block.n_cells)
-    lock = threading.Lock()
-
-    def predict(place: int) -> None:
-        fold = plan.folds[place]
-        rows = block.present & fold.trains[:, None]
-        training = Training(block, all_rows.transformed, rows, plan.seasons, place)
-        target = Target(design.at_rows(fold.tests), plan.seasons[fold.tests])
-        with np.errstate(all="ignore"):
-            predictor = learn(training)
-            forecast = make_forecast(predictor, training, target, plan, _FOR_CRPS)
-        if plan.has_probabilities:
-            quantiles = forecast.pop("quantile")
-            forecast["crps"] = crps_of_quantiles(block.observed[fold.tests], quantiles)
-        trend_coef = least_squares(trend_block, rows)["coef"]
-        forecast["trend"] = predicted_at(trend_coef, trend_block.design.at_rows(fold.tests))
-        coef = predictor.summary.coef
-        with lock:
-            if coef is not None:
-                n_chosen[:] += np.abs(coef[:n_reported]) > 0
-                n_fitted[:] += ~np.isnan(coef[0])
-            for name, values in forecast.items():
-                if name not in hindcast:
-                    hindcast[name] = np.full((design.n_rows, *values.shape[1:]), np.nan)
-                hindcast[name][fold.tests] = values
-
-    schedule(predict, range(len(plan.folds)))
-    return hindcast | {"frequency": n_chosen / n_fitted}
 
 
 def _status(block: Block, plan: Plan, summary: FitSummary, nobs: Integers) -> Integers:

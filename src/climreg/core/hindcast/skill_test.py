@@ -5,6 +5,7 @@ gives it. With shared predictors it depends on a cell only through a few traits,
 alike in those share one simulation. See "Hindcasts" in docs/methods.md, under The p-value.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -35,6 +36,8 @@ _SHORTER = 0.9
 # A cell that so many of the first replicates match has no skill, and needs no more.
 _FIRST_ROUND = 99
 _ENOUGH_MATCHES = 20
+# An r of so many standard errors is seldom matched that often.
+_CLEAR_SKILL = 2.0
 # A tail is fitted to the highest one in so many of the replicates, if those are enough.
 _TAIL_ONE_IN = 20
 _LEAST_IN_TAIL = 20
@@ -99,18 +102,21 @@ def skill_pvalues(
     tail_probability = np.zeros(statistics.shape)
     unsettled = ~np.isnan(statistics)
     shocks = np.random.default_rng(plan.seed).standard_normal((plan.replicates, design.n_rows)).T
-    for round_shocks in (shocks[:, :_FIRST_ROUND], shocks[:, _FIRST_ROUND:]):
-        n_replicates = round_shocks.shape[1]
-        if not n_replicates:
+    simulations = {
+        length_class: _Simulation(design, plan, shocks, length_class, progress)
+        for length_class in np.unique(traits[_LENGTH_CLASS, unsettled.any(axis=0)])
+    }
+    for replicates in np.split(np.arange(plan.replicates), [_FIRST_ROUND]):
+        if not len(replicates):
             break
-        open_cells = np.flatnonzero(unsettled.any(axis=0))
-        for length_class in np.unique(traits[_LENGTH_CLASS, open_cells]):
-            cells = open_cells[traits[_LENGTH_CLASS, open_cells] == length_class]
-            simulation = _Simulation(design, plan, round_shocks, length_class, progress)
-            for comparison in simulation.compare(cells, traits, statistics, schedule):
+        for length_class, simulation in simulations.items():
+            cells = np.flatnonzero(unsettled.any(axis=0) & (traits[_LENGTH_CLASS] == length_class))
+            if not len(cells):
+                continue
+            for comparison in simulation.compare(cells, traits, statistics, replicates, schedule):
                 counted = unsettled[:, comparison.cells]
                 n_reached[:, comparison.cells] += np.where(counted, comparison.n_reached, 0)
-                n_tried[:, comparison.cells] += np.where(counted, n_replicates, 0)
+                n_tried[:, comparison.cells] += np.where(counted, len(replicates), 0)
                 tail_probability[:, comparison.cells] = comparison.tail_probability
         unsettled &= n_reached < _ENOUGH_MATCHES
     pvalues = np.where(n_tried > 0, (1 + n_reached) / (1 + n_tried), np.nan)
@@ -130,51 +136,74 @@ class _Simulation:
         self.plan = plan
         self.shocks = shocks
         self.progress = progress
-        n_rows, self.n_replicates = shocks.shape
+        n_rows = len(shocks)
         # A shorter record takes the latest rows.
         self.n_absent = n_rows - round(n_rows * _SHORTER**length_class)
         self.folds = {
             place: fold for place, fold in enumerate(plan.folds) if fold.tests[-1] >= self.n_absent
         }
+        # One kind of noise may run both rounds at once, so that each fold is prepared only once.
+        self._run_ahead: Floats | None = None
 
     def compare(
-        self, cells: Integers, traits: Integers, statistics: Floats, schedule: Scheduler
+        self,
+        cells: Integers,
+        traits: Integers,
+        statistics: Floats,
+        replicates: Integers,
+        schedule: Scheduler,
     ) -> list[_Comparison]:
         """Set `cells` against noise. `traits` and `statistics` are those of the whole field."""
         kinds, kind_of_cell = np.unique(traits[:, cells], axis=1, return_inverse=True)
         groups = [cells[kind_of_cell.ravel() == kind] for kind in range(kinds.shape[1])]
         if self.design.fields:
-            return self._compare_each_cell(groups, kinds, statistics, schedule)
-        null = self._shared_null(kinds, schedule)
+            return self._compare_each_cell(groups, kinds, statistics, replicates, schedule)
+        if len(groups) == 1 and self._will_go_on(statistics[:, cells], replicates):
+            everything = np.arange(self.plan.replicates)
+            self._run_ahead = self._shared_null(kinds, everything, schedule)
+        if self._run_ahead is None:
+            null = self._shared_null(kinds, replicates, schedule)
+        else:
+            null = self._run_ahead[..., replicates]
         return [
             _compare(group, statistics, null[:, kind, None]) for kind, group in enumerate(groups)
         ]
 
-    def _shared_null(self, kinds: Integers, schedule: Scheduler) -> Floats:
+    def _will_go_on(self, statistics: Floats, replicates: Integers) -> bool:
+        """Guess, in the first round, that a second will follow. A wrong guess only costs time."""
+        clear_skill = _CLEAR_SKILL / math.sqrt(len(self.shocks) - self.n_absent)
+        return bool(replicates[0] == 0 and (statistics > clear_skill).any())
+
+    def _shared_null(self, kinds: Integers, replicates: Integers, schedule: Scheduler) -> Floats:
         """Give the statistics (statistic, kind, replicate) of noise of `kinds` (trait, kind)."""
-        n_series = kinds.shape[1] * self.n_replicates
+        n_series = kinds.shape[1] * len(replicates)
         self.progress.cells_due += n_series * len(self.folds)
         null = np.empty((len(pvalue_names(self.plan)), n_series))
         for span in spans(n_series, block_size(self.design)):
-            kind, replicate = np.divmod(np.arange(span.start, span.stop), self.n_replicates)
-            noise = self._noise(kinds[:, kind], replicate)
+            kind, place = np.divmod(np.arange(span.start, span.stop), len(replicates))
+            noise = self._noise(kinds[:, kind], replicates[place])
             predicted = self._hindcast(Block.of(noise, self.design), schedule)
             null[:, span] = skill_statistics(noise, predicted, self.design, self.plan)
-        return null.reshape(len(null), -1, self.n_replicates)
+        return null.reshape(len(null), -1, len(replicates))
 
     def _compare_each_cell(
-        self, groups: list[Integers], kinds: Integers, statistics: Floats, schedule: Scheduler
+        self,
+        groups: list[Integers],
+        kinds: Integers,
+        statistics: Floats,
+        replicates: Integers,
+        schedule: Scheduler,
     ) -> list[_Comparison]:
         """Simulate each cell with its own predictors. A group's cells have one kind of noise."""
-        self.progress.cells_due += sum(map(len, groups)) * self.n_replicates * len(self.folds)
+        self.progress.cells_due += sum(map(len, groups)) * len(replicates) * len(self.folds)
         cells_at_once = 1
         if is_least_squares(self.plan):
-            cells_at_once = max(1, block_size(self.design) // self.n_replicates)
+            cells_at_once = max(1, block_size(self.design) // len(replicates))
         comparisons = []
 
         def tasks() -> Iterator[tuple[Integers, Floats]]:
             for group, traits in zip(groups, kinds.T, strict=True):
-                noise = self._noise(traits[:, None], np.arange(self.n_replicates))
+                noise = self._noise(traits[:, None], replicates)
                 for span in spans(len(group), cells_at_once):
                     yield group[span], noise
 
@@ -189,7 +218,7 @@ class _Simulation:
                     predicted = self._hindcast(Block.of(noise, design), in_turn)
                 observed = np.tile(noise, len(cells))
                 null = skill_statistics(observed, predicted, self.design, self.plan)
-            by_cell = null.reshape(len(null), len(cells), self.n_replicates)
+            by_cell = null.reshape(len(null), len(cells), len(replicates))
             comparisons.append(_compare(cells, statistics, by_cell))
 
         schedule(simulate, tasks())
@@ -224,13 +253,14 @@ class _Simulation:
         Least squares is linear in y, so one matrix for each cell and fold serves all replicates.
         """
         n_cells, _, n_rows = columns.shape
+        n_replicates = noise.shape[1]
         axes = [np.arange(n_rows), np.arange(n_cells)]
         fields = {
             column: Cells.view(columns[:, column].T, axes, screen=False)
             for column in self.design.fields
         }
         block = Block.of(noise, replace(self.design, fields=fields))
-        predicted = np.full((n_rows, n_cells, self.n_replicates), np.nan)
+        predicted = np.full((n_rows, n_cells, n_replicates), np.nan)
         for fold in self.folds.values():
             self.progress.checkpoint()
             trains = block.present[:, 0] & fold.trains
@@ -239,7 +269,7 @@ class _Simulation:
                 to_coef[rank >= trains.sum()] = np.nan
                 to_prediction = columns[..., fold.tests].swapaxes(1, 2) @ to_coef
                 predicted[fold.tests] = to_prediction.swapaxes(0, 1) @ block.values
-            self.progress.cells_done += n_cells * self.n_replicates
+            self.progress.cells_done += n_cells * n_replicates
         return predicted.reshape(n_rows, -1)
 
 

@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 import xarray as xr
 
-from climreg.core.hindcast.combined import combined_scores
+from climreg.core.given_forecast.combined import combined_scores
 from climreg.core.status import UNFITTED
 from climreg.errors import ClimregError, OptionError
 from climreg.models.hindcast.forecasts import ISSUED
