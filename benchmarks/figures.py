@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 
+import cartopy.crs
 import matplotlib
 import numpy as np
 import xarray as xr
@@ -35,5 +36,18 @@ def maps() -> Iterator[Race]:
         lambda: drawn(cr.plot(fit)),
         lambda: drawn(fit["trend"].plot().figure),
         0.5,
+        check=lambda *_: None,
+    )
+
+    def with_cartopy() -> pyplot.Figure:
+        ax = pyplot.figure().add_subplot(projection=cartopy.crs.Robinson())
+        return fit["trend"].plot(ax=ax, transform=cartopy.crs.PlateCarree()).figure
+
+    yield Race(
+        "the same in Robinson's projection",
+        "xarray's .plot() on cartopy's axes, with neither",
+        lambda: drawn(cr.plot(fit, projection="robinson")),
+        lambda: drawn(with_cartopy()),
+        5,
         check=lambda *_: None,
     )

@@ -13,7 +13,6 @@ import pytest
 import xarray as xr
 from matplotlib import pyplot
 from matplotlib.collections import QuadMesh
-from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 
 import climreg as cr
@@ -21,6 +20,7 @@ import figures
 from climreg.models.linear.report import sections
 from climreg.results.figures.plot import figures_of
 from samples import yearly
+from show.pictures import assert_text_is_legible, painted
 
 NAMES = ["<script>alert(1)</script>", "$x_", "=1+1", "_a $b$ \\$", "long " * 30]
 
@@ -63,23 +63,6 @@ def results(names=("nino", "soi", "pdo")):
     }
 
 
-def drawn_text(figure):
-    """Give each piece of text that is drawn, with its box."""
-    seen, draw = [], Text.draw
-
-    def record(text, renderer):
-        if text.get_visible() and text.get_text():
-            seen.append(text)
-        draw(text, renderer)
-
-    figure.canvas.draw()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Text, "draw", record)
-        figure.set_layout_engine("none")
-        figure.canvas.draw()
-    return [(text, text.get_window_extent()) for text in dict.fromkeys(seen)]
-
-
 @pytest.mark.parametrize("names", [("nino", "soi", "pdo"), NAMES], ids=["plain", "awkward"])
 @pytest.mark.parametrize("name", results())
 def test_all_text_of_every_kind_is_in_view_and_apart(name, names):
@@ -89,33 +72,8 @@ def test_all_text_of_every_kind_is_in_view_and_apart(name, names):
     for kind in figures_of(result):
         if of_a_field and kind not in ("map", "terciles", "roc"):
             continue
-        figure = cr.plot(result, kind)
-
-        boxes = drawn_text(figure)
-        assert len(boxes) > 4
-        for text, box in boxes:
-            assert all(figure.bbox.padded(1).contains(*corner) for corner in box.corners()), (
-                kind,
-                text,
-            )
-            assert not text._preprocess_math(text.get_text())[1] or "mathdefault" in text.get_text()
-        upright = [(text, box) for text, box in boxes if text.get_rotation() % 90 == 0]
-        for (a, first), (b, second) in itertools.combinations(upright, 2):
-            assert not first.padded(-1).overlaps(second), (kind, a, b)
+        assert_text_is_legible(cr.plot(result, kind))
     assert max(map(len, result.summary().splitlines())) <= 100
-
-
-def painted(figure, lon, lat):
-    """Give the colour of the picture at a place."""
-    figure.canvas.draw()
-    ax = figure.axes[0]
-    degrees = (
-        cartopy.crs.PlateCarree()._as_mpl_transform(ax)
-        if hasattr(ax, "projection")
-        else ax.transData
-    )
-    x, y = degrees.transform((lon, lat))
-    return np.asarray(figure.canvas.buffer_rgba())[-int(y), int(x), :3].astype(int)
 
 
 @pytest.mark.parametrize(

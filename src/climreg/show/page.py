@@ -30,8 +30,8 @@ class Page:
         Each figure with its caption.
     tables, checks, data
         The tables of results, the checks of the assumptions, and the data used and lost.
-    methods
-        A paragraph on how the result was computed.
+    methods, references
+        A paragraph on how the result was computed, and the works that it cites.
     call
         The code or command that reproduces it. It is empty where that was not saved.
     """
@@ -43,6 +43,7 @@ class Page:
     checks: Sequence[SummaryPart]
     data: Sequence[SummaryPart]
     methods: str
+    references: Sequence[str]
     call: str
 
 

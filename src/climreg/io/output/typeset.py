@@ -142,7 +142,8 @@ def _escaped(
     """Escape names, and set numbers and units as print has them."""
 
     def as_units(units: str) -> str:
-        return _POWER_OF_A_UNIT.sub(lambda match: as_power(match[0]), as_text(units))
+        written = as_text(units.replace("degC", "°C"))
+        return _POWER_OF_A_UNIT.sub(lambda match: as_power(match[0]), written)
 
     def as_value(cell: str) -> str:
         return as_numbers(cell) if cell == "-" or _NUMERIC_CELL.fullmatch(cell) else as_text(cell)

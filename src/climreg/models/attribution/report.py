@@ -4,6 +4,7 @@ from climreg.models.attribution.result import Attribution
 from climreg.models.attribution.text import findings
 from climreg.models.extremes import report as of_extremes
 from climreg.results.report.findings import MOST_DESCRIBED
+from climreg.results.report.references import cite
 from climreg.results.report.sections import MAP_CAPTION, Sections
 
 
@@ -12,8 +13,9 @@ def sections(found: Attribution) -> Sections:
     settings = found.settings
     method = (
         f"The event's probability was compared between the climates of {settings.now} and "
-        f"{settings.then}, with intervals from the profile likelihood too. Observations alone show "
-        "an association with the predictors, and not its cause."
+        f"{settings.then}, as is usual in the attribution of events "
+        f"{cite('Philip et al. 2020')}, with intervals from the profile likelihood too. "
+        "Observations alone show an association with the predictors, and not its cause."
     )
     report = of_extremes.sections(found, more=method)
     report.findings[:0] = findings(found)

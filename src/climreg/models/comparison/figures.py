@@ -31,4 +31,4 @@ def _both_and_difference(whole: Comparison, options: FigureOptions) -> None:
         intervals.rows(ax, names, values, bounds)
         label = quantity(term, test["units"].item())
         options.canvas.label(ax, term, f"{label}, with the {level} interval of the difference")
-    options.canvas.heading(f"{settings.first_name} against {settings.second_name}{ending}")
+    options.canvas.heading(f"Two fits and their difference{ending}")

@@ -4,10 +4,14 @@ from climreg.models.comparison.result import Comparison
 from climreg.models.comparison.text import findings, method
 from climreg.results.estimates.report import map_sections
 from climreg.results.report import methods
+from climreg.results.report.references import cite
 from climreg.results.report.sections import Sections, independence_check
 from climreg.show import text
 
-_WELCH = "The variances of the two estimates were added, with Welch's degrees of freedom."
+_WELCH = (
+    "The variances of the two estimates were added, with Welch's degrees of freedom "
+    f"{cite('Welch 1947')}."
+)
 
 
 def sections(comparison: Comparison) -> Sections:
@@ -20,6 +24,7 @@ def sections(comparison: Comparison) -> Sections:
         "" if settings.paired else _WELCH,
         methods.ERROR_MODELS[settings.errors],
         *methods.two_sided_tests(settings, comparison.status.size),
+        own=methods.own_test(settings),
     )
     checks = text.facts([("Independence", independence_check(settings))])
     if comparison.status.size > 1:

@@ -13,6 +13,7 @@ from climreg.models.correlation.settings import CorrelationSettings
 from climreg.results.area import MapDigest
 from climreg.results.report import findings, methods
 from climreg.results.report.findings import MOST_DESCRIBED
+from climreg.results.report.references import cite
 from climreg.results.report.sections import (
     ESTIMATES_CAPTION,
     MAP_CAPTION,
@@ -102,7 +103,11 @@ def _methods(corr: Correlation) -> str:
         subject = f"{methods.subject(corr)} with {settings.predictor}"
     if settings.given:
         subject += f", with {settings.given} held fixed"
-    model = [f"We computed the {settings.method.capitalize()} correlation of {subject}."]
+    name = f"{settings.method.capitalize()} correlation"
+    if settings.method == "spearman":
+        name += f" {cite('Spearman 1904')}"
+    model = [f"We computed the {name} of {subject}."]
+    own = methods.own_test(settings)
     if corr.has_lags:
         lags = corr.dataset["lag"]
         model.append(
@@ -113,11 +118,12 @@ def _methods(corr: Correlation) -> str:
         model.append(f"The predictor leads by {settings.lasting(settings.leads)}.")
     if corr.has_lags or settings.searched:
         model.append("The p-value of the strongest lag allows for the search.")
+        own.append("the allowance for the search over lags")
     else:
-        model.append("Intervals use Fisher's z.")
+        model.append(f"Intervals use Fisher's z {cite('Fisher 1921')}.")
     errors = _SYMMETRIC_TEST if settings.symmetric else methods.ERROR_MODELS[settings.errors]
     tests = methods.two_sided_tests(settings, corr.r.size)
-    return methods.paragraph(settings, " ".join(model), errors, *tests)
+    return methods.paragraph(settings, " ".join(model), errors, *tests, own=own)
 
 
 def _checks(settings: CorrelationSettings) -> text.Text:

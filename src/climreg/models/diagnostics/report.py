@@ -4,6 +4,7 @@ from climreg.errors import listing
 from climreg.models.diagnostics.result import Diagnostics
 from climreg.models.diagnostics.verdicts import share_by_chance
 from climreg.results.report import methods
+from climreg.results.report.references import cite
 from climreg.results.report.sections import Sections
 
 
@@ -15,9 +16,11 @@ def sections(checks: Diagnostics) -> Sections:
     if len(doubted):
         finding = f"These assumptions are in doubt: {listing(doubted)}."
     model = (
-        f"We checked the residuals of {methods.subject(checks)} with the Durbin-Watson, Ljung-Box, "
-        "Breusch-Pagan, Jarque-Bera and RESET tests, and by variance inflation, leverage and "
-        "Cook's distance."
+        f"We checked the residuals of {methods.subject(checks)} for serial correlation "
+        f"{cite('Durbin and Watson 1950', 'Ljung and Box 1978')}, constant variance "
+        f"{cite('Breusch and Pagan 1979')}, normality {cite('Jarque and Bera 1987')} and curvature "
+        f"{cite('Ramsey 1969')}, and by variance inflation, leverage and Cook's distance "
+        f"{cite('Cook 1977')}."
     )
     report = Sections([finding], methods.paragraph(checks.settings, model), checks=None)
     report.add_figure(checks, "diagnostics", "The checks of the residuals.")

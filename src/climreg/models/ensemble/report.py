@@ -27,7 +27,7 @@ def sections(ensemble: Ensemble) -> Sections:
         if ensemble.status.size == 1:
             report.add_figure(ensemble, "runs", "How the runs are spread.", terms=[term])
             continue
-        report.add_figure(ensemble, "map", "The ensemble's mean. Grey has no value.", terms=[term])
+        report.add_figure(ensemble, "map", "The ensemble's mean.", terms=[term])
         if settings.observed_name:
             caption = "The share of the ensemble that lies below the observed value."
             report.add_figure(ensemble, "map", caption, terms=[term], variable="percentile")

@@ -4,6 +4,7 @@ from climreg.models.extremes.result import GEVFit
 from climreg.models.extremes.text import law_facts, subject
 from climreg.models.scored.report import fit_sections, predictors_in_words
 from climreg.results.report import methods
+from climreg.results.report.references import cite
 from climreg.results.report.sections import Sections
 
 RETURN_LEVELS_CAPTION = "The level that is passed once in each period, with its interval."
@@ -14,7 +15,7 @@ def sections(fit: GEVFit, *, more: str = "") -> Sections:
     model = (
         f"We fitted {methods.subject(fit)} on {predictors_in_words(fit)} by maximum likelihood. "
         f"The law is the {law_facts(fit)['Law']}. Intervals of return levels come from the profile "
-        f"likelihood. {more}"
+        f"likelihood {cite('Coles 2001')}. {more}"
     )
     report = fit_sections(fit, subject(fit), model.strip())
     if fit.status.size == 1 and not more:

@@ -1,6 +1,7 @@
 """The figures of groups: their own side by side, and their estimates in one."""
 
 import functools
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -57,18 +58,20 @@ def _of_each(kind: str, grouped: Grouped, options: FigureOptions) -> None:
         plot.gather(grouped.parts[position], kind, of_group)
         return of_group.gathered
 
-    def with_whole_period(title: str, position: int) -> str:
-        # Seasons that cross New Year have a period of their own.
-        own_period = period(grouped.parts[position].settings)
-        return title.replace(own_period, period(grouped.settings)) if len(names) > 1 else title
+    def for_all(title: str, position: int) -> str:
+        """Take a group's season out of its title, and its period, which may differ by a year."""
+        title = re.sub(f", {re.escape(names[position])}(?=,|$)", "", title, flags=re.MULTILINE)
+        if len(names) == 1:
+            return title
+        return title.replace(period(grouped.parts[position].settings), period(grouped.settings))
 
     first = next(iter(names))
     canvas = options.canvas if len(names) == 1 else Canvas()
     first_layers = draw_at(first, canvas)
     if not first_layers and len(names) == 1:
-        canvas.name_part(names[first])
+        canvas.heading(f"{names[first]}: {for_all(canvas.full_title, first)}")
     elif not first_layers:
-        reworded = functools.partial(with_whole_period, position=first)
+        reworded = functools.partial(for_all, position=first)
         panels.side_by_side(options.canvas, names, draw_at, grouping.dim, reworded)
     else:
         # Of several groups, each shows its first map, unless more are asked for.
@@ -76,7 +79,7 @@ def _of_each(kind: str, grouped: Grouped, options: FigureOptions) -> None:
         for position, name in names.items():
             layers = first_layers if position == first else draw_at(position, Canvas())
             for layer in layers if shows_all else layers[:1]:
-                title = with_whole_period(layer.title, position)
+                title = for_all(layer.title, position)
                 parts = layer.parts if name in layer.parts else (name, *layer.parts)
                 options.gathered.append(replace(layer, title=title, parts=parts))
 

@@ -10,7 +10,7 @@ from climreg.core.hindcast.terciles import categories_of
 from climreg.models.hindcast.result import Hindcast
 from climreg.models.selection.figures import chosen_pool, draw_pool
 from climreg.results.figures import maps, picking, predictions
-from climreg.results.figures.labels import period, place, y_label, y_name
+from climreg.results.figures.labels import place, season_and_period, y_label, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show import text
 from climreg.show.charts import skill
@@ -70,7 +70,7 @@ def _score_layer(check: Hindcast, name: str, options: FigureOptions) -> Layer:
     score = _SCORES[name]
     layer = Layer(
         check[name],
-        f"Skill of the hindcasts of {y_name(settings)}{period(settings)}",
+        f"Skill of the hindcasts of {y_name(settings)}{season_and_period(check)}",
         f"{score.symbol}; there is skill above {score.no_skill:g}",
         parts=(score.title,),
         centre=score.no_skill,

@@ -15,7 +15,7 @@ from climreg.models.hindcast.text import (
     method_in_words,
     validation_in_words,
 )
-from climreg.models.selection.report import POOL_CAPTION
+from climreg.models.selection.report import POOL_CAPTION, own_penalty, sources_of
 from climreg.results.figures.plot import figures_of
 from climreg.results.report import methods
 from climreg.results.report.sections import MAP_CAPTION, Sections, independence_check
@@ -90,14 +90,18 @@ def _methods(check: Hindcast) -> str:
         predictors.append("a linear trend")
     model = (
         f"We predicted {methods.subject(check)} from {methods.and_joined(predictors)}, using "
-        f"{method_in_words(check)}."
+        f"{method_in_words(check)}{sources_of(settings)}."
     )
+    own = own_penalty(settings)
     if settings.combined:
         model = f"We predicted {methods.subject(check)} by {method_in_words(check)}."
     sentences = [
         f"To verify the model, {validation_in_words(settings)}, as is the climatology against "
-        "which skill is measured."
+        "which skill is measured.",
+        methods.skill_scores(of_terciles="rpss" in check.dataset),
     ]
+    if settings.has_probabilities:
+        own.append("the estimate of the forecasts' spread")
     if settings.has_probabilities and settings.family:
         sentences.append(
             "Intervals and tercile probabilities come from a law of counts with the fitted "
@@ -115,6 +119,7 @@ def _methods(check: Hindcast) -> str:
         sentences.append("The p-value is that of a one-sided test of the correlation.")
         sentences.append(methods.false_discoveries(settings, check.status.size))
     elif settings.replicates:
+        own.append("the test of skill by simulation")
         noise = "white noise"
         if settings.errors == "serial":
             noise = "AR(1) noise as red as the predictand"
@@ -124,7 +129,7 @@ def _methods(check: Hindcast) -> str:
             "largest."
         )
         sentences.append(methods.false_discoveries(settings, check.status.size))
-    return methods.paragraph(settings, model, *sentences)
+    return methods.paragraph(settings, model, *sentences, own=own)
 
 
 def _checks(settings: HindcastSettings, scores: Scores) -> text.Text:

@@ -1,6 +1,7 @@
 """The report of a fit by least squares."""
 
 import math
+from collections.abc import Sequence
 
 from climreg.design.spec import INTERCEPT, TREND, Term
 from climreg.models.diagnostics.text import verdict_facts
@@ -21,11 +22,14 @@ _RESIDUALS_CAPTION = (
 )
 
 
-def sections(fit: LeastSquaresFit, *, search: str = "") -> Sections:
-    """Give what the report adds to the summary. `search` says how any terms were chosen."""
+def sections(fit: LeastSquaresFit, *, search: str = "", own: Sequence[str] = ()) -> Sections:
+    """Give what the report adds to the summary.
+
+    `search` says how any terms were chosen, and `own` names the parts of that which are climreg's.
+    """
     errors = methods.ERROR_MODELS[fit.settings.errors]
     model = f"{_model(fit)} {search}".strip()
-    report = fit_sections(fit, model=model, errors=errors, checks=checks_of(fit))
+    report = fit_sections(fit, model=model, errors=errors, checks=checks_of(fit), own=own)
     if fit.status.size == 1:
         if breaks.has_bend(fit) and not fit.searched_terms:
             slopes = breaks.slopes_in_words(fit, fit.segments())

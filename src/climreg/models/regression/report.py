@@ -1,5 +1,7 @@
 """The parts of a fit's report that every estimator has."""
 
+from collections.abc import Sequence
+
 from climreg.models.regression import findings
 from climreg.models.regression.result import Fit
 from climreg.results.estimates.report import map_sections
@@ -8,10 +10,17 @@ from climreg.results.report.sections import ESTIMATES_CAPTION, Sections
 from climreg.show import text
 
 
-def fit_sections(fit: Fit, *, model: str, errors: str, checks: text.Text) -> Sections:
-    """Give the findings and the figures. `model` and `errors` are sentences for the methods."""
+def fit_sections(
+    fit: Fit, *, model: str, errors: str, checks: text.Text, own: Sequence[str] = ()
+) -> Sections:
+    """Give the findings and the figures.
+
+    `model` and `errors` are sentences for the methods. `own` names those that are climreg's own,
+    besides the test.
+    """
     tests = methods.two_sided_tests(fit.settings, fit.status.size)
-    paragraph = methods.paragraph(fit.settings, model, errors, *tests)
+    own = [*methods.own_test(fit.settings), *own]
+    paragraph = methods.paragraph(fit.settings, model, errors, *tests, own=own)
     if fit.status.size > 1:
         sections = map_sections(fit, paragraph, checks)
         if len(fit.slopes) > 1:

@@ -18,12 +18,13 @@ def sections(running: Running) -> Sections:
         f"separately in every window of {lengths} {settings.window_unit}s."
     )
     tests = methods.two_sided_tests(settings, running.status.size)
-    paragraph = methods.paragraph(settings, model, methods.ERROR_MODELS[settings.errors], *tests)
+    errors = methods.ERROR_MODELS[settings.errors]
+    paragraph = methods.paragraph(settings, model, errors, *tests, own=methods.own_test(settings))
     checks = text.facts([("Independence", independence_check(settings))])
     report = Sections(findings(running), paragraph, checks)
     if running.cell_flags().size > 1:
-        report.add_figure(running, "map", "The latest window. Grey has no value.")
+        report.add_figure(running, "map", "The latest window.")
         return report
-    report.add_figure(running, "triangle", "Every start and length. Grey has no value.")
+    report.add_figure(running, "triangle", "Every start and length.")
     report.add_figure(running, "running", "The estimate in each window, with its interval.")
     return report

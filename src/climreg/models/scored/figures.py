@@ -18,6 +18,12 @@ from climreg.results.summary import percent_level
 from climreg.show.charts import series
 from climreg.show.charts.series import Axis
 
+# More rows than these are drawn as means: sooner for events, whose line jumps from zero to one.
+_MOST_EVENTS = 200
+_MOST_VALUES = 3000
+# A mean is drawn if it has this share of the usual number of values.
+_NEARLY_WHOLE = 0.9
+
 
 def figures(fit: ScoredFit) -> dict[str, Drawer]:
     """Give the figures, with the default first."""
@@ -71,35 +77,62 @@ def _fit(whole: ScoredFit, options: FigureOptions) -> None:
         x = Axis(x.values[order], x.label, joined=False)
         curves = {name: values[order] for name, values in curves.items()}
         observed = None if observed is None else observed[order]
-    if settings.method == "binomial" and x.joined and settings.cycle and observed is not None:
-        _yearly_means(fit, x, observed, curves["mean"], ending, options)
+    periods = _periods_to_average(fit, x)
+    if periods is not None and observed is not None:
+        _means(fit, periods, observed, curves["mean"], ending, options)
         return
     level = percent_level(settings.level)
-    line = "mean" if settings.quantile is None else f"{settings.quantile:g} quantile"
+    line = "mean"
+    title = f"Fit of {y_name(settings)}{ending}"
+    if settings.quantile is not None:
+        line = "fitted quantile"
+        title += f"\n{settings.quantile:g} quantile"
     bands = {
         f"{level}, new value": (curves["lower"], curves["upper"]),
         f"{level}, {line}": (curves["mean_lower"], curves["mean_upper"]),
     }
-    title = f"Fit of {y_name(settings)}{ending}"
     series.lines_and_bands(
         options.canvas, title, x, y_label(settings), observed, {line: curves["mean"]}, bands
     )
 
 
-def _yearly_means(
-    fit: ScoredFit, x: Axis, observed: Floats, fitted: Floats, ending: str, options: FigureOptions
+def _periods_to_average(fit: ScoredFit, x: Axis) -> Axis | None:
+    """Give each row's year or month, if the rows are so many that they would fill the panel."""
+    most = _MOST_EVENTS if fit.settings.method == "binomial" else _MOST_VALUES
+    if not x.joined or len(x.values) <= most or fit.settings.quantile is not None:
+        return None
+    if x.is_dated:
+        periods = Axis(x.values.astype("datetime64[M]").astype("datetime64[D]"), "month")
+    elif x.label == "year":
+        periods = Axis(np.floor(x.values), "year")
+    else:
+        return None
+    n_periods = len(np.unique(periods.values))
+    return periods if 2 < n_periods <= len(x.values) / 4 else None
+
+
+def _means(
+    fit: ScoredFit,
+    periods: Axis,
+    observed: Floats,
+    fitted: Floats,
+    ending: str,
+    options: FigureOptions,
 ) -> None:
-    """Draw the means of each year, since thousands of zeros and ones would fill the panel."""
+    """Draw the means of y and of the fit in each year or month."""
     settings = fit.settings
-    years = x.values.astype("datetime64[Y]").astype(int) + 1970 if x.is_dated else x.values // 1
-    rows = pd.DataFrame({"observed": observed, "fitted": fitted}).dropna()
-    means = rows.groupby(years[rows.index]).mean()
-    means = means.reindex(np.arange(means.index[0], means.index[-1] + 1))
+    rows = pd.DataFrame(
+        {"observed": observed, "fitted": np.where(np.isnan(observed), np.nan, fitted)}
+    )
+    by_period = rows.groupby(periods.values)
+    # The mean of part of a year would show the annual cycle, and not a change.
+    counts = by_period["observed"].count()
+    means = by_period.mean().where(counts >= _NEARLY_WHOLE * counts[counts > 0].median(), axis=0)
     series.lines_and_bands(
         options.canvas,
         f"Fit of {y_name(settings)}{ending}",
-        Axis(means.index.to_numpy(), "year"),
-        f"{y_label(settings)}, mean of each year",
+        periods._replace(values=means.index.to_numpy()),
+        f"{y_label(settings)}, mean of each {periods.label}",
         means["observed"].to_numpy(),
         {"fit, over the same rows": means["fitted"].to_numpy()},
         bands={},

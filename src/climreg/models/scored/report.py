@@ -31,9 +31,8 @@ def fit_sections(
     """Give the sections. `subject` is what the slopes move, and `model` describes the fit."""
     settings = fit.settings
     errors = _SERIAL if settings.errors == "serial" else "Tests take the rows as independent."
-    paragraph = methods.paragraph(
-        settings, model, errors, *methods.two_sided_tests(settings, fit.status.size)
-    )
+    tests = methods.two_sided_tests(settings, fit.status.size)
+    paragraph = methods.paragraph(settings, model, errors, *tests, own=methods.own_test(settings))
     report = Sections(findings(fit, subject), paragraph, checks or checks_of(fit))
     if fit.status.size > 1:
         for term in leading_terms(fit, MOST_DESCRIBED):

@@ -10,7 +10,7 @@ from climreg.models.regression.figures import draw_fit, one_series
 from climreg.models.searched.result import SearchedFit
 from climreg.models.searched.text import significant_breaks
 from climreg.results.figures import maps
-from climreg.results.figures.labels import period, y_name
+from climreg.results.figures.labels import season_and_period, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.results.summary import percent_level
 from climreg.show import text
@@ -48,7 +48,7 @@ def _fit(whole: SearchedFit, options: FigureOptions) -> None:
 
 def _time_map(fit: SearchedFit, options: FigureOptions) -> None:
     settings = fit.settings
-    title = f"Time of the best break in {y_name(settings)}{period(settings)}"
+    title = f"Time of the best break in {y_name(settings)}{season_and_period(fit)}"
     layer = Layer(fit.dataset["break_time"], title, "time", "viridis", centre=None)
     significant = functools.partial(significant_breaks, fit)
     dots = maps.stippling(options.stipple, significant, fit.dataset["break_pvalue"], settings.alpha)
@@ -57,7 +57,7 @@ def _time_map(fit: SearchedFit, options: FigureOptions) -> None:
 
 def _lag_maps(fit: SearchedFit, options: FigureOptions) -> None:
     settings = fit.settings
-    title = f"Best lag for {y_name(settings)}{period(settings)}"
+    title = f"Best lag for {y_name(settings)}{season_and_period(fit)}"
     clock = fit.state.matrix.spec.clock
     step = "one row" if clock is None else clock.duration(1)
     label = f"lead of the predictor, in steps of {step}"

@@ -12,7 +12,7 @@ from climreg.models.selection.result import Selection
 from climreg.models.selection.text import criterion_in_words
 from climreg.results.estimates.figures import measure_of, term_in_words
 from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place, refuse_blank, y_name
+from climreg.results.figures.labels import place, refuse_blank, season_and_period, y_name
 from climreg.results.figures.options import Drawer, FigureOptions
 from climreg.show.charts import choices, intervals
 from climreg.show.charts.canvas import Canvas, quantity
@@ -83,7 +83,7 @@ def _one_series(choice: Selection, options: FigureOptions) -> tuple[Selection, s
     at = picking.one_cell(choice.status, options.sel)
     cell = choice.isel(at)
     refuse_blank(cell.coef)
-    return cell, place(choice.status, at) + period(choice.settings)
+    return cell, place(choice.status, at) + season_and_period(choice)
 
 
 def _map(choice: Selection, options: FigureOptions) -> None:
@@ -92,7 +92,7 @@ def _map(choice: Selection, options: FigureOptions) -> None:
         maps.draw_maps([maps.variable_layer(choice.dataset, options.variable)], options)
         return
     settings = choice.settings
-    title = f"Predictors chosen for {y_name(settings)}{period(settings)}"
+    title = f"Predictors chosen for {y_name(settings)}{season_and_period(choice)}"
     colours = diverging_for(settings.predictand)
     first = int(choice.state.matrix.spec.intercept)
     slopes = choice.terms[first:]

@@ -9,11 +9,12 @@ from climreg.design.spec import INTERCEPT, TREND
 from climreg.errors import listing
 from climreg.models.selection.figures import draw_stability
 from climreg.models.selection.result import Selection
-from climreg.models.selection.settings import SelectionSettings
+from climreg.models.selection.settings import ChoiceSettings, SelectionSettings
 from climreg.models.selection.text import BLIND_TO_CORRELATION, method_in_words
 from climreg.results.area import Weights, fitted_weights
 from climreg.results.report import methods
 from climreg.results.report.findings import MOST_DESCRIBED
+from climreg.results.report.references import cite
 from climreg.results.report.sections import MAP_CAPTION, Sections, independence_check
 from climreg.show import text
 
@@ -29,6 +30,19 @@ _STABILITY_CAPTION = (
     "from y."
 )
 _RESAMPLES = 100
+# The work to cite for a method, or for a criterion.
+_WORKS = {
+    "ridge": "Hoerl and Kennard 1970",
+    "lasso": "Tibshirani 1996",
+    "elastic-net": "Zou and Hastie 2005",
+    "cca": "Barnett and Preisendorfer 1987",
+    "bic": "Schwarz 1978",
+    "aic": "Akaike 1974",
+    "aicc": "Hurvich and Tsai 1989",
+    "cp": "Mallows 1973",
+    "press": "Allen 1974",
+    "gcv": "Golub et al. 1979",
+}
 
 
 def sections(choice: Selection) -> Sections:
@@ -87,7 +101,7 @@ def _methods(choice: Selection) -> str:
     candidates = text.counted(len(choice.terms) - settings.forced, "candidate predictor")
     model = (
         f"We chose among {candidates} of {methods.subject(choice)}, using "
-        f"{method_in_words(settings)}."
+        f"{method_in_words(settings)}{sources_of(settings)}."
     )
     forced = [
         f"the {term}" if term in (INTERCEPT, TREND) else term
@@ -96,13 +110,29 @@ def _methods(choice: Selection) -> str:
     if forced:
         model += f" Every model held {methods.and_joined(forced)}."
     no_tests = "No p-values are given, since the data chose the model."
-    return methods.paragraph(settings, model, _allowance_for_correlation(settings), no_tests)
+    allowance = _allowance_for_correlation(settings)
+    return methods.paragraph(settings, model, allowance, no_tests, own=own_penalty(settings))
+
+
+def sources_of(settings: ChoiceSettings) -> str:
+    """Cite any works on a method of choosing and on its criterion, to follow their names."""
+    names = (settings.method, settings.criterion)
+    works = [_WORKS[name] for name in names if name in _WORKS]
+    return f" {cite(*works)}" if works else ""
+
+
+def own_penalty(settings: ChoiceSettings) -> list[str]:
+    """Name the allowance for serial correlation, if the criterion made one."""
+    without = (*BLIND_TO_CORRELATION, "cv", "objective", None)
+    if settings.errors != "serial" or settings.criterion in without:
+        return []
+    return ["the criterion's allowance for serial correlation"]
 
 
 def _allowance_for_correlation(settings: SelectionSettings) -> str:
     if settings.criterion == "cv":
         return "Folds were runs of consecutive rows."
-    if settings.errors != "serial" or settings.criterion in (*BLIND_TO_CORRELATION, "objective"):
+    if not own_penalty(settings):
         return ""
     return (
         "To allow for serial correlation, each candidate's share of the penalty was multiplied by "

@@ -14,9 +14,11 @@ def sections(result: Verification) -> Sections:
         settings,
         f"We verified a forecast ({forecast_words(settings)}) against {methods.subject(result)}.",
         f"The climatology and any terciles are those of {base_words(settings)}.",
+        methods.skill_scores(of_terciles="rpss" in result.dataset),
         "The test of the correlation is one-sided.",
         methods.ERROR_MODELS[settings.errors],
         methods.false_discoveries(settings, int(result["pvalue"].count())),
+        own=methods.own_test(settings),
     )
     checks = [
         ("Independence", independence_check(settings)),

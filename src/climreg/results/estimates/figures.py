@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from climreg.design.spec import BREAK_NAMES, TREND, Part
 from climreg.results.estimates.result import Estimates
 from climreg.results.figures import maps, picking
-from climreg.results.figures.labels import period, place, refuse_blank, y_name
+from climreg.results.figures.labels import place, refuse_blank, season_and_period, y_name
 from climreg.results.figures.options import FigureOptions
 from climreg.results.modelled import Modelled
 from climreg.results.result import Result
@@ -42,7 +42,7 @@ def one_cell(fit: AnyEstimates, options: FigureOptions) -> tuple[AnyEstimates, s
     at = picking.one_cell(grid, options.without(*fit.own_dims).sel)
     cell = fit.isel(at)
     refuse_blank(cell.coef)
-    return cell, place(grid, at) + period(fit.settings)
+    return cell, place(grid, at) + season_and_period(fit)
 
 
 def draw_map(fit: Estimates[Any], options: FigureOptions) -> None:
@@ -124,7 +124,7 @@ def coefficient_layer(fit: Estimates[Any], term: str, options: FigureOptions) ->
     label = quantity(term if term in _TITLES else "coefficient", units)
     layer = Layer(
         coef,
-        title + period(settings),
+        title + season_and_period(fit),
         label,
         diverging_for(settings.predictand),
         parts=tuple(parts),

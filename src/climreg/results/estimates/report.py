@@ -16,7 +16,7 @@ def map_sections(fit: Estimates[Any], methods: str, checks: text.Text | None) ->
     terms = leading_terms(fit, findings.MOST_DESCRIBED)
     sections = Sections(_of_maps(fit, terms), methods, checks)
     for term in terms:
-        sections.add_figure(fit, "map", f"{_subject(fit, term)}. Grey has no value.", terms=[term])
+        sections.add_figure(fit, "map", f"{_subject(fit, term)}.", terms=[term])
     return sections
 
 

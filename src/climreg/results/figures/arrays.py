@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from climreg.errors import ClimregError, OptionError
-from climreg.results.figures import maps
+from climreg.results.figures import maps, picking
 from climreg.results.figures.options import FigureOptions
 from climreg.show.charts.canvas import quantity
 from climreg.show.charts.scales import diverging_for
@@ -23,7 +23,10 @@ def draw_map(array: xr.DataArray, options: FigureOptions) -> None:
     if options.terms:
         if "term" not in array.dims:
             raise OptionError("This array has no terms. Leave term= out.")
-        options = replace(options, panels="term", panel_labels=options.terms)
+        places = [picking.position(array["term"], term) for term in options.terms]
+        array = array.isel(term=places)
+        if options.panels is None:
+            options = replace(options, panels="term")
 
     name = "" if array.name is None else str(array.name)
     title = str(array.attrs.get("long_name", name))

@@ -10,6 +10,9 @@ import xarray as xr
 from climreg.errors import ClimregError
 from climreg.labelled.grid.places import axis_of
 from climreg.labelled.time.rows import rows_of_index
+from climreg.labelled.time.seasons import season_name
+from climreg.results.modelled import Modelled
+from climreg.results.result import Result
 from climreg.results.settings import Settings
 from climreg.show import text
 from climreg.show.charts import frames
@@ -47,6 +50,13 @@ def position_name(coordinate: xr.DataArray, position: int) -> str:
 def period(settings: Settings) -> str:
     """Write the period, to follow a title."""
     return f", {settings.period}" if settings.period else ""
+
+
+def season_and_period(result: Result[Any]) -> str:
+    """Write the period, after the season if y has one and the result still knows it."""
+    months = result.state.matrix.spec.season if isinstance(result, Modelled) else ()
+    season = f", {season_name(months)}" if 0 < len(months) < 12 else ""
+    return season + period(result.settings)
 
 
 def y_name(settings: Settings) -> str:

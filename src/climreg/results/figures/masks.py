@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from climreg.errors import OptionError, listing
+from climreg.labelled.grid.places import axis_of
 
 
 def check(mask: object) -> None:
@@ -58,10 +58,14 @@ def _in_order_of(values: xr.DataArray, mask: xr.DataArray, dim: Hashable) -> xr.
         return mask
     if has_labels and mask.indexes[dim].equals(values.indexes[dim]):
         return mask
-    if has_labels and mask.indexes[dim].is_unique:
-        positions = mask.indexes[dim].get_indexer(values.indexes[dim])
-        if np.all(positions >= 0):
-            return mask.isel({dim: positions})
+    if has_labels:
+        own = mask.indexes[dim]
+        wanted = values.indexes[dim]
+        if axis_of(mask[dim]) == "longitude":
+            own = own % 360
+            wanted = wanted % 360
+        if own.is_unique and wanted.isin(own).all():
+            return mask.isel({dim: own.get_indexer(wanted)})
     raise OptionError(
         f"mask= lacks some of the map's cells along {dim}. Put it on the map's grid first."
     )

@@ -42,7 +42,12 @@ def side_by_side(
         panel = Canvas(ax)
         draw_at(position, panel)
         _, _, details = panel.words.title.partition("\n")
-        canvas.label(ax, f"{name}: {details}" if details else name, panel.words.x, panel.words.y)
+        canvas.label(
+            ax,
+            name if details in ("", name) else f"{name}: {details}",
+            panel.words.x,
+            panel.words.y,
+        )
         legends.append([name for _, name in panel.entries])
     # Legends that hold each panel's own numbers stay in their panels.
     if trial.entries and all(legend == legends[0] for legend in legends):

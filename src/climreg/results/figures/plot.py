@@ -135,7 +135,7 @@ def plot(
         canvas=canvas,
         terms=[term] if isinstance(term, str) else list(term or ()),
         variable=variable,
-        stipple=stipple,
+        stipple=stipple if mask is None else False,
         mask=mask,
         style=style,
         y=y,
@@ -212,6 +212,9 @@ def _with_panels(
     """Part the single labels of `sel` from those that ask for a panel each."""
     if not isinstance(dim, Hashable):
         raise OptionError(f"panels={dim!r} is not the name of one dimension, such as 'season'.")
+    if "term" in sel:
+        options = replace(options, terms=np.ravel(sel["term"]).tolist())
+        sel = {name: label for name, label in sel.items() if name != "term"}
     several = {name for name, labels in sel.items() if np.ndim(labels) > 0}
     if dim is not None:
         several.add(dim)
@@ -227,8 +230,6 @@ def _with_panels(
     if dim in sel and not labels:
         raise OptionError(f"sel= has no label for {dim}. Give one, or several.")
     single = {name: label for name, label in sel.items() if name != dim}
-    if dim == "term":
-        return replace(options, sel=single, panels=dim, terms=labels or options.terms)
     return replace(options, sel=single, panels=dim, panel_labels=labels)
 
 

@@ -140,11 +140,12 @@ def _at_times(dataset: xr.Dataset, options: FigureOptions) -> dict[str, xr.Datas
 
 
 def _season(years: xr.DataArray) -> str:
-    """Name the season that some years stand for, if they tell it."""
+    """Name the season that some years stand for, if they tell it and it is part of a year."""
     if "climreg_months" not in years.attrs:
         return ""
     first, last = years.attrs["climreg_months"]
-    return season_name([(month - 1) % 12 + 1 for month in range(first, last + 1)])
+    months = [(month - 1) % 12 + 1 for month in range(first, last + 1)]
+    return season_name(months) if len(months) < 12 else ""
 
 
 def _of_time(layer: Layer, then: xr.Dataset, when: str, options: FigureOptions) -> Layer:

@@ -6,6 +6,7 @@ from typing import Any
 from climreg.core.serial.noise import N_STATIONARY
 from climreg.errors import listing
 from climreg.results import summary
+from climreg.results.report.references import cite
 from climreg.results.result import Result
 from climreg.results.settings import ModelSettings, Settings
 from climreg.show import text
@@ -20,27 +21,38 @@ ERROR_MODELS = {
     ),
     "control": (
         "The variance of each estimate is its mean square over all segments, as long as the "
-        "record, of unforced variability that was given separately."
+        f"record, of unforced variability that was given separately {cite('Allen and Tett 1999')}."
     ),
     "classical": "Tests take the errors as independent and of equal variance.",
-    "quasi": "Tests take the rows as independent, and estimate their spread.",
+    "quasi": (
+        f"Tests take the rows as independent, and estimate their spread {cite('Wedderburn 1974')}."
+    ),
     "neff": (
         "Tests use an effective sample size of n(1 - r)/(1 + r), where r is the lag-1 "
-        "autocorrelation of the residuals."
+        f"autocorrelation of the residuals {cite('Santer et al. 2000')}."
     ),
-    "hac": "Standard errors are those of Newey and West, with Bartlett weights.",
+    "hac": (
+        "Standard errors are consistent under heteroscedasticity and autocorrelation, with "
+        f"Bartlett weights {cite('Newey and West 1987')}."
+    ),
     "hc3": (
-        "Standard errors are heteroscedasticity-consistent (HC3), and take the errors as "
-        "independent."
+        "Standard errors take the errors as independent, and are heteroscedasticity-consistent, "
+        f"in the form HC3 {cite('MacKinnon and White 1985')}."
     ),
-    "gls": "The errors were modelled as AR(1), by restricted maximum likelihood.",
+    "gls": (
+        "The errors were modelled as AR(1), by restricted maximum likelihood "
+        f"{cite('Patterson and Thompson 1971')}."
+    ),
 }
 _MOST_NAMES = 12
 _NAMES_SHOWN = 10
 
 
-def paragraph(settings: Settings, model: str, *rest: str) -> str:
-    """Join the sentence on the model, those on the data, the `rest`, and the version used."""
+def paragraph(settings: Settings, model: str, *rest: str, own: Sequence[str] = ()) -> str:
+    """Join the sentence on the model, those on the data, the `rest`, and the version used.
+
+    `own` names the methods that are climreg's own, for which there is no paper to cite.
+    """
     sentences = [model]
     if settings.period:
         extent = f"run from {settings.period} ({text.counted(settings.rows, 'time step')})"
@@ -54,8 +66,23 @@ def paragraph(settings: Settings, model: str, *rest: str) -> str:
         sentences.append(f"Predictors lead as follows: {settings.lags}.")
     if settings.cycle:
         sentences.append(f"The cycle was fitted with the model, as {settings.cycle}.")
-    sentences += [*rest, f"The computations used {settings.source}."]
+    sentences += [*rest, f"The computations used {settings.source}.", _ownership(own)]
     return " ".join(sentence for sentence in sentences if sentence)
+
+
+def own_test(settings: Settings) -> list[str]:
+    """Name the test for `paragraph`, if it is climreg's own."""
+    return ["the test that allows for serial correlation"] if settings.errors == "serial" else []
+
+
+def _ownership(own: Sequence[str]) -> str:
+    if not own:
+        return ""
+    verb = "is" if len(own) == 1 else "are"
+    return (
+        f"Of these methods, {and_joined(own)} {verb} climreg's own, and {verb} described in its "
+        "manual rather than in a published paper."
+    )
 
 
 def subject(result: Result[Any]) -> str:
@@ -81,11 +108,20 @@ def two_sided_tests(settings: Settings, n_tests: int) -> list[str]:
     ]
 
 
+def skill_scores(*, of_terciles: bool) -> str:
+    """Name the scores of a forecast's skill."""
+    sentence = f"Skill is given by the mean squared skill score {cite('Murphy 1988')}"
+    if of_terciles:
+        sentence += f" and by that of the ranked probability score {cite('Epstein 1969')}"
+    return f"{sentence}."
+
+
 def false_discoveries(settings: Settings, n_tests: int) -> str:
     """Say how many tests were allowed for, if there were many."""
     if n_tests <= 1:
         return ""
     return (
         "Over many tests, the false discovery rate was held to "
-        f"{summary.percent_level(settings.alpha)} by the Benjamini-Hochberg procedure."
+        f"{summary.percent_level(settings.alpha)} "
+        f"{cite('Benjamini and Hochberg 1995', 'Wilks 2016')}."
     )

@@ -13,7 +13,7 @@ from climreg.results.settings import Settings
 from climreg.show import text
 from climreg.show.charts.canvas import Canvas
 
-MAP_CAPTION = "The result in each cell. Grey has no value."
+MAP_CAPTION = "The result in each cell."
 ESTIMATES_CAPTION = "The estimates."
 
 

@@ -9,6 +9,7 @@ import xarray as xr
 from climreg.errors import OptionError
 from climreg.io.output.target import PAGE_SUFFIXES, check_target, replacing
 from climreg.models import table
+from climreg.results.report import references
 from climreg.results.report.sections import Sections
 from climreg.results.result import Result, summary_text
 from climreg.show import text
@@ -27,7 +28,7 @@ def report(
     """Write one HTML page that needs no other file and no network.
 
     It holds the finding in plain words, figures, tables, checks of the assumptions, the data used
-    and lost, a paragraph on the methods, and the call.
+    and lost, a paragraph on the methods with its references, and the call.
 
     Parameters
     ----------
@@ -98,6 +99,7 @@ def _page(result: Result[Any], sections: Sections, title: str | None) -> Page:
         checks=checks,
         data=data,
         methods=sections.methods,
+        references=references.cited_in(sections.methods),
         call=_reproduction(result),
     )
 

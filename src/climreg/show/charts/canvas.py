@@ -120,6 +120,11 @@ class Canvas:
         """How many axes the caller gave, or None if the figure is our own."""
         return None if self._given is None else len(self._given)
 
+    @property
+    def full_title(self) -> str:
+        """The title that the figure has been given so far."""
+        return self._heading or self.words.title
+
     def at_most(self, count: int) -> int:
         """Cut a number of panels down to the number of axes that the caller gave, if any."""
         if self._given is None:
@@ -185,10 +190,6 @@ class Canvas:
         self.first.set_title(self.wrapped(title, _share_for_title(self._share_lost(self.first))))
         return None
 
-    def name_part(self, name: str) -> None:
-        """Say in the finished figure's title which part of a result it shows, such as a season."""
-        self.heading(f"{name}: {self._heading or self.words.title}")
-
     def label(self, ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
         """Set a panel's title and the names of its axes."""
         self.words = Words(title, x, y)
@@ -218,7 +219,7 @@ class Canvas:
         handles = [artist for artist, _ in entries]
         names = [short(name, most) for _, name in entries]
         if self._given is not None:
-            ax.legend(handles, names, loc="best")
+            ax.legend(handles, names, loc="best", frameon=True, edgecolor="none")
             return
         letters_across = self.figure.get_figwidth() * _LEGEND_LETTERS_PER_INCH
         letters_in_entry = max(map(len, names)) + _HANDLE_LETTERS
@@ -252,7 +253,7 @@ class Canvas:
 
 def quantity(name: str, units: str) -> str:
     """Write a name with its units, and their powers raised."""
-    written = _EXPONENT.sub(lambda match: raised(match[0]), units)
+    written = _EXPONENT.sub(lambda match: raised(match[0]), units).replace("degC", "°C")
     return text.with_units(name, "" if units == "1" else written)
 
 

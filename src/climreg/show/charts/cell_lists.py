@@ -16,8 +16,8 @@ _MOST_NUMBERED_ROWS = 12
 _MOST_STACKED = 3
 
 
-def draw(canvas: Canvas, layers: Sequence[Layer]) -> None:
-    """Draw a panel for each layer. Those in one unit share the axis of their values."""
+def draw(canvas: Canvas, layers: Sequence[Layer], ends: tuple[float | None, float | None]) -> None:
+    """Draw a panel for each layer. Those in one unit share an axis, whose `ends` may be fixed."""
     first = layers[0].values
     dim = max(first.dims, key=lambda dim: first.sizes[dim])
     labels = first[dim].to_numpy()
@@ -47,6 +47,9 @@ def draw(canvas: Canvas, layers: Sequence[Layer]) -> None:
             ranks = np.argsort(np.argsort(values))
             intervals.profile(ax, ranks, values, bounds, marks)
             canvas.label(ax, title or heading, f"{dim}, by rank", layer.label)
+        if ends != (None, None):
+            set_limits = ax.set_xlim if listed else ax.set_ylim
+            set_limits(*ends)
     if len(layers) > 1:
         canvas.heading(heading)
     if layers[0].marks is not None:

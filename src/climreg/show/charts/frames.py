@@ -18,7 +18,7 @@ from climreg.show.charts.marks import Cells
 
 TICK_SIZE = 8
 _DEGREE_STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30, 60)
-_WIDEST_STEP = 120
+_WIDE_STEPS = (120, 180, 360)
 # The coastlines are stored in hundredths of a degree, with this value after each line.
 _BREAK = np.iinfo(np.int16).max
 # Maps that are wider than this, in degrees, get the coarse coastline.
@@ -77,8 +77,12 @@ class Frame:
         west, east, south, north = self.where.extent
         ax.set(xlim=(west, east), ylim=(south, north), aspect=self.where.stretch)
         ax.spines[:].set_visible(True)
-        _degree_ticks(ax.xaxis, east - west, 1.5 * inches, longitude_name)
-        _degree_ticks(ax.yaxis, north - south, 3 * inches * self.aspect, latitude_name)
+        height = inches * self.aspect
+        # A small map has its ticks closer together, to keep three of them.
+        _degree_ticks(
+            ax.xaxis, east - west, max(1.5 * inches, min(3.1, 2 * inches)), longitude_name
+        )
+        _degree_ticks(ax.yaxis, north - south, max(3 * height, min(3.1, 6 * height)), latitude_name)
         ax.tick_params(labelsize=TICK_SIZE)
 
     def name_edges(self, ax: Axes, inches: float, *, left: bool, bottom: bool) -> None:
@@ -171,8 +175,8 @@ def latitude_name(degrees: float) -> str:
 
 def degree_step(span: float, count: float) -> float:
     """Give a round number of degrees, of which about `count` at most make up a `span`."""
-    least = span / np.clip(count, 3.1, 8)
-    return next((step for step in _DEGREE_STEPS if step >= least), _WIDEST_STEP)
+    least = min(span / min(count, 8), _WIDE_STEPS[-1])
+    return next(step for step in (*_DEGREE_STEPS, *_WIDE_STEPS) if step >= least)
 
 
 def _degree_ticks(axis: Axis, span: float, count: float, name: Callable[[float], str]) -> None:

@@ -46,6 +46,9 @@ class Geography(NamedTuple):
         lon = find_axis(data, "longitude")
         if lat is None or lon is None or not data.ndim or {*lat.dims, *lon.dims} != {*data.dims}:
             return None
+        # Cells along one meridian, or one parallel, make a profile.
+        if not (lat.ndim and lon.ndim):
+            return None
         if not (lat.ndim == lon.ndim == 1 and lat.dims != lon.dims):
             return cls._of_cells(data, lon, lat, middle)
         if min(data.shape) < 2:

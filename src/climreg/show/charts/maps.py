@@ -54,7 +54,7 @@ def draw(canvas: Canvas, layers: Sequence[Layer], style: MapStyle) -> None:
     if style.label is not None:
         layers = [replace(layer, label=style.label) for layer in layers]
     if where is None and first.squeeze().ndim < 2:
-        cell_lists.draw(canvas, layers)
+        cell_lists.draw(canvas, layers, (style.scale.vmin, style.scale.vmax))
     elif canvas.n_given_axes:
         _on_callers_axes(canvas, layers, groups, where, style)
     else:

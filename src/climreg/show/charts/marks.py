@@ -63,9 +63,10 @@ class Page:
         """How many cells there are, whether in view or not."""
         return self._cells.size
 
-    def holds(self, places: Floats) -> Booleans:
-        """Tell which of some places (..., 2) lie on the panel."""
-        return np.asarray(((places >= 0) & (places < self.size)).all(axis=-1))
+    def holds(self, across: Floats, up: Floats) -> Booleans:
+        """Tell which places lie on the panel."""
+        width, height = self.size
+        return np.asarray((across >= 0) & (across < width) & (up >= 0) & (up < height))
 
     def is_on(self, chosen: Booleans, places: Floats) -> Booleans:
         """Tell which places (..., 2) lie on one of the `chosen` cells."""
@@ -75,8 +76,11 @@ class Page:
 
     def centres(self, cells: Integers) -> Floats:
         """Give the places (cell, 2) of those of some cells that are in view."""
-        places = (np.column_stack(self._cells.centres(cells)) - self._origin) / self._per_inch
-        return np.asarray(places[self.holds(places)])
+        x, y = self._cells.centres(cells)
+        across = (x - self._origin[0]) / self._per_inch[0]
+        up = (y - self._origin[1]) / self._per_inch[1]
+        is_held = self.holds(across, up)
+        return np.column_stack([across[is_held], up[is_held]])
 
     def plot(self, places: Floats, **style: Any) -> None:
         """Draw a line, or markers, through some places (point, 2)."""
@@ -111,7 +115,7 @@ def hatch(page: Page, chosen: Booleans) -> None:
     y = np.arange(0, height, _HATCH_STEP)
     x = np.arange(-height, width, _HATCH_SPACING)[:, None] + y
     places = np.stack(np.broadcast_arrays(x, y), axis=-1)
-    is_ruled = page.holds(places)
+    is_ruled = page.holds(x, y)
     is_ruled[is_ruled] = page.is_on(chosen, places[is_ruled])
     # Only the two ends of each stroke are kept, with a gap after them.
     changes = np.diff(np.pad(is_ruled, [(0, 0), (1, 1)]).astype(np.int8))
@@ -146,16 +150,16 @@ def _with_lone_cells(page: Page, marked: Booleans, dots: Floats) -> Floats:
         return tuple((places / _DOT_SPACING).astype(np.int64).T)
 
     # One of the marked cells in each square stands for them all.
-    candidates = np.full((*shape, 2), np.nan)
     centres = page.centres(np.flatnonzero(marked))
-    candidates[squares(centres)] = centres
+    candidates = np.full(shape, NO_CELL)
+    candidates[squares(centres)] = np.arange(len(centres))
     has_dot = np.zeros(shape, bool)
     has_dot[squares(dots)] = True
     # The squares of one turn never adjoin, so all of them can be decided at once.
     for column, row in itertools.product(range(2), repeat=2):
         turn = (slice(column, None, 2), slice(row, None, 2))
         is_near_a_dot = binary_dilation(has_dot, np.ones((3, 3), bool))
-        is_lone = ~is_near_a_dot[turn] & ~np.isnan(candidates[turn][..., 0])
+        is_lone = ~is_near_a_dot[turn] & (candidates[turn] != NO_CELL)
         has_dot[turn] |= is_lone
-        dots = np.concatenate([dots, candidates[turn][is_lone]])
+        dots = np.concatenate([dots, centres[candidates[turn][is_lone]]])
     return dots

@@ -27,10 +27,11 @@ NAMES = {
     "lambert_conformal": "LambertConformal",
     "orthographic": "Orthographic",
 }
-# A polar map of data that cross the equator ends at this latitude.
+# A polar map of the whole globe ends at this latitude.
 _POLAR_RIM = 30
 # Data that go round the globe, and span more degrees of latitude than this, get a whole globe.
 _POLE_TO_POLE = 120
+_MERCATOR_END = 80
 _PIXELS_PER_INCH = 300
 # Below this many cells, a mesh is quick enough, and stays sharp if the caller zooms in.
 _FEW_CELLS = 20_000
@@ -78,7 +79,7 @@ def chosen_crs(projection: Any, central_longitude: float | None, where: Geograph
     west, east, south, north = where.extent
     if central_longitude is None:
         central_longitude = 0.0 if where.goes_round else (west + east) / 2
-    options: dict[str, Any] = {"central_longitude": (central_longitude + 180) % 360 - 180}
+    options: dict[str, Any] = {"central_longitude": 180 - (180 - central_longitude) % 360}
     middle = (south + north) / 2
     if name == "orthographic":
         options["central_latitude"] = middle
@@ -105,6 +106,12 @@ class ProjectedFrame(Frame):
         self._middle = float(parameters.get("lon_0", 0)) + float(parameters.get("pm", 0))
         self._box = self._shown_box()
         self._outline = self._outline_of_box()
+        if self._outline is None and isinstance(crs, _cartopy().Mercator):
+            south, north = np.clip(
+                [self._box.south, self._box.north], -_MERCATOR_END, _MERCATOR_END
+            )
+            self._box = self._box._replace(south=south, north=north)
+            self._outline = self._outline_of_box()
 
     @property
     def aspect(self) -> float:
@@ -213,7 +220,8 @@ class ProjectedFrame(Frame):
                     "These data lie in the other hemisphere. Use the other polar projection."
                 )
             if farthest < 0:
-                farthest = _POLAR_RIM if nearest > 2 * _POLAR_RIM else max(farthest, -_POLAR_RIM)
+                is_global = self.where.goes_round and nearest > 2 * _POLAR_RIM
+                farthest = _POLAR_RIM if is_global else max(farthest, -_POLAR_RIM)
             if self.where.goes_round:
                 nearest = 90
             south, north = sorted([self._pole * farthest, self._pole * nearest])
@@ -258,7 +266,7 @@ class ProjectedFrame(Frame):
         else:
             meridians = _round_degrees(west, east, max(3, 1.2 * inches))
         parallels = _round_degrees(
-            south, north, 4 if self.is_round else min(6, 4 * inches * self.aspect)
+            south, north, 4 if self.is_round else float(np.clip(4 * inches * self.aspect, 3.1, 6))
         )
         return (
             meridians[(west < meridians) & (meridians < east)].round(6),
