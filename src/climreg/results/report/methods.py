@@ -72,7 +72,7 @@ def paragraph(settings: Settings, model: str, *rest: str, own: Sequence[str] = (
 
 def own_test(settings: Settings) -> list[str]:
     """Name the test for `paragraph`, if it is climreg's own."""
-    return ["the test that allows for serial correlation"] if settings.errors == "serial" else []
+    return ["the allowance for serial correlation"] if settings.errors == "serial" else []
 
 
 def _ownership(own: Sequence[str]) -> str:
