@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import climreg as cr
-from samples import monthly, yearly
+from samples import monthly, months, yearly
 
 
 def test_t7_winters_are_complete_and_labelled_by_their_last_month():
@@ -204,3 +204,31 @@ def test_the_area_mean_of_a_map_is_a_number(field):
 def test_an_edge_that_is_no_number_is_refused(field, box):
     with pytest.raises(cr.OptionError, match="not two edges"):
         cr.crop(field, **box)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+@pytest.mark.parametrize("layout", ["time first", "time last", "flipped", "with a marker"])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_means_and_extremes_are_xarrays_however_the_field_is_stored(rng, dtype, layout, gaps):
+    values = rng.normal(280, 9, (48, 3, 5)).astype(dtype)
+    clean = xr.DataArray(values, {"time": months(48)}, ["time", "lat", "lon"], "tas")
+    if gaps:
+        clean = clean.where(rng.random(clean.shape) > 0.05)
+        clean[:, 0, 0] = np.nan
+    y = clean.copy()
+    if layout == "time last":
+        y = y.transpose(..., "time").copy(data=np.moveaxis(y.values, 0, -1).copy())
+    if layout == "flipped":
+        y = y[:, ::-1].copy(data=y.values[:, ::-1].copy())[:, ::-1]
+    clean = clean.astype(float)
+    if layout == "with a marker":
+        y[7, 1, 2] = -999
+        clean[7, 1, 2] = np.nan
+
+    by_year = clean.groupby("time.year")
+    by_month = clean.groupby("time.month")
+    for how in ("mean", "max", "min"):
+        ours = cr.seasons(y, "annual", how=how, min_valid=0.5).transpose("year", ...)
+        np.testing.assert_allclose(ours, getattr(by_year, how)(), rtol=1e-12)
+    ours = cr.anomalies(y).transpose("time", ...)
+    np.testing.assert_allclose(ours, by_month - by_month.mean(), rtol=1e-6, atol=1e-9)

@@ -12,12 +12,18 @@ from climreg.blocks import memory, stream
 from climreg.blocks.source import Compute, Source, compute_block
 from climreg.blocks.threads import over_threads
 from climreg.core.arrays import AnyArray, Floats, Scheduler, spans
+from climreg.core.averages.strips import Strip
 from climreg.core.cells import Cells
 from climreg.core.markers import without_markers
 
 # `per_series` takes cells in batches of about so many values, which stay in the cache.
 _BATCH_VALUES = 200_000
 _LEAST_BATCH_CELLS = 16
+# A strip is seldom copied, and needs rows long enough for the processor to fetch ahead.
+_STRIP_CELLS = 2048
+_MOST_STRIP_VALUES = 6_000_000
+
+StripFiller = Callable[[Strip, AnyArray, slice], None]
 
 
 def over_cells(
@@ -109,6 +115,36 @@ def per_series(
         return {"values": values, "n_markers": n_markers}
 
     results = over_cells(compute, sources, sizes)
+    return results["values"], results["n_markers"]
+
+
+def per_strip(
+    fill: StripFiller,
+    source: Source,
+    sizes: Mapping[Hashable, int],
+    n_rows: int,
+    dtype: Any,
+) -> tuple[Any, Any]:
+    """Do as `per_series`, for work that is quicker along rows, on the cells where they lie.
+
+    `fill` takes a strip of cells, the new field (row, cell), and the strip's place in that.
+    """
+
+    def compute(fields: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
+        (field,) = fields
+        values = np.empty((n_rows, field.n_cells), dtype)
+        n_markers = np.zeros(field.n_cells, np.int64)
+
+        def compute_strip(span: slice) -> None:
+            strip, n_markers[span.start] = Strip.of(field.at_cells(span))
+            with np.errstate(all="ignore"):
+                fill(strip, values, span)
+
+        strip_cells = min(_STRIP_CELLS, math.ceil(_MOST_STRIP_VALUES / field.n_rows))
+        schedule(compute_strip, spans(field.n_cells, strip_cells))
+        return {"values": values, "n_markers": n_markers}
+
+    results = over_cells(compute, [source], sizes)
     return results["values"], results["n_markers"]
 
 

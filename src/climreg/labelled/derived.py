@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from climreg.blocks.source import Source
-from climreg.blocks.split import per_series
+from climreg.blocks.split import StripFiller, per_series, per_strip
 from climreg.core.arrays import Floats, Integers
 from climreg.labelled.notes import PENDING, Notes, marker_note, pending_of
 from climreg.labelled.samples import Samples
@@ -32,12 +32,26 @@ def from_series(
     `function` turns a block (cell, row) into (cell, new row). The markers are dropped before it
     runs, since an average would hide them from later screening.
     """
-    variable = samples.array.variable
-    screen = not samples.declares_markers
-    source = Source(variable.to_base_variable(), {samples.dim: rows}, screen=screen)
-    values, n_markers = per_series(function, [source], samples.grid.sizes, n_rows, dtype)
+    made = per_series(function, [_source(samples, rows)], samples.grid.sizes, n_rows, dtype)
+    return _noted(samples, *made, notes)
+
+
+def from_strips(
+    samples: Samples, rows: Integers, fill: StripFiller, n_rows: int, dtype: Any, notes: Notes
+) -> xr.Variable:
+    """Do as `from_series`, with a function that `per_strip` takes."""
+    made = per_strip(fill, _source(samples, rows), samples.grid.sizes, n_rows, dtype)
+    return _noted(samples, *made, notes)
+
+
+def _source(samples: Samples, rows: Integers) -> Source:
+    variable = samples.array.variable.to_base_variable()
+    return Source(variable, {samples.dim: rows}, screen=not samples.declares_markers)
+
+
+def _noted(samples: Samples, values: Any, n_markers: Any, notes: Notes) -> xr.Variable:
     notes.counted(functools.partial(marker_note, samples.name), n_markers)
-    return xr.Variable(variable.dims, values)
+    return xr.Variable(samples.array.dims, values)
 
 
 def all_coords(samples: Samples) -> dict[Hashable, Any]:

@@ -7,10 +7,11 @@ from typing import overload
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
+from climreg.core.averages.strips import Strip
 from climreg.design.cycle import Cycle
 from climreg.errors import ClimregError
-from climreg.labelled.derived import all_coords, derived, from_series
+from climreg.labelled.derived import all_coords, derived, from_strips
 from climreg.labelled.inputs import Predictand, along_time, numeric_variables
 from climreg.labelled.notes import Notes
 from climreg.labelled.time.axis import TimeAxis
@@ -92,7 +93,7 @@ def anomalies(
     notes = Notes()
     every_row = np.arange(len(axis))
     dtype = np.result_type(samples.array.dtype, np.float32)
-    values = from_series(samples, every_row, _CycleRemover(axis, in_base), len(axis), dtype, notes)
+    values = from_strips(samples, every_row, _CycleRemover(axis, in_base), len(axis), dtype, notes)
     if base is not None and _covers_only_part(base_axis, base):
         notes.lines.append(f"{samples.name} covers only {base_axis.span()} of the base period.")
 
@@ -127,7 +128,7 @@ def _covers_only_part(base_axis: TimeAxis, base: Period) -> bool:
 
 
 class _CycleRemover:
-    """Takes the base period's annual cycle out of series (cell, row).
+    """Takes the base period's annual cycle out of series.
 
     A slot is a time of year that has a mean of its own, such as January, or 3 May at noon.
     """
@@ -137,36 +138,20 @@ class _CycleRemover:
         self._in_base = in_base
         slots, self._slot_of_row = np.unique(_time_of_year(axis, in_base), return_inverse=True)
         self._n_slots = len(slots)
-        # The base period's rows are sorted by slot, so that each mean is that of a run of them.
-        slot_order = np.argsort(self._slot_of_row[in_base], kind="stable")
-        self._base_rows = np.flatnonzero(in_base)[slot_order]
-        self._base_slots, self._run_starts = np.unique(
-            self._slot_of_row[self._base_rows], return_index=True
-        )
+        self._base_rows = np.flatnonzero(in_base)
 
-    def __call__(self, series: Floats) -> Floats:
-        """Give the anomalies (cell, row), overwriting `series`."""
-        is_scattered = self._are_scattered(series)
-        if not is_scattered.any():
-            return self._subtract_slot_means(series)
-        scattered_anomalies = self._subtract_harmonics(series[is_scattered])
-        departures = self._subtract_slot_means(series)
-        departures[is_scattered] = scattered_anomalies
-        return departures
+    def __call__(self, strip: Strip, field: AnyArray, span: slice) -> None:
+        """Write the strip's anomalies to its `span` of `field` (row, cell)."""
+        base = strip.at_rows(self._base_rows)
+        slots = self._slot_of_row[self._base_rows]
+        ones = np.ones(len(slots))
+        means = base.sums(slots, self._n_slots, ones) / base.weights(slots, self._n_slots, ones)
+        strip.subtract(self._slot_of_row, means, field, span.start)
 
-    def _subtract_slot_means(self, series: Floats) -> Floats:
-        """Subtract from each value of (cell, row), in place, its slot's mean in the base period."""
-        base_values = series.take(self._base_rows, axis=1)
-        gaps = np.isnan(base_values)
-        if gaps.any():
-            base_values[gaps] = 0
-            counts = np.add.reduceat(~gaps, self._run_starts, axis=1)
-        else:
-            counts = np.diff(self._run_starts, append=len(self._base_rows))
-        means = np.full((len(series), self._n_slots), np.nan)
-        means[:, self._base_slots] = np.add.reduceat(base_values, self._run_starts, axis=1) / counts
-        series -= means.take(self._slot_of_row, axis=1)
-        return series
+        is_scattered = self._are_scattered(strip)
+        if is_scattered.any():
+            scattered = strip.series()[is_scattered]
+            field[:, span][:, is_scattered] = self._subtract_harmonics(scattered).T
 
     def _subtract_harmonics(self, series: Floats) -> Floats:
         """Subtract from each series of (cell, row), in place, a smooth cycle and then its mean.
@@ -192,17 +177,20 @@ class _CycleRemover:
             values -= values[fitted_rows].mean()
         return series
 
-    def _are_scattered(self, series: Floats) -> Booleans:
-        """Tell which series of (cell, row) are too sparse for a mean of each calendar day."""
+    def _are_scattered(self, strip: Strip) -> Booleans:
+        """Tell which series are too sparse for a mean of each calendar day."""
         if self._axis.unit != "day":
-            return np.zeros(len(series), np.bool_)
+            return np.zeros(strip.n_cells, np.bool_)
         if not self._axis.step.regular or self._is_partly_monthly:
-            return np.ones(len(series), np.bool_)
-        present = ~np.isnan(series.take(self._time_order, axis=1))
+            return np.ones(strip.n_cells, np.bool_)
+        if strip.is_whole:
+            present = np.ones((1, len(self._axis)), np.bool_)
+        else:
+            present = ~np.isnan(strip.at_rows(self._time_order).series())
         consecutive = present[:, 1:] & present[:, :-1] & self._is_next_step
         n_consecutive = np.count_nonzero(consecutive, axis=1)
         n_pairs = present.sum(axis=1) - 1
-        return np.asarray(n_consecutive < _LEAST_CONSECUTIVE * n_pairs)
+        return np.asarray((n_consecutive < _LEAST_CONSECUTIVE * n_pairs) & ~strip.is_empty)
 
     @cached_property
     def _time_order(self) -> Integers:

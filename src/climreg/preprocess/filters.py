@@ -136,19 +136,25 @@ class _LineAndCycle:
         )
 
     def without_line(self, series: Floats) -> Floats:
-        """Take the line out, about its mean on each cell's own rows."""
-        slopes = self._fit(series)["coef"][-1]
-        present = ~np.isnan(series)
+        """Take the line out, in place, about its mean on each cell's own rows."""
+        fitted = self._fit(series)
+        slopes = fitted["coef"][-1]
+        series -= np.outer(slopes, self._times)
+        # The times are centred on all the rows, which leaves only the cells with gaps to shift.
+        gappy = np.flatnonzero(fitted["nobs"] < len(self._times))
+        present = ~np.isnan(series[gappy])
         mean_times = present @ self._times / present.sum(axis=1)
-        return np.asarray(series - slopes[:, None] * (self._times - mean_times[:, None]))
+        series[gappy] += (slopes[gappy] * mean_times)[:, None]
+        return series
 
     def without_cycle(self, series: Floats) -> Floats:
-        """Take the cycle's departures from its mean out."""
+        """Take the cycle's departures from its mean out, in place."""
         if not len(self._cycle):
             return series
         fitted = self._fit(series)
-        has_no_fit = np.isnan(fitted["coef"][0])
-        return np.where(has_no_fit[:, None], np.nan, series - fitted["cycle_coef"].T @ self._cycle)
+        series -= fitted["cycle_coef"].T @ self._cycle
+        series[np.isnan(fitted["coef"][0])] = np.nan
+        return series
 
     def _fit(self, series: Floats) -> dict[str, Floats]:
         cells = Cells.of_series(series)

@@ -1,34 +1,36 @@
 """One value a year, from a run of months."""
 
-import functools
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import NamedTuple, TypedDict, Unpack, overload
+from collections.abc import Hashable
+from typing import TypedDict, Unpack, overload
 
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.arrays import Floats, Integers
 from climreg.errors import ClimregError, OptionError, check_choice, listing
-from climreg.labelled import units
-from climreg.labelled.derived import derived, from_series
+from climreg.labelled.derived import derived, from_strips
 from climreg.labelled.inputs import Predictand, along_time, numeric_variables
 from climreg.labelled.notes import PENDING, Notes, pending_of
 from climreg.labelled.samples import Samples
 from climreg.labelled.time.axis import TimeAxis
-from climreg.labelled.time.dates import DAY, days_in_month, days_in_year
 from climreg.labelled.time.periods import Period
-from climreg.labelled.time.season_rows import SeasonRows, is_enough
+from climreg.labelled.time.season_rows import SeasonRows
 from climreg.labelled.time.seasons import Season, season_months, season_name, several_seasons
-from climreg.preprocess.extremes import SeasonExtremes, Threshold
+from climreg.preprocess.amounts import scaling_to_amounts
+from climreg.preprocess.reductions import (
+    Reduction,
+    SeasonCounts,
+    SeasonExtremes,
+    SeasonMeans,
+    SeasonSums,
+)
+from climreg.preprocess.thresholds import Threshold
 from climreg.show.text import counted
 
 _REMEDY = "To allow gaps, lower min_valid= (--min-valid)."
 _MOST_YEARS_LISTED = 6
 # This allows stray days, and no whole month.
 _ENOUGH_FOR_EXTREMES = 0.95
-# The shares of a complete season must add to exactly one, or its sum would be scaled by rounding.
-_SHARE_DECIMALS = 9
 
 
 class _Options(TypedDict, total=False):
@@ -148,7 +150,7 @@ def seasons(
     notes = Notes()
     n_years = len(kept_seasons.years)
     # A last row counts each cell's blanked seasons, so that one pass over lazy data gives both.
-    reduced = from_series(samples, kept_seasons.rows, reduction, n_years + 1, np.float64, notes)
+    reduced = from_strips(samples, kept_seasons.rows, reduction, n_years + 1, np.float64, notes)
     yearly = xr.Variable(("year", *reduced.dims[1:]), reduced.data[:n_years])
     n_blanked = reduced.data[n_years]
     notes.lines += _left_out_note(samples.name, label, all_seasons.years, kept_seasons.years)
@@ -170,36 +172,22 @@ def _reduction(
     rows: SeasonRows,
     options: _Options,
     threshold: Threshold | None,
-) -> tuple[Callable[[Floats], Floats], str, dict[str, str]]:
+) -> tuple[Reduction, str, dict[str, str]]:
     """Give what reduces each season, the words for that, and the attributes that it alters."""
     how = options["how"]
     min_valid = options["min_valid"]
     if threshold is not None:
         counting, words = threshold.counting(axis.at(rows.rows), samples.name)
-        total = _Reduction(rows, np.ones(len(rows.rows)), is_mean=False, min_valid=min_valid)
-        return (
-            functools.partial(_rounded_total, total, counting),
-            words,
-            {"units": "1", "long_name": f"{words} of {samples.name}"},
-        )
+        attrs = {"units": "1", "long_name": f"{words} of {samples.name}"}
+        return SeasonCounts(rows, min_valid, counting), words, attrs
     if how in ("max", "min"):
-        return SeasonExtremes(rows, how, min_valid), f"{how}imum", {}
+        return SeasonExtremes(rows, min_valid, how), f"{how}imum", {}
     if how == "sum":
-        scaling = _scaling_to_amounts(samples, axis.at(rows.rows), rows.seconds)
-        return (
-            _Reduction(rows, scaling.factors, is_mean=False, min_valid=min_valid),
-            "sum",
-            scaling.attrs,
-        )
+        scaling = scaling_to_amounts(samples, axis.at(rows.rows), rows.seconds)
+        return SeasonSums(rows, min_valid, scaling.factors), "sum", scaling.attrs
     weights = _weights_in_mean(axis, rows, weighted=options["weighted"])
     words = "weighted mean" if options["weighted"] else "mean"
-    return _Reduction(rows, weights, is_mean=True, min_valid=min_valid), words, {}
-
-
-def _rounded_total(
-    total: Callable[[Floats], Floats], counting: Callable[[Floats], Floats], series: Floats
-) -> Floats:
-    return np.rint(total(counting(series)))
+    return SeasonMeans(rows, min_valid, weights), words, {}
 
 
 def _side_by_side(by_name: dict[str, xr.DataArray]) -> xr.DataArray:
@@ -220,67 +208,6 @@ def _side_by_side(by_name: dict[str, xr.DataArray]) -> xr.DataArray:
     return joined.transpose("year", ...)
 
 
-class _Scaling(NamedTuple):
-    """What each row (row,) is multiplied by in its season's total, and the attributes it alters."""
-
-    factors: Floats
-    attrs: dict[str, str]
-
-
-@dataclass(frozen=True)
-class _Reduction:
-    """Adds up each season's values times their `factors` (row,), as a mean or as a sum.
-
-    A mean is divided by the total of the factors that were used. A sum is divided by the share of
-    the season that it covers, which scales it up to the whole.
-    """
-
-    seasons: SeasonRows
-    factors: Floats
-    is_mean: bool
-    min_valid: float
-
-    def __call__(self, series: Floats) -> Floats:
-        """Reduce (cell, row) to (cell, season + 1).
-
-        The last column counts the seasons that have some values, but too few.
-        """
-        output = np.zeros((len(series), len(self.seasons.years) + 1))
-        values = output[:, :-1]
-        n_blanked = output[:, -1]
-        values[:] = self._reduce_all_rows(series)
-
-        gappy_cells = np.flatnonzero(np.isnan(values).any(axis=1))
-        present = ~np.isnan(series[gappy_cells])
-        coverage = self.seasons.total(present * self.seasons.share)
-        is_covered = is_enough(coverage, self.min_valid)
-        n_blanked[gappy_cells] = np.count_nonzero(~is_covered & (coverage > 0), axis=1)
-        if self.min_valid < 1:
-            of_present = self._reduce_present_rows(series[gappy_cells], present, coverage)
-            values[gappy_cells] = np.where(is_covered, of_present, np.nan)
-        return output
-
-    def _reduce_all_rows(self, series: Floats) -> Floats:
-        """Reduce (cell, row) to (cell, season), which is NaN wherever a value is missing."""
-        total = self.seasons.total
-        # Most factors are all one, and then the series need no copy.
-        scaled = series if (self.factors == 1).all() else series * self.factors
-        if self.is_mean:
-            return total(scaled) / total(self.factors)
-        return total(scaled) / total(self.seasons.share).round(_SHARE_DECIMALS)
-
-    def _reduce_present_rows(self, series: Floats, present: Booleans, coverage: Floats) -> Floats:
-        """Reduce the `present` values of (cell, row) to (cell, season).
-
-        `coverage` (cell, season) is the share of each season that those values stand for.
-        """
-        total = self.seasons.total
-        sums = total(np.where(present, series, 0) * self.factors)
-        if self.is_mean:
-            return sums / total(present * self.factors)
-        return sums / coverage
-
-
 def _weights_in_mean(axis: TimeAxis, season_rows: SeasonRows, *, weighted: bool) -> Floats:
     """Give each row's weight (row,) in its season's mean.
 
@@ -293,50 +220,6 @@ def _weights_in_mean(axis: TimeAxis, season_rows: SeasonRows, *, weighted: bool)
     if weighted:
         return season_rows.seconds
     return np.ones(len(season_rows.rows))
-
-
-def _scaling_to_amounts(samples: Samples, axis: TimeAxis, row_seconds: Floats) -> _Scaling:
-    """Give what turns each row into an amount: for a rate, the row's length in the rate's unit.
-
-    `axis` and `row_seconds` (row,) are the times and the lengths of the rows that are summed.
-    """
-    rate = units.split_rate(samples.units)
-    # ERA5's monthly means of accumulations are amounts a day, though their units do not say so.
-    is_daily_mean = samples.array.attrs.get("GRIB_stepType") == "avgad"
-    if is_daily_mean and axis.unit in ("month", "year") and not _is_per_second(rate):
-        return _Scaling(row_seconds / DAY, {"GRIB_stepType": "accum"})
-    if rate is None:
-        return _Scaling(np.ones(len(axis)), attrs={})
-    if not axis.step.regular:
-        raise ClimregError(
-            f"{samples.name} is a rate ({samples.units}) at irregular times, so the amount in a "
-            "season is not known. Take its mean."
-        )
-    amount_units, unit_seconds = rate
-    return _Scaling(row_seconds / _calendar_seconds(unit_seconds, axis), {"units": amount_units})
-
-
-def _is_per_second(rate: tuple[str, float] | None) -> bool:
-    """Tell whether units that `units.split_rate` has split are so much a second."""
-    if rate is None:
-        return False
-    _, unit_seconds = rate
-    return unit_seconds == 1
-
-
-def _calendar_seconds(unit_seconds: float, axis: TimeAxis) -> Floats | float:
-    """Give the true length of a rate's unit of time: for a month or a year, at each row (row,).
-
-    UDUNITS has a month of 30.44 days, where publishers mean the calendar's; and so for a year.
-    """
-    dates = axis.dates
-    if 28 * DAY < unit_seconds < 31 * DAY:
-        days = days_in_month(dates.year, dates.month, axis.calendar)
-    elif 365 * DAY <= unit_seconds < 366 * DAY:
-        days = days_in_year(dates.year, axis.calendar)
-    else:
-        return unit_seconds
-    return DAY * days.astype(np.float64)
 
 
 def _left_out_note(name: str, season: str, all_years: Integers, kept_years: Integers) -> list[str]:

@@ -34,16 +34,19 @@ class SmoothingSpline:
     def __call__(self, series: Floats) -> Floats:
         """Smooth series (cell, row). A gap stays one, and a series needs two values."""
         present = np.isfinite(series)
-        sums = self._basis.T @ np.where(present, series, 0).T
-        coef = np.full(sums.shape, np.nan)
         is_whole = present.all(axis=1)
+        has_gaps = not is_whole.all()
+        filled: Floats = np.where(present, series, 0) if has_gaps else series
+        sums = np.asarray(self._basis.T @ filled.T)
+        coef = np.full(sums.shape, np.nan)
         if is_whole.any() and series.shape[1] > 1:
             (bands,) = self._bands(np.ones((1, series.shape[1])))
             coef[:, is_whole] = linalg.solveh_banded(bands, sums[:, is_whole], lower=True)
         gappy = np.flatnonzero(~is_whole & (present.sum(axis=1) > 1))
         for cell, bands in zip(gappy, self._bands(present[gappy].astype(np.float64)), strict=True):
             coef[:, cell] = self._solve(bands, sums[:, cell])
-        return np.where(present, (self._basis @ coef).T, np.nan)
+        smoothed: Floats = (self._basis @ coef).T
+        return np.where(present, smoothed, np.nan) if has_gaps else smoothed
 
     def _bands(self, present: Floats) -> Floats:
         """Give the lower diagonals (cell, diagonal, spline) of the normal equations."""

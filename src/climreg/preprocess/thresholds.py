@@ -1,4 +1,4 @@
-"""The extremes of each season, and the values in it that pass a threshold."""
+"""The values that pass a threshold, which a season's count adds up."""
 
 import functools
 import re
@@ -13,32 +13,10 @@ from climreg.core.arrays import Booleans, Floats
 from climreg.errors import ClimregError, OptionError
 from climreg.labelled.time.axis import TimeAxis
 from climreg.labelled.time.periods import Period
-from climreg.labelled.time.season_rows import SeasonRows, is_enough
 
 _PERCENTILE = re.compile(r"p?(\d+\.?\d*)%|p(\d+\.?\d*)")
 # A value stored in single precision, such as 30.1, must not pass the threshold 30.1 by rounding.
 _ROUNDING = 2e-7
-
-
-@dataclass(frozen=True)
-class SeasonExtremes:
-    """Takes the "max" or the "min" of each season that has `min_valid` of its values."""
-
-    seasons: SeasonRows
-    how: str
-    min_valid: float
-
-    def __call__(self, series: Floats) -> Floats:
-        """Reduce (cell, row) to (cell, season + 1). The last column counts the seasons blanked."""
-        extreme = np.fmax if self.how == "max" else np.fmin
-        values = extreme.reduceat(series, self.seasons.starts, axis=1)
-        n_blanked = np.zeros(len(series))
-        gappy = np.flatnonzero(np.isnan(series).any(axis=1))
-        coverage = self.seasons.total(~np.isnan(series[gappy]) * self.seasons.share)
-        is_covered = is_enough(coverage, self.min_valid)
-        values[gappy] = np.where(is_covered, values[gappy], np.nan)
-        n_blanked[gappy] = np.count_nonzero(~is_covered & (coverage > 0), axis=1)
-        return np.column_stack([values, n_blanked])
 
 
 @dataclass(frozen=True)
