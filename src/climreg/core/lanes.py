@@ -5,7 +5,7 @@ loops. A `Lanes` holds one double of each of several cells, so that a kernel can
 one cell and still fill the registers. LLVM fits it to those that the processor has.
 
 Lanes take the arithmetic operators, among themselves or with numbers. Comparisons give a `Mask`.
-No lane's result depends on the others. These functions can be called only from compiled code.
+These functions can be called only from compiled code.
 """
 
 import math
@@ -43,7 +43,7 @@ _LN2_HIGH = 0.693147180369123816490
 _LN2_LOW = 1.90821492927058770002e-10
 # The coefficients, highest power first, of exp(x), and of 2 artanh(x) / x in x^2.
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
-_LOG_SERIES = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
+_LOG_SERIES = tuple(2 / (2 * k + 1) for k in range(8, -1, -1))
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -128,9 +128,26 @@ def _llvm_function(name: str) -> Callable[..., Any]:
     return emit
 
 
+def _emit_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
 def _emit_any(builder: Any, mask: Any) -> Any:
-    bits = builder.bitcast(mask, ir.IntType(WIDTH))
-    return builder.icmp_unsigned("!=", bits, bits.type(0))
+    return builder.icmp_unsigned("!=", _emit_bits(builder, mask), ir.IntType(64)(0))
+
+
+def _across_lanes(combine: Callable[..., Any]) -> Callable[..., Any]:
+    """Reduce a vector to one number, by combining its halves until one lane is left."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            places = ir.VectorType(ir.IntType(32), half)
+            front = builder.shuffle_vector(vector, vector, places(list(range(half))))
+            back = builder.shuffle_vector(vector, vector, places(list(range(half, 2 * half))))
+            vector = combine(builder, front, back)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return emit
 
 
 def _emit_power_of_two(builder: Any, rounded: Any) -> Any:
@@ -163,7 +180,11 @@ absolute = _unary(_LANES, _llvm_function("fabs"))
 # Where either is NaN, these two give the second.
 minimum = _binary(_LANES, _choice("<"))
 maximum = _binary(_LANES, _choice(">"))
+# These give one number from all the lanes. In `bits`, the first lane has the lowest bit.
 any_of = _unary(types.boolean, _emit_any)
+bits = _unary(types.int64, _emit_bits)
+total = _unary(types.float64, _across_lanes(_arithmetic("fadd")))
+greatest = _unary(types.float64, _across_lanes(_choice(">")))
 # 2^k, from k + `_ROUNDER`.
 _power_of_two = _unary(_LANES, _emit_power_of_two)
 # The k that puts value / 2^k between sqrt(1/2) and sqrt(2).
@@ -257,10 +278,16 @@ def store_within(_: object, array: Any, index: Any, value: Any) -> tuple[Any, An
 @helper
 def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
     """Evaluate a polynomial whose highest power comes first."""
-    total = full(coefficients[0])
-    for place in range(1, len(coefficients)):
-        total = total * x + coefficients[place]
-    return total
+    # The even and the odd powers are summed apart, so that neither waits for the other.
+    square = x * x
+    leading = full(coefficients[0])
+    following = full(coefficients[1])
+    for place in range(2, len(coefficients) - 1, 2):
+        leading = leading * square + coefficients[place]
+        following = following * square + coefficients[place + 1]
+    if len(coefficients) % 2:
+        return following * x + (leading * square + coefficients[-1])
+    return leading * x + following
 
 
 @helper
@@ -274,11 +301,26 @@ def exp(x: Lanes) -> Lanes:
 
 
 @helper
+def log_and_inverse(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Give log(x) and 1 / x for the price of one division, for x from 1e-307 to 1e307."""
+    exponent = _exponent(x)
+    mantissa = x * _power_of_two(_ROUNDER - exponent)
+    reciprocal = 1.0 / ((mantissa + 1.0) * x)
+    ratio = (mantissa - 1.0) * x * reciprocal
+    return _log_from_parts(exponent, ratio), (mantissa + 1.0) * reciprocal
+
+
+@helper
 def log1p(x: Lanes) -> Lanes:
     """Give log(1 + x), for x from zero to 1e307."""
     exponent = _exponent(x + 1.0)
     scale = _power_of_two(_ROUNDER - exponent)
     # This is the mantissa of 1 + x, less one, in a form that keeps the digits of a small x.
     excess = x * scale + (scale - 1.0)
-    ratio = excess / (excess + 2.0)
+    return _log_from_parts(exponent, excess / (excess + 2.0))
+
+
+@helper
+def _log_from_parts(exponent: Lanes, ratio: Lanes) -> Lanes:
+    """Give the logarithm of 2^exponent times a mantissa m, where `ratio` is (m - 1) / (m + 1)."""
     return exponent * math.log(2) + ratio * polynomial(_LOG_SERIES, ratio * ratio)

@@ -9,6 +9,7 @@ from scipy import stats
 
 import climreg as cr
 from climreg.core.sen import slopes
+from climreg.core.sen.groups import Groups
 from samples import monthly, red_noise, yearly
 
 
@@ -97,7 +98,7 @@ LONG = {
 
 @pytest.mark.parametrize("n_groups", [1, 3])
 @pytest.mark.parametrize("shape", LONG)
-def test_counted_slopes_are_those_of_the_sorted_list(rng, shape, n_groups):
+def test_counted_slopes_are_those_of_the_sorted_list(rng, monkeypatch, shape, n_groups):
     times = np.sort(rng.choice(1500, 1300, replace=False))
     values, groups = LONG[shape](rng, 1500)[times], times % n_groups
     first, second = np.nonzero(np.triu(groups[:, None] == groups, 1))
@@ -106,12 +107,16 @@ def test_counted_slopes_are_those_of_the_sorted_list(rng, shape, n_groups):
     places = np.r_[0, len(listed) - 1, rng.integers(len(listed), size=30), edges.ravel()]
     places = places.clip(0, len(listed) - 1)
 
-    counted = slopes.Slopes(times[None] * 1.0, values[None], groups[None])
+    in_groups = Groups.of(times[None] * 1.0, groups[None], n_groups)
+    counted = slopes.Slopes(times[None] * 1.0, values[None], in_groups)
 
-    assert counted.n_pairs[0] == len(listed) > slopes.MOST_LISTED
-    np.testing.assert_allclose(
-        counted.order_statistics(places[None])[0], listed[places], rtol=1e-12
-    )
+    assert counted.n_pairs[0] == len(listed)
+    # The slopes are searched for, and then listed from a bracket that is far from most of them.
+    for most_listed in (0, len(listed)):
+        monkeypatch.setattr(slopes, "MOST_LISTED", most_listed)
+        found, score = counted.order_statistics(places[None], np.array([[1e-3, 2e-3]]))
+        np.testing.assert_allclose(found[0], listed[places], rtol=1e-12)
+        assert score[0] == np.sign(listed).sum()
 
 
 def test_months_that_are_always_dry_leave_no_median_slope(rng):

@@ -63,6 +63,7 @@ class Fitted:
         *,
         per_cell: int = 0,
         per_design: int = 0,
+        keeps_weights: bool = True,
     ) -> dict[str, Floats]:
         """Call `work` on batches of the fitted cells, and collect what it gives.
 
@@ -74,6 +75,8 @@ class Fitted:
             The shape of each of those for one cell.
         per_cell, per_design
             The memory that `work` takes, as in `Workspace`.
+        keeps_weights
+            Whether `work` also needs room for each cell's weights of the noise models.
 
         Returns
         -------
@@ -88,12 +91,14 @@ class Fitted:
             for name, values in work(fits).items():
                 by_design = np.broadcast_to(values, fits.layout + shapes[name])
                 by_cell = by_design.reshape(len(batch.cells), *shapes[name])
-                results[name][..., batch.cells] = np.moveaxis(by_cell, 0, -1)
+                results[name][..., batch.cells] = by_cell.transpose(*range(1, by_cell.ndim), 0)
 
         for_test = sandwich.workspace(self.design) if self.errors == "serial" else Workspace()
+        if keeps_weights:
+            per_cell += for_test.per_cell
         workspace = Workspace(
             equal_counts=True,
-            per_cell=per_cell + for_test.per_cell + len(self.design.columns) ** 2,
+            per_cell=per_cell + len(self.design.columns) ** 2,
             per_design=per_design + for_test.per_design,
         )
         sweep(
@@ -187,7 +192,7 @@ class FittedBatch:
     def statistic(self, name: str) -> AnyArray:
         """Give something that the fit kept, as (design, cell, ...)."""
         values = self.fitted.kept[name][..., self.batch.cells]
-        return self.by_design(np.moveaxis(values, -1, 0))
+        return self.by_design(values.transpose(-1, *range(values.ndim - 1)))
 
     @cached_property
     def coef(self) -> Floats:

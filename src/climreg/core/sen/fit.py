@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, Scheduler, in_turn
+from climreg.core.arrays import AnyArray, Booleans, Floats, Scheduler, in_turn
 from climreg.core.cells import Cells
 from climreg.core.design import Design
 from climreg.core.linear.fitted import Fitted, FittedBatch
 from climreg.core.linear.regression import CELL_STATISTICS, FitOptions, fit_cells
-from climreg.core.ranks import order_within, ranks_within
-from climreg.core.sen.slopes import MOST_LISTED, Slopes
+from climreg.core.sen.groups import Groups
+from climreg.core.sen.slopes import Slopes
 from climreg.core.serial import sandwich
 from climreg.core.status import Status, has_flag, is_fitted
 from climreg.core.student import t_pvalue
@@ -27,8 +27,10 @@ _Z95 = float(special.ndtri(0.975))
 _LEAST_TIED = 5
 # Below this p the ranks clearly have a trend, whatever the slope says.
 _CLEAR_P = 0.05
-# Besides its list of slopes, a cell takes about this many copies of its series.
-_WORKING_SERIES = 8
+# A cell has about this many copies of its series in use at once.
+_WORKING_SERIES = 3
+# Sen's interval seldom reaches this many standard errors from the slope of least squares.
+_LIKELY_REACH = 4
 
 _TEST_STATISTICS = ("stderr", "skew", "tvalue", "df", "pvalue")
 
@@ -56,9 +58,12 @@ def fit_sen(
         ("slope", "intercept", "tied", *_TEST_STATISTICS), ()
     )
     shapes["levels"] = (design.n_levels,)
-    per_cell = min(MOST_LISTED, _count_pairs(design)) + _WORKING_SERIES * design.n_rows
     sen = Fitted(design, options.errors, results).revisit(
-        lambda fits: _fit_batch(fits, y), shapes, schedule, per_cell=per_cell
+        lambda fits: _fit_batch(fits, y),
+        shapes,
+        schedule,
+        per_cell=_WORKING_SERIES * design.n_rows,
+        keeps_weights=False,
     )
 
     status = results["status"]
@@ -80,39 +85,34 @@ def fit_sen(
     return results | dict.fromkeys(CELL_STATISTICS, blank)
 
 
-def _count_pairs(design: Design) -> int:
-    """Count the pairs of rows that share a group, in a cell without gaps."""
-    group_sizes = np.array([design.n_rows])
-    if design.n_levels:
-        group_sizes = design.columns[: design.n_levels].sum(axis=1)
-    return int(group_sizes @ (group_sizes - 1)) // 2
-
-
 def _fit_batch(fits: FittedBatch, y: Cells) -> dict[str, Floats]:
     """Give a batch's lines and their tests, as (design, cell, ...)."""
     design = fits.design
-    values = fits.batch.take(y)[:, : fits.n_rows]
+    values = np.ascontiguousarray(fits.batch.take(y)[:, : fits.n_rows])
     mostly_tied = _is_mostly_tied(values)
     times = design.columns[-1].take(fits.rows)
-    groups = np.zeros(fits.rows.shape, np.int64)
+    labels = np.zeros(fits.rows.shape, np.int64)
     if design.indicators:
-        groups = design.columns[: design.n_cycle].argmax(axis=0).take(fits.rows)
+        labels = design.columns[: design.n_cycle].argmax(axis=0).take(fits.rows)
     elif design.n_cycle:
         harmonics = design.columns[: design.n_cycle].take(fits.rows, axis=1).swapaxes(0, 1)
         values = values - (fits.statistic("cycle_coef") @ harmonics).reshape(values.shape)
 
-    ranks, score_variance = ranks_within(values, groups)
-    score_stderr = np.sqrt(score_variance)
+    groups = Groups.of(times, labels, n_groups=max(1, design.n_levels))
+    ranking = groups.rank(values)
+    score_stderr = np.sqrt(ranking.score_variance)
     slopes = Slopes(times, values, groups)
-    slope, low, high = _median_and_interval(slopes, score_stderr)
-    detrended = values - slope[:, None] * times
-    levels = _group_medians(detrended, groups, n_groups=max(1, design.n_levels))
+    places = _places_of_median_and_interval(slopes.n_pairs, score_stderr)
+    found, score = slopes.order_statistics(places, _likely_brackets(fits))
+    below_middle, above_middle, low, high = found.T
+    slope = (below_middle + above_middle) / 2
+    detrended = groups.rank(values - slope[:, None] * times)
+    levels = detrended.medians
 
     if fits.serial_test is None:
-        test = _mann_kendall(slopes.kendall_score(), score_stderr)
+        test = _mann_kendall(score, score_stderr)
     else:
-        detrended_ranks, _ = ranks_within(detrended, groups)
-        test = _serial_rank_test(fits, ranks=ranks, detrended_ranks=detrended_ranks)
+        test = _serial_rank_test(fits, ranks=ranking.ranks, detrended_ranks=detrended.ranks)
     # Ties also hide the slope where whole months are dry: it is zero although the ranks rise.
     collapsed = (low == 0) & (high == 0) & (test.pvalue < _CLEAR_P)
 
@@ -140,31 +140,23 @@ def _is_mostly_tied(values: Floats) -> Booleans:
     return np.asarray(np.maximum(n_lowest, n_highest) >= max(_LEAST_TIED, values.shape[1] / 2))
 
 
-def _median_and_interval(slopes: Slopes, score_stderr: Floats) -> tuple[Floats, Floats, Floats]:
-    """Give each cell's median slope, and the two slopes that bound Sen's 95% interval."""
-    n_pairs = slopes.n_pairs
+def _places_of_median_and_interval(n_pairs: Floats, score_stderr: Floats) -> Floats:
+    """Give the places (cell, 4) of the two middle slopes, and of the ends of Sen's 95% interval."""
     n_within = _Z95 * score_stderr
-    places = [
+    places = np.broadcast_arrays(
         (n_pairs - 1) // 2,
         n_pairs // 2,
         np.round((n_pairs - n_within) / 2) - 1,
         np.round((n_pairs + n_within) / 2),
-    ]
-    below_middle, above_middle, low, high = slopes.order_statistics(np.stack(places, axis=1)).T
-    return (below_middle + above_middle) / 2, low, high
+    )
+    return np.stack(places, axis=1)
 
 
-def _group_medians(values: Floats, groups: Integers, n_groups: int) -> Floats:
-    """Give the medians (cell, group) of `values` (cell, row), with NaN for an empty group."""
-    ordered = np.take_along_axis(values, order_within(values, groups), axis=1)
-    sizes = (groups[..., None] == np.arange(n_groups)).sum(axis=1)
-    starts = np.cumsum(sizes, axis=1) - sizes
-
-    def at(place_in_group: Integers) -> Floats:
-        places = np.clip(starts + place_in_group, 0, values.shape[1] - 1)
-        return np.take_along_axis(ordered, places, axis=1)
-
-    return np.where(sizes > 0, (at((sizes - 1) // 2) + at(sizes // 2)) / 2, np.nan)
+def _likely_brackets(fits: FittedBatch) -> Floats:
+    """Give slopes (cell, 2) that are likely to lie on either side of Sen's interval."""
+    slope = fits.statistic("coef")[..., -1:].reshape(-1, 1)
+    stderr = fits.statistic("stderr")[..., -1:].reshape(-1, 1)
+    return np.asarray(slope + stderr * [-_LIKELY_REACH, _LIKELY_REACH])
 
 
 def _mann_kendall(score: Floats, score_stderr: Floats) -> _RankTest:
