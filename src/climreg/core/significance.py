@@ -7,7 +7,9 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from scipy import special
 
+from climreg.core import lanes
 from climreg.core.arrays import Booleans, Floats
+from climreg.core.compile import kernel
 from climreg.core.student import t_pvalue
 
 # The exact critical value is slow, but its logarithm is a smooth function of 1 / df. So it is
@@ -29,11 +31,26 @@ def t_critical(df: Floats, level: float) -> Floats:
         return _exact_critical(df, level)
     if (df == df.flat[0]).all():
         return np.full(df.shape, _exact_critical(df.flat[:1], level))
+    critical = np.empty(df.shape)
+    series = np.asarray(_log_critical(level).coef, np.float64)
+    _interpolate(series, np.require(df.ravel(), requirements="W"), critical.ravel())
     too_few = df < _LEAST_INTERPOLATED_DF
-    inverse_df = 1 / np.where(too_few, _LEAST_INTERPOLATED_DF, df)
-    critical: Floats = np.exp(_log_critical(level)(inverse_df))
     critical[too_few] = _exact_critical(df[too_few], level)
     return critical
+
+
+@kernel("(f8[::1], f8[::1], f8[::1])")
+def _interpolate(series: Floats, df: Floats, critical: Floats) -> None:
+    """Fill in `critical` from the Chebyshev `series` of its logarithm, by Clenshaw's recurrence."""
+    for start in range(0, len(df), lanes.WIDTH):
+        position = 2 * _LEAST_INTERPOLATED_DF / lanes.load_within(df, start) - 1.0
+        latest = lanes.full(0.0)
+        earlier = lanes.full(0.0)
+        for degree in range(len(series) - 1, 0, -1):
+            following = 2.0 * position * latest + (series[degree] - earlier)
+            earlier = latest
+            latest = following
+        lanes.store_within(critical, start, lanes.exp(position * latest + (series[0] - earlier)))
 
 
 def _exact_critical(df: Floats, level: float) -> Floats:

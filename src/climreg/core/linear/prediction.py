@@ -15,8 +15,12 @@ from climreg.core.serial.noise import N_MODELS
 
 # A new row may pass the fitted ones by this share, for rounding, and be no extrapolation.
 _ROUNDING = 1e-9
-# Predictions are assessed this many at a time, since each takes memory for every noise model.
+# Predictions are assessed this many at a time, since each may take memory for every noise model.
 _CONTRASTS_AT_ONCE = 1024
+# Under the serial test, a prediction has about this many shares of months and high bands, and a
+# design has about this many numbers for each noise model.
+_SHARES_A_CONTRAST = 32
+_TABLES_A_DESIGN = 2
 _PREDICTION_STATISTICS = ("mean", "stderr", "df", "extrapolated", "noise", "noise_df")
 
 
@@ -55,8 +59,10 @@ def predictions(
     per_cell = n_new * (n_columns + len(_PREDICTION_STATISTICS))
     per_design = 0
     if fitted.errors == "serial":
-        per_design = n_new * (n_columns**2 + N_MODELS)
-    return fitted.revisit(work, shapes, schedule, per_cell=per_cell, per_design=per_design)
+        per_design = n_new * (n_columns + _SHARES_A_CONTRAST) + _TABLES_A_DESIGN * N_MODELS
+    return fitted.revisit(
+        work, shapes, schedule, per_cell=per_cell, per_design=per_design, keeps_weights=False
+    )
 
 
 def rows_of_batch(fits: FittedBatch, columns: Floats, fields: Mapping[int, Cells]) -> Floats:
@@ -89,7 +95,9 @@ def _is_remote(fits: FittedBatch, contrasts: Floats) -> Booleans:
     """
     factor = fits.factor
     weights = factor.root_weights[:, : fits.n_rows] ** 2
-    fitted_leverage = np.square(factor.unpadded_basis).sum(axis=1) / weights
+    basis = factor.unpadded_basis
+    fitted_leverage = np.einsum("dcr,dcr->dr", basis, basis)
+    fitted_leverage /= weights
     most_leverage = fitted_leverage.max(axis=1, keepdims=True) * (1 + _ROUNDING)
     has_aliased = ~factor.kept[:, fits.design.n_base :].all(axis=1, keepdims=True)
     return np.asarray((np.vecdot(contrasts, contrasts) > most_leverage) | has_aliased)

@@ -12,7 +12,7 @@ from numpy.polynomial import legendre
 
 from climreg.core.arrays import Floats
 from climreg.core.serial.bands import low_edges
-from climreg.core.serial.weighing import MOST_BANDS, NoiseModels
+from climreg.core.serial.weighing import MOST_BANDS, NoiseModels, in_blocks
 
 
 def _all_pairs(slow: Floats, fast: Floats) -> tuple[Floats, Floats]:
@@ -61,12 +61,16 @@ def noise_models(n_low: int, *, drift: bool) -> NoiseModels:
     spectra = cosine_spectra(_autocorrelations(n_low)).T.copy()
     edges = low_edges(n_low)
     band_means = np.add.reduceat(spectra, edges[:-1]) / np.diff(edges)[:, None]
+    band_means = np.pad(band_means, [(0, MOST_BANDS - len(band_means)), (0, 0)])
+    drift_size = np.zeros(N_STATIONARY)
     return NoiseModels(
         spectra=spectra,
-        band_means=np.pad(band_means, [(0, MOST_BANDS - len(band_means)), (0, 0)]),
-        drift_size=np.zeros(N_STATIONARY),
+        band_means=band_means,
+        drift_size=drift_size,
         log_prior=np.log(_stationary_prior(n_low)),
         n_stationary=N_STATIONARY,
+        bases=np.empty(0, np.int64),
+        blocks=in_blocks(band_means, drift_size),
     )
 
 
@@ -107,12 +111,16 @@ def _with_drift_models(stationary: NoiseModels) -> NoiseModels:
     base_prior = np.exp(stationary.log_prior[bases])
     log_prior = np.log(_DRIFT_MASS * base_prior / base_prior.sum())
     stationary_parts = np.concatenate([np.arange(N_STATIONARY), bases])
+    band_means = stationary.band_means.take(stationary_parts, axis=1)
+    drift_size = np.concatenate([stationary.drift_size, sizes])
     return NoiseModels(
         spectra=stationary.spectra.take(stationary_parts, axis=1),
-        band_means=stationary.band_means.take(stationary_parts, axis=1),
-        drift_size=np.concatenate([stationary.drift_size, sizes]),
+        band_means=band_means,
+        drift_size=drift_size,
         log_prior=np.concatenate([stationary.log_prior, log_prior]),
         n_stationary=N_STATIONARY,
+        bases=bases,
+        blocks=in_blocks(band_means, drift_size),
     )
 
 

@@ -19,6 +19,7 @@ from climreg.core.design import Design
 from climreg.core.least_squares import Factor
 from climreg.core.linalg import inverse_on, nonzero, weighted_square_traces
 from climreg.core.serial import bands, shared_design, weighing
+from climreg.core.serial.moments import LowVariances, Moments, contrast_moments
 from climreg.core.serial.noise import N_MODELS, N_STATIONARY, drift_cosines, noise_models
 from climreg.core.serial.spectrum import Power, Spectrum, quadratic_forms
 from climreg.core.serial.weighing import LowBands, NoiseModels, Weights
@@ -65,8 +66,8 @@ class Contrasts(NamedTuple):
 
     Attributes
     ----------
-    inverse_variances : (design, contrast, model)
-        One over the low part of c'Vc.
+    low
+        The low part of c'Vc.
     high_shares : (design, contrast, band)
         The contrast's squared length in each high band.
     season_shares : (design, contrast, month) or None
@@ -75,7 +76,7 @@ class Contrasts(NamedTuple):
         Whether the drift models count.
     """
 
-    inverse_variances: Floats
+    low: LowVariances
     high_shares: Floats
     season_shares: Floats | None
     drifts: Booleans
@@ -114,14 +115,20 @@ class SerialTest:
             Whether they predict new rows. Otherwise, those of a smooth design weigh all months
             alike.
         """
-        low_variances = self._low_variances(rows, drift=bool(drifts.any()))
         high_shares = np.ascontiguousarray(quadratic_forms(rows, self._high_grams))
-        leak = _LEAK * high_shares.sum(axis=-1, keepdims=True)
+        leak = _LEAK * high_shares.sum(axis=-1)
+        drift = bool(drifts.any())
+        drift_shares = np.zeros(leak.shape)
+        if drift:
+            loadings = rows @ self._drift_loadings
+            drift_shares = np.einsum("dct,dct->dc", loadings, loadings, order="C")
         season_shares = None
         if new or not self.spectrum.smooth:
             season_shares = self.spectrum.season_shares(rows)
         return Contrasts(
-            inverse_variances=np.divide(1, low_variances + leak, order="C"),
+            low=LowVariances(
+                rows, self._low_cosines, self._models(drift=drift), drift_shares, leak
+            ),
             high_shares=high_shares,
             season_shares=season_shares,
             drifts=np.array(drifts),
@@ -138,15 +145,7 @@ class SerialTest:
         """
         spectrum = self.spectrum
         band_power = spectrum.by_design(power.bands)
-        drift = bool(contrasts.drifts.any())
-        weigher = shared_design if len(band_power) == 1 else weighing
-        moments = weigher.contrast_moments(
-            band_power,
-            self._low_bands(drift=drift),
-            self._models(drift=drift),
-            contrasts.inverse_variances,
-            contrasts.drifts,
-        )
+        moments = self._moments(band_power, contrasts)
         total_df = moments.total_df[..., None]
         variance = 1 / ((total_df + _EXTRA_DF) * moments.first)
         df = _low_part_df(moments.second / moments.first**2, total_df)
@@ -271,20 +270,14 @@ class SerialTest:
         low_part /= total_df[..., None, None] + _EXTRA_DF
         return low_part, df
 
-    def _low_variances(self, contrasts: Floats, *, drift: bool) -> Floats:
-        """Give c'Vc's low part (design, contrast, model), for c (design, contrast, column)."""
-        n_designs, n_contrasts, n_columns = contrasts.shape
-        if n_contrasts > n_columns * (n_columns + 1) // 2:
-            # There are more contrasts than V has distinct elements, so it is cheaper to form V.
-            identity = np.broadcast_to(np.eye(n_columns), (n_designs, n_columns, n_columns))
-            return quadratic_forms(contrasts, self._low_covariances(identity, drift=drift))
-        models = self._models(drift=drift)
-        shares = np.square(contrasts @ self._low_cosines).reshape(n_designs * n_contrasts, -1)
-        variances = (shares @ models.spectra).reshape(n_designs, n_contrasts, -1)
-        if drift:
-            drift_share = np.square(contrasts @ self._drift_loadings).sum(axis=-1, keepdims=True)
-            variances += drift_share * models.drift_size
-        return variances
+    def _moments(self, band_power: Floats, contrasts: Contrasts) -> Moments:
+        low_bands = self._low_bands(drift=bool(contrasts.drifts.any()))
+        if len(band_power) == 1:
+            return shared_design.contrast_moments(
+                band_power, low_bands, contrasts.low, contrasts.drifts
+            )
+        weights = weighing.model_weights(band_power, low_bands, contrasts.low.models)
+        return contrast_moments(weights, contrasts.low, contrasts.drifts)
 
     def _low_covariances(self, contrasts: Floats, *, drift: bool) -> Floats:
         """Give the low part of V as (design, model, q, q), for contrasts (design, q, column)."""
@@ -314,7 +307,8 @@ class SerialTest:
     def _weights(self, power: Power, *, drift: bool) -> Weights:
         band_power = self.spectrum.by_design(power.bands)
         low_bands = self._low_bands(drift=drift)
-        return weighing.model_weights(band_power, low_bands, self._models(drift=drift))
+        found = weighing.model_weights(band_power, low_bands, self._models(drift=drift))
+        return found._replace(weights=found.weights / found.weights.sum(axis=-1, keepdims=True))
 
     def _low_bands(self, *, drift: bool) -> LowBands:
         drift_power = self._drift_power if drift else np.zeros_like(self._low_df)
@@ -357,8 +351,9 @@ class SerialTest:
     def _drift_power(self) -> Floats:
         """The power that the drift leaves in the residuals' low bands, as (design, band)."""
         spectrum = self.spectrum
-        fitted = self._drift_loadings.swapaxes(1, 2) @ self._low_cosines
-        residual_power = np.square(self._drift_cosines[:, : spectrum.n_low] - fitted).sum(axis=1)
+        residuals = self._drift_loadings.swapaxes(1, 2) @ self._low_cosines
+        residuals -= self._drift_cosines[:, : spectrum.n_low]
+        residual_power = np.einsum("dtf,dtf->df", residuals, residuals)
         return np.add.reduceat(residual_power, spectrum.edges[spectrum.low], axis=1)
 
 

@@ -15,7 +15,8 @@ from climreg.core.arrays import Booleans, Floats, Integers, aligned_empty
 from climreg.core.compile import helper, kernel, named_tuple_type, subroutine
 from climreg.core.lanes import WIDTH, Lanes
 from climreg.core.serial import weighing
-from climreg.core.serial.weighing import MOST_BANDS, LowBands, Moments, NoiseModels
+from climreg.core.serial.moments import LowVariances, Moments
+from climreg.core.serial.weighing import MOST_BANDS, LowBands, NoiseModels
 
 # The weights of this many models at a time stay in the first cache, for every contrast to read.
 _MODELS_AT_ONCE = 48
@@ -59,16 +60,15 @@ class _Space(NamedTuple):
 
 
 def contrast_moments(
-    power: Floats,
-    low_bands: LowBands,
-    models: NoiseModels,
-    inverse_variances: Floats,
-    drifts: Booleans,
+    power: Floats, low_bands: LowBands, variances: LowVariances, drifts: Booleans
 ) -> Moments:
-    """Do as `weighing.contrast_moments` does, for one design."""
+    """Average the precision of contrasts over the models, without keeping the models' weights.
+
+    `power` is (1, cell, band). `drifts` (contrast,) tells whether the models that drift count.
+    """
     low_power, last_bands = weighing.by_band(power, low_bands)
     n_bands, n_cells = low_power.shape
-    n_contrasts, n_models = inverse_variances.shape[1:]
+    n_contrasts, n_models = variances.inverses.shape
     order = np.argsort(last_bands.astype(np.uint8), kind="stable")
     edges = np.searchsorted(last_bands[order], np.arange(n_bands + 1))
     tables = _Tables(np.empty((n_models, MOST_BANDS)), np.empty((n_contrasts, n_models, 2)))
@@ -78,18 +78,14 @@ def contrast_moments(
         weighted=aligned_empty(_MODELS_AT_ONCE, 2, WIDTH),
         sums=aligned_empty(2, n_contrasts, 2, WIDTH),
     )
-    moments = Moments(
-        first=np.empty((1, n_cells, n_contrasts)),
-        second=np.empty((1, n_cells, n_contrasts)),
-        total_df=np.empty((1, n_cells)),
-    )
+    moments = Moments.blank(np.empty((1, n_cells)), n_contrasts)
     _weigh_cells(
         low_power,
         order,
         edges,
         low_bands,
-        models,
-        inverse_variances[0],
+        variances.models,
+        variances.inverses,
         drifts,
         tables,
         space,

@@ -6,15 +6,18 @@ Arrays have a leading axis of designs, of length one where the cells share their
 as (design, cells of that design, ...), so that one matrix product serves both cases.
 """
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from climreg.core import lanes
 from climreg.core.arrays import AnyArray, Bytes, Floats, Integers
+from climreg.core.compile import kernel
 from climreg.core.design import Design
+from climreg.core.lanes import WIDTH
 from climreg.core.least_squares import Factor
 from climreg.core.linalg import diagonal
 from climreg.core.serial import bands
@@ -22,6 +25,8 @@ from climreg.core.serial.cosines import cosines_in_place
 
 # Where a band has fewer degrees of freedom left than this, they are only rounding.
 _FILLED_BAND_DF = 1e-6
+# For more columns than this, a matrix product in each band is faster than a sum for each pair.
+_FEW_COLUMNS = 6
 
 
 class Power(NamedTuple):
@@ -223,11 +228,10 @@ class Spectrum:
     def _season_grams(self) -> Floats:
         """The Gram matrix of the basis on each month's rows, as (design, month, column, column)."""
         assert self.seasons is not None
-        grams = []
-        for month in range(bands.N_SEASONS):
-            in_month = self.seasons[:, None] == month
-            grams.append((self.basis * in_month) @ self.basis.swapaxes(1, 2))
-        return np.stack(grams, axis=1)
+        seasons = np.ascontiguousarray(self.seasons[:, : self.basis.shape[-1]])
+        return _grams(
+            self.basis, lambda series, others: bands.season_products(series, others, seasons)
+        )
 
     def _transformed_basis(self) -> Floats:
         n_designs, n_columns, n_rows = self.basis.shape
@@ -237,16 +241,33 @@ class Spectrum:
 
     def _band_grams(self) -> Floats:
         n_designs, n_columns, _ = self.basis.shape
-        grams = np.empty((n_designs, len(self.edges) - 1, n_columns, n_columns))
-        for band, (start, stop) in enumerate(pairwise(self.edges)):
-            cosines = self.cosines[:, :, start:stop]
-            np.matmul(cosines, cosines.swapaxes(1, 2), out=grams[:, band])
+        if n_columns <= _FEW_COLUMNS:
+            grams = _grams(self.cosines, partial(bands.band_products, edges=self.edges))
+        else:
+            grams = np.empty((n_designs, len(self.edges) - 1, n_columns, n_columns))
+            for band, (start, stop) in enumerate(pairwise(self.edges)):
+                cosines = self.cosines[:, :, start:stop]
+                np.matmul(cosines, cosines.swapaxes(1, 2), out=grams[:, band])
         if self.in_blocks:
             # The high band has no cosines, but all the bands together make the identity. A basis
             # vector has a length of one, or of zero if its column is aliased.
             identity = diagonal(np.vecdot(self.basis, self.basis) > 0.5)
             grams[:, -1] = identity - grams[:, :-1].sum(axis=1)
         return grams
+
+
+def _grams(vectors: Floats, products: Callable[[Floats, Floats], Floats]) -> Floats:
+    """Give the Gram matrices (design, part, column, column) of `vectors` (design, column, row).
+
+    `products` sums series (series, row) times others (pattern, row) in each part of the rows.
+    """
+    n_designs, n_columns, n_rows = vectors.shape
+    series = np.ascontiguousarray(vectors).reshape(-1, n_rows)
+    by_column = []
+    for column in range(n_columns):
+        sums = products(series, np.ascontiguousarray(vectors[:, column]))
+        by_column.append(sums.reshape(n_designs, n_columns, -1).swapaxes(1, 2))
+    return np.ascontiguousarray(np.stack(by_column, axis=-1))
 
 
 def band_residual_df(widths: Integers, leverage: Floats) -> Floats:
@@ -300,10 +321,29 @@ def quadratic_forms(vectors: Floats, grams: Floats) -> Floats:
 
     `vectors` is (design, vector, column), and `grams` is (design, gram, column, column).
     """
-    n_designs, n_vectors, n_columns = vectors.shape
-    n_grams = grams.shape[1]
-    if n_grams > n_columns:
-        # The vectors' outer products then take less memory than each Gv would.
-        outer = (vectors[..., None] * vectors[:, :, None]).reshape(n_designs, n_vectors, -1)
-        return outer @ grams.reshape(len(grams), n_grams, -1).swapaxes(1, 2)
-    return np.asarray(np.vecdot(vectors[:, None] @ grams, vectors[:, None]).swapaxes(1, 2))
+    forms = np.empty((len(vectors), grams.shape[1], vectors.shape[1]))
+    # A read-only array would make numba compile the kernel again.
+    by_column = np.array(vectors.swapaxes(1, 2), order="C")
+    _quadratic_forms(by_column, np.ascontiguousarray(grams), forms)
+    return forms.swapaxes(1, 2)
+
+
+@kernel("(f8[:, :, ::1], f8[:, :, :, ::1], f8[:, :, ::1])")
+def _quadratic_forms(vectors: Floats, grams: Floats, forms: Floats) -> None:
+    """Fill in `forms` (design, gram, vector), from `vectors` (design, column, vector)."""
+    n_designs, n_columns, n_vectors = vectors.shape
+    held = np.empty((n_columns, WIDTH))
+    for design in range(n_designs):
+        for start in range(0, n_vectors, WIDTH):
+            for column in range(n_columns):
+                lanes.store(held, (column, 0), lanes.load_within(vectors, (design, column, start)))
+            for gram in range(grams.shape[1]):
+                form = lanes.full(0.0)
+                for column in range(n_columns):
+                    # The matrix is symmetric, so each element below its diagonal counts twice.
+                    below = lanes.full(0.0)
+                    for other in range(column):
+                        below += lanes.load(held, (other, 0)) * grams[design, gram, column, other]
+                    value = lanes.load(held, (column, 0))
+                    form += value * (below + below + value * grams[design, gram, column, column])
+                lanes.store_within(forms, (design, gram, start), form)

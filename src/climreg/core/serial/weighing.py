@@ -11,9 +11,8 @@ The symbols are those under "For each cell" in "The serial test" of docs/methods
 A model's merit is the part of its weight that the cells of a design share: its prior times the
 product of m^(-K / 2), all to the power 2 / N.
 
-N is a whole number, so a cell's weights take products alone. A design's tables take logarithms and
-exponentials. numba's own go one value at a time, so both are written here as series that the
-compiler can run on whole vectors. They are good to the last digit or two.
+N is a whole number, so a cell's weights take products alone. Only a design's tables take logarithms
+and exponentials.
 
 The loops here run along the models. Where cells share one design, those of `shared_design.py` run
 across the cells, which is faster.
@@ -23,11 +22,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import b1, f8, i8
+from numba import f8, i8
 
 from climreg.core import lanes
-from climreg.core.arrays import Booleans, Floats, Integers
+from climreg.core.arrays import Floats, Integers, aligned_empty
 from climreg.core.compile import helper, kernel, named_tuple_type, subroutine
+from climreg.core.lanes import WIDTH
 
 # No record has more low bands than this.
 MOST_BANDS = 16
@@ -44,17 +44,9 @@ _TOTAL_DF_BITS = 7
 _EMPTIED_SHARE = 0.01
 _LEAST_DF_BEFORE_EMPTIED = 5.0
 # A weight below 2 to this power changes nothing.
-LEAST_LOG2_WEIGHT = -150.0
+_LEAST_LOG2_WEIGHT = -150.0
 
 _BANDS_AT_ONCE = 8
-_DOUBLES_IN_REGISTER = 4
-
-# The coefficients of two series, highest power first: of 2 artanh(x) / (x ln 2) in x^2, and of 2^x.
-_LOG2_SERIES = tuple(2 / math.log(2) / (2 * k + 1) for k in range(10, -1, -1))
-_EXP2_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
-_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
-_MANTISSA_BITS = 52
-_EXPONENT_BIAS = 1023
 
 
 class NoiseModels(NamedTuple):
@@ -70,6 +62,10 @@ class NoiseModels(NamedTuple):
         The variance of the drift. It is zero for a stationary model.
     log_prior : (model,)
     n_stationary
+    bases : (drift model,)
+        The stationary model to which each of those adds its drift.
+    blocks : (block, (MOST_BANDS + 1) x lane)
+        `band_means` and then `drift_size`, as `in_blocks` lays them out.
     """
 
     spectra: Floats
@@ -77,6 +73,8 @@ class NoiseModels(NamedTuple):
     drift_size: Floats
     log_prior: Floats
     n_stationary: int
+    bases: Integers
+    blocks: Floats
 
 
 class LowBands(NamedTuple):
@@ -105,7 +103,7 @@ class Weights(NamedTuple):
     Attributes
     ----------
     weights : (design, cell, model)
-        w, which sums to one.
+        w.
     precision : (design, cell, model)
         1 / Q, for residuals whose sum of squares is one.
     total_df : (design, cell)
@@ -117,43 +115,6 @@ class Weights(NamedTuple):
     total_df: Floats
 
 
-class Moments(NamedTuple):
-    """The weighted moments, over the models, of each contrast's precision u = 1 / (Q c'Vc).
-
-    Attributes
-    ----------
-    first, second : (design, cell, contrast)
-        u1 and u2.
-    total_df : (design, cell)
-        N.
-    """
-
-    first: Floats
-    second: Floats
-    total_df: Floats
-
-
-class _Outputs(NamedTuple):
-    """What the kernel fills in. It skips the arrays whose last axis is empty."""
-
-    total_df: Floats
-    first_moment: Floats
-    second_moment: Floats
-    weights: Floats
-    precision: Floats
-
-    @classmethod
-    def blank(cls, cells: tuple[int, ...], *, n_contrasts: int, n_models: int) -> "_Outputs":
-        """Allocate the arrays for cells of the shape (design, cell)."""
-        return cls(
-            total_df=np.empty(cells),
-            first_moment=np.empty((*cells, n_contrasts)),
-            second_moment=np.empty((*cells, n_contrasts)),
-            weights=np.empty((*cells, n_models)),
-            precision=np.empty((*cells, n_models)),
-        )
-
-
 # The same tuples as numba types, for the kernels' signatures.
 NOISE_MODELS = named_tuple_type(
     NoiseModels,
@@ -162,18 +123,25 @@ NOISE_MODELS = named_tuple_type(
     drift_size=f8[::1],
     log_prior=f8[::1],
     n_stationary=i8,
+    bases=i8[::1],
+    blocks=f8[:, ::1],
 )
 LOW_BANDS = named_tuple_type(
     LowBands, residual_df=f8[:, ::1], mixing=f8[:, :, ::1], drift_power=f8[:, ::1]
 )
-_OUTPUTS = named_tuple_type(
-    _Outputs,
-    total_df=f8[:, ::1],
-    first_moment=f8[:, :, ::1],
-    second_moment=f8[:, :, ::1],
-    weights=f8[:, :, ::1],
-    precision=f8[:, :, ::1],
+_WEIGHTS = named_tuple_type(
+    Weights, weights=f8[:, :, ::1], precision=f8[:, :, ::1], total_df=f8[:, ::1]
 )
+
+
+def in_blocks(band_means: Floats, drift_size: Floats) -> Floats:
+    """Cut the models into blocks of one `Lanes` each. The last overlaps the one before it."""
+    table = np.vstack([band_means, drift_size])
+    n_models = len(drift_size)
+    starts = np.arange(0, n_models, WIDTH).clip(max=n_models - WIDTH)
+    blocks = aligned_empty(len(starts), len(table), WIDTH)
+    blocks[:] = table[:, starts[:, None] + np.arange(WIDTH)].swapaxes(0, 1)
+    return blocks.reshape(len(starts), -1)
 
 
 def by_band(power: Floats, low_bands: LowBands) -> tuple[Floats, Integers]:
@@ -190,72 +158,21 @@ def by_band(power: Floats, low_bands: LowBands) -> tuple[Floats, Integers]:
     residual_df = low_bands.residual_df.T
     low_power = np.ascontiguousarray(power.reshape(-1, n_bands).T[: len(residual_df)])
     # One design's F is given once for each lane.
-    residual_df = residual_df.repeat(lanes.WIDTH if n_designs == 1 else n_cells, axis=1)
+    residual_df = residual_df.repeat(WIDTH if n_designs == 1 else n_cells, axis=1)
     last_bands = np.empty(n_designs * n_cells)
     _find_last_bands(low_power, residual_df, last_bands)
     return low_power, last_bands.astype(np.int64)
 
 
 def model_weights(power: Floats, low_bands: LowBands, models: NoiseModels) -> Weights:
-    """Weigh the models by how well they fit each cell's residual `power` (design, cell, band)."""
-    outputs = _Outputs.blank(power.shape[:2], n_contrasts=0, n_models=len(models.log_prior))
-    no_contrasts = np.empty((0, 0, 0)), np.empty(0, np.bool_)
-    _weigh_cells(*by_band(power, low_bands), low_bands, models, *no_contrasts, outputs)
-    weights = outputs.weights
-    weights /= weights.sum(axis=-1, keepdims=True)
-    return Weights(weights, outputs.precision, outputs.total_df)
+    """Weigh the models by how well they fit each cell's residual `power` (design, cell, band).
 
-
-def contrast_moments(
-    power: Floats,
-    low_bands: LowBands,
-    models: NoiseModels,
-    inverse_variances: Floats,
-    drifts: Booleans,
-) -> Moments:
-    """Average the precision of contrasts over the models, without keeping the models' weights.
-
-    Parameters
-    ----------
-    power : (design, cell, band)
-        Each band's share of the residuals' sum of squares.
-    low_bands, models
-        The designs, and the models of the noise.
-    inverse_variances : (design, contrast, model)
-        1 / c'Vc.
-    drifts : (contrast,)
-        Whether the models that drift count for this contrast.
+    The weights have yet to be scaled to sum to one. That of the best stationary model is one.
     """
-    outputs = _Outputs.blank(power.shape[:2], n_contrasts=len(drifts), n_models=0)
-    _weigh_cells(*by_band(power, low_bands), low_bands, models, inverse_variances, drifts, outputs)
-    return Moments(outputs.first_moment, outputs.second_moment, outputs.total_df)
-
-
-@helper
-def _log2_and_inverse(value: float) -> tuple[float, float]:
-    """Give log2(value) and 1 / value, for the price of one division."""
-    # The mantissa is taken between sqrt(1/2) and sqrt(2), where the series converges fastest.
-    bits = np.float64(value).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS
-    mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
-    reciprocal = 1 / ((mantissa + 1) * value)
-    # The logarithm of the mantissa is twice the artanh of (mantissa - 1) / (mantissa + 1).
-    ratio = (mantissa - 1) * value * reciprocal
-    series = 0.0
-    for coefficient in _LOG2_SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return exponent + ratio * series, (mantissa + 1) * reciprocal
-
-
-@helper
-def _exp2(value: float) -> float:
-    """Give 2^value: a series for the fraction, times a power of two that is built from its bits."""
-    exponent = np.floor(value + 0.5)
-    series = 0.0
-    for coefficient in _EXP2_SERIES:
-        series = series * (value - exponent) + coefficient
-    bits = np.int64((np.int32(exponent) + _EXPONENT_BIAS) << _MANTISSA_BITS)
-    return float(series * bits.view(np.float64))
+    shape = (*power.shape[:2], len(models.log_prior))
+    weights = Weights(np.empty(shape), precision=np.empty(shape), total_df=np.empty(shape[:2]))
+    _weigh_cells(*by_band(power, low_bands), low_bands, models, weights)
+    return weights
 
 
 @helper
@@ -282,24 +199,34 @@ def tabulate_design(
     inverse_expected: Floats,
     log_products: Floats,
 ) -> None:
-    """Fill in one design's tables (band, model): 1 / m, and the running sum of K log2(m)."""
-    drift_size = models.drift_size
-    n_models = len(drift_size)
-    for band in range(low_bands.residual_df.shape[1]):
-        # m is summed in the row that then takes its inverse.
-        row = inverse_expected[band, :n_models]
-        drift_power = low_bands.drift_power[design, band]
-        for model in range(n_models):
-            row[model] = drift_power * drift_size[model]
-        _add_weighted_rows(low_bands.mixing[design, band], models.band_means, row)
-        band_df = min(low_bands.residual_df[design, band], _MAX_BAND_DF)
-        for model in range(n_models):
-            logarithm, row[model] = _log2_and_inverse(row[model])
-            log_products[band, model] = band_df * logarithm
-        if band > 0:
-            earlier = np.uint64(band - 1)
-            for model in range(n_models):
-                log_products[band, model] += log_products[earlier, model]
+    """Fill in one design's tables (band, model): 1 / m, and the running sum of K log(m)."""
+    residual_df = low_bands.residual_df[design]
+    mixing = low_bands.mixing[design]
+    drift_power = low_bands.drift_power[design]
+    blocks = models.blocks
+    last = len(residual_df) - 1
+    for block in range(len(blocks)):
+        start = min(block * WIDTH, len(models.log_prior) - WIDTH)
+        # Bands are taken in pairs, which halves the readings of the block. An odd one out is
+        # paired with itself.
+        for first in range(np.uint64(0), np.uint64(last + 1), np.uint64(2)):
+            second = min(first + np.uint64(1), np.uint64(last))
+            drift_size = lanes.load(blocks, (block, MOST_BANDS * WIDTH))
+            first_mean = drift_size * drift_power[first]
+            second_mean = drift_size * drift_power[second]
+            for source in range(MOST_BANDS):
+                level = lanes.load(blocks, (block, source * WIDTH))
+                first_mean += level * mixing[first, source]
+                second_mean += level * mixing[second, source]
+            # m waits in the place of its inverse.
+            lanes.store(inverse_expected, (first, start), first_mean)
+            lanes.store(inverse_expected, (second, start), second_mean)
+        log_product = lanes.full(0.0)
+        for band in range(last + 1):
+            logarithm, inverse = lanes.log_and_inverse(lanes.load(inverse_expected, (band, start)))
+            log_product += logarithm * min(residual_df[band], _MAX_BAND_DF)
+            lanes.store(inverse_expected, (band, start), inverse)
+            lanes.store(log_products, (band, start), log_product)
 
 
 @kernel("(f8[:, ::1], f8[:, ::1], f8[::1])")
@@ -310,8 +237,8 @@ def _find_last_bands(power: Floats, residual_df: Floats, last_bands: Floats) -> 
     """
     n_bands, n_cells = power.shape
     # The highest S / F from each band onwards.
-    peak_levels = np.empty((n_bands, lanes.WIDTH))
-    for start in range(0, n_cells, lanes.WIDTH):
+    peak_levels = np.empty((n_bands, WIDTH))
+    for start in range(0, n_cells, WIDTH):
         df_start = start if residual_df.shape[1] == n_cells else 0
         peak = lanes.full(0.0)
         for band in range(n_bands - 1, -1, -1):
@@ -360,18 +287,18 @@ def find_merits(
     total_df = _rounded_df(exact_df)
     for band in range(MOST_BANDS):
         band_df[band] *= total_df / exact_df
-    on_prior = 2 / math.log(2) / total_df
-    on_product = 1 / exact_df
-    for model in range(len(log_prior)):
-        log2_merit = log_prior[model] * on_prior - log_products[last_band, model] * on_product
-        merits[model] = _exp2(log2_merit)
+    for block_start in range(0, len(log_prior), WIDTH):
+        start = min(block_start, len(log_prior) - WIDTH)
+        log_merit = lanes.load(log_prior, start) * (2 / total_df)
+        log_merit -= lanes.load(log_products, (last_band, start)) * (1 / exact_df)
+        lanes.store(merits, start, lanes.exp(log_merit))
     return total_df
 
 
 @helper
 def least_ratio(total_df: int) -> float:
     """Give the share of the best model's merit / Q under which a weight changes nothing."""
-    return _exp2(2 * LEAST_LOG2_WEIGHT / total_df)
+    return float(2.0 ** (2 * _LEAST_LOG2_WEIGHT / total_df))
 
 
 @subroutine
@@ -408,54 +335,27 @@ def _weigh_group(
     return float(best)
 
 
-@helper
-def _moment_sums(
-    weights: Floats, precision: Floats, inverse_variance: Floats, group: range
-) -> tuple[float, float, float]:
-    """Sum w, w u and w u^2 over a `group` of models, for one contrast. The arrays are (model,)."""
-    total = first = second = 0.0
-    for model in range(np.uint64(group.start), np.uint64(group.stop)):
-        contrast_precision = precision[model] * inverse_variance[model]
-        total += weights[model]
-        first += weights[model] * contrast_precision
-        second += weights[model] * contrast_precision * contrast_precision
-    return total, first, second
-
-
-@kernel((f8[:, ::1], i8[::1], LOW_BANDS, NOISE_MODELS, f8[:, :, ::1], b1[::1], _OUTPUTS))
+@kernel((f8[:, ::1], i8[::1], LOW_BANDS, NOISE_MODELS, _WEIGHTS))
 def _weigh_cells(
-    power: Floats,
-    last_bands: Integers,
-    low_bands: LowBands,
-    models: NoiseModels,
-    inverse_variances: Floats,
-    drifts: Booleans,
-    outputs: _Outputs,
+    power: Floats, last_bands: Integers, low_bands: LowBands, models: NoiseModels, found: Weights
 ) -> None:
-    """Weigh the models in every cell. `by_band` and `contrast_moments` describe the arguments.
-
-    The weights in `outputs` are in proportion to w, and have yet to be scaled to sum to one.
-    """
+    """Do the work of `model_weights`, on what `by_band` gives."""
     log_prior = models.log_prior
     n_models = len(log_prior)
     stationary = range(models.n_stationary)
     drifting = range(models.n_stationary, n_models)
 
-    # A design's tables have rows of whole vector registers, so that no load straddles two cache
-    # lines.
-    row_length = -(-n_models // _DOUBLES_IN_REGISTER) * _DOUBLES_IN_REGISTER
+    # A design's tables have rows of whole vector registers.
+    row_length = len(models.blocks) * WIDTH
     inverse_expected = np.zeros((MOST_BANDS, row_length))
     log_products = np.empty((MOST_BANDS, row_length))
     # These depend on a cell's last band alone, and are found when a cell first needs them.
     merits = np.empty((MOST_BANDS, row_length))
     band_df = np.empty((MOST_BANDS, MOST_BANDS))
     total_dfs = np.empty(MOST_BANDS, np.int64)
-
     weighted_power = np.zeros(MOST_BANDS)
-    weights = np.empty(n_models)
-    precision = np.empty(n_models)
 
-    n_designs, n_cells = outputs.total_df.shape
+    n_designs, n_cells = found.total_df.shape
     for design in range(n_designs):
         tabulate_design(low_bands, design, models, inverse_expected, log_products)
         residual_df = low_bands.residual_df[design]
@@ -469,8 +369,10 @@ def _weigh_cells(
                     residual_df, last, log_products, log_prior, band_df[last], merits[last]
                 )
             total_df = total_dfs[last]
-            outputs.total_df[design, cell] = total_df
+            found.total_df[design, cell] = total_df
 
+            weights = found.weights[design, cell]
+            precision = found.precision[design, cell]
             for band in range(len(power)):
                 weighted_power[band] = power[band, place] * band_df[last, band]
             for model in range(n_models):
@@ -480,27 +382,8 @@ def _weigh_cells(
             # Each group is weighed against its own best, so that the stationary models keep their
             # digits however much better a drift fits. `drift_odds` puts the two on one scale.
             best = _weigh_group(merits[last], total_df, precision, weights, stationary)
-            drift_odds = 0.0
             if models.n_stationary < n_models:
                 best_drift = _weigh_group(merits[last], total_df, precision, weights, drifting)
-                drift_odds = min((best_drift / best) ** (total_df / 2), 2.0**-LEAST_LOG2_WEIGHT)
-
-            for contrast in range(len(drifts)):
-                inverse_variance = inverse_variances[design, contrast]
-                total, first, second = _moment_sums(
-                    weights, precision, inverse_variance, stationary
-                )
-                if drifts[contrast]:
-                    drift_total, drift_first, drift_second = _moment_sums(
-                        weights, precision, inverse_variance, drifting
-                    )
-                    total += drift_odds * drift_total
-                    first += drift_odds * drift_first
-                    second += drift_odds * drift_second
-                outputs.first_moment[design, cell, contrast] = first / total
-                outputs.second_moment[design, cell, contrast] = second / total
-
-            for model in range(outputs.weights.shape[2]):
-                odds = 1.0 if model < models.n_stationary else drift_odds
-                outputs.weights[design, cell, model] = weights[model] * odds
-                outputs.precision[design, cell, model] = precision[model]
+                drift_odds = min((best_drift / best) ** (total_df / 2), 2.0**-_LEAST_LOG2_WEIGHT)
+                for model in range(np.uint64(drifting.start), np.uint64(n_models)):
+                    weights[model] *= drift_odds

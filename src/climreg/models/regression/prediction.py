@@ -112,12 +112,15 @@ def _predict_cells(rows: NewRows, level: float, fitted: Fitted, work: Work) -> A
     stderr = predicted["stderr"]
     mean_df = predicted["df"]
     noise = predicted["noise"] / rows.weights
-    new_variance = noise + stderr**2
+    mean_variance = stderr**2
+    new_variance = noise + mean_variance
     new_df = mean_df
     if fitted.errors in _FEW_DF:
         # Satterthwaite: the noise is known far better than the mean's few df would say.
         with np.errstate(all="ignore"):
-            new_df = new_variance**2 / (noise**2 / predicted["noise_df"] + stderr**4 / mean_df)
+            new_df = new_variance**2 / (
+                noise**2 / predicted["noise_df"] + mean_variance**2 / mean_df
+            )
     mean_reach = t_critical(mean_df, level) * stderr
     new_reach = t_critical(new_df, level) * np.sqrt(new_variance)
     return {
