@@ -214,7 +214,7 @@ def _best_lags(y: xr.DataArray, x: pd.DataFrame) -> Race:
 
     def searched() -> xr.DataArray:
         fit = cr.regress(y, x[["a", "b"]], lags={"a": lags, "b": lags}, best_lags=True, cycle=False)
-        return fit.lags[0]
+        return fit.lags.sel(term="a")
 
     return Race(
         f"the best of 13 x 13 lags, with p, {JOB}",

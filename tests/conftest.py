@@ -1,3 +1,5 @@
+import importlib
+import pkgutil
 import sys
 from pathlib import Path
 
@@ -7,11 +9,29 @@ import pytest
 import xarray as xr
 from click.testing import CliRunner
 
+from climreg import core
 from climreg.cli.main import main
+from climreg.core.compile import compile_group, kernel_groups
 from samples import months
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 matplotlib.use("agg")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernels_shared_out(tmp_path_factory, worker_id):
+    """Have each group of kernels compiled by one worker, where all would compile every group."""
+    if worker_id == "master":
+        return
+    for module in pkgutil.walk_packages(core.__path__, "climreg.core."):
+        importlib.import_module(module.name)
+    # These take longest, so they go first.
+    for group in dict.fromkeys(["search", "regression", "quantile", *kernel_groups()]):
+        try:
+            (tmp_path_factory.getbasetemp().parent / f"compiling {group}").touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        compile_group(group)
 
 
 @pytest.fixture(autouse=True)

@@ -81,7 +81,7 @@ def kernel(
         @functools.wraps(function)
         def call(*args: Any) -> Any:
             if waiting:
-                _compile_group(group)
+                compile_group(group)
             return compiled(*args)
 
         # Numba names a function's cache files after this.
@@ -120,7 +120,12 @@ def prefetch(_: object, array: Any, index: Any) -> tuple[Any, Any]:
     return numba.void(array, index), generate
 
 
-def _compile_group(group: str) -> None:
+def kernel_groups() -> list[str]:
+    """Name the groups of the kernels that have been imported."""
+    return list(_uncompiled)
+
+
+def compile_group(group: str) -> None:
     """Compile the kernels of a group that are waiting, or load them from the cache."""
     notice = _CompilingNotice(group)
     with _lock, event.install_listener("numba:compile", notice):
