@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.lines import Line2D
 
+from climreg.labelled.grid.places import axis_of, in_radians
 from climreg.show.charts import intervals
 from climreg.show.charts.canvas import BLUE, Canvas, quantity
 from climreg.show.charts.layers import Layer, sharing_a_scale, titles
@@ -59,4 +60,7 @@ def draw(canvas: Canvas, layers: Sequence[Layer], ends: tuple[float | None, floa
 
 def axis_name(coordinate: xr.DataArray) -> str:
     """Name a coordinate, with its units."""
+    axis = axis_of(coordinate)
+    if axis is not None and not in_radians(coordinate.name, coordinate.variable):
+        return "latitude (°N)" if axis == "latitude" else "longitude (°E)"
     return quantity(str(coordinate.name), coordinate.attrs.get("units", ""))

@@ -32,6 +32,7 @@ _PRESSURE_UNITS = ("pa", "hpa", "mb", "millibars")
 _LEAST_TEXT_WIDTH = 4.5
 _SHORTEST_BAR = 1.6
 _LONGEST_BAR = 4.6
+_LINE_HEIGHT = 0.16
 # In points.
 _ABOVE_A_LABEL = 17
 
@@ -265,7 +266,10 @@ def _on_callers_axes(
         share = max(box.x1 for box in boxes) - min(box.x0 for box in boxes)
         length = 0.8 * share * canvas.figure.get_figwidth()
         label = f"{members[0].layer.label}\n{key}".strip()
-        place = {"ax": owners, "shrink": 0.8, "aspect": 30, "pad": 0.12}
+        # The bar takes room from its panels for its words too, as the figure may have no layout.
+        height = max(box.y1 for box in boxes) - min(box.y0 for box in boxes)
+        room = _LINE_HEIGHT * (3 + label.count("\n")) / (height * canvas.figure.get_figheight())
+        place = {"ax": owners, "shrink": 0.8, "aspect": 30, "pad": 0.12, "fraction": min(room, 0.4)}
         keys.colour_bar(canvas.figure, scale, label, length, **place)
     heading, panel_titles = titles(layers)
     for panel, title in zip(panels, panel_titles, strict=True):

@@ -43,6 +43,17 @@ _JUMP = 0.1
 # The least distances between the middles of two labels of degrees, in inches.
 _LABEL_WIDTH = 0.48
 _LABEL_HEIGHT = 0.16
+# From the edge to a label, in points; and the step by which the edge's slope is found, in degrees.
+_LABEL_OFFSET = 4
+_STEP_SOUTH = 0.1
+
+
+class _Label(NamedTuple):
+    """The name of a line of the grid, and where that meets the edge."""
+
+    name: str
+    lon: float
+    lat: float
 
 
 class _Box(NamedTuple):
@@ -126,7 +137,7 @@ class ProjectedFrame(Frame):
         box = self._box
         is_covered = east - west >= box.east - box.west - 1e-3
         is_covered &= south <= box.south and box.north <= north
-        is_whole = self._outline is not None or self.where.goes_round
+        is_whole = self.where.goes_round or (self._outline is not None and not self._is_callers)
         return super().has_gaps or not (is_covered and is_whole)
 
     def to_axes(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
@@ -165,15 +176,11 @@ class ProjectedFrame(Frame):
         labels = []
         if self.is_round:
             rim = box.south if self._pole > 0 else box.north
-            inward = rim + self._pole
-            labels += [(frames.longitude_name(lon), lon, rim, lon, inward) for lon in meridians]
-        else:
-            if left:
-                for lat in parallels:
-                    labels.append((frames.latitude_name(lat), box.west, lat, box.west + 1, lat))
-            if bottom:
-                for lon in meridians:
-                    labels.append((frames.longitude_name(lon), lon, box.south, lon, box.south + 1))
+            labels += [_Label(frames.longitude_name(lon), lon, rim) for lon in meridians]
+        if left and not self.is_round:
+            labels += [_Label(frames.latitude_name(lat), box.west, lat) for lat in parallels]
+        if bottom and not self.is_round and (box.south > -90 or self._has_flat_poles):
+            labels += [_Label(frames.longitude_name(lon), lon, box.south) for lon in meridians]
         self._write_outside(ax, labels, inches)
         if self.is_round:
             self._name_parallels_inside(ax, parallels, self._middle + 45)
@@ -283,35 +290,41 @@ class ProjectedFrame(Frame):
         style: dict[str, Any] = {"color": INK, "alpha": 0.25, "linewidth": 0.3, "zorder": 1.5}
         ax.plot(*self._line(lon, lat), scalex=False, scaley=False, transform=ax.transData, **style)
 
-    def _write_outside(
-        self, ax: Axes, labels: list[tuple[str, float, float, float, float]], inches: float
-    ) -> None:
-        """Write each name at its longitude and latitude, on the side away from a second place."""
-        left, right, _, _ = self._limits
+    def _write_outside(self, ax: Axes, labels: list[_Label], inches: float) -> None:
+        left, right, _, top = self._limits
         clearance = np.array([_LABEL_WIDTH, _LABEL_HEIGHT]) * (right - left) / inches
         taken: list[Floats] = []
-        for name, lon, lat, inner_lon, inner_lat in labels:
-            x, y = self.to_axes(np.array([lon, inner_lon]), np.array([lat, inner_lat]))
-            place = np.array([x[0], y[0]])
-            is_at_a_point = abs(lat) == 90 and not self._has_flat_poles
-            if is_at_a_point or any((np.abs(place - other) < clearance).all() for other in taken):
+        for label in labels:
+            place = np.ravel(self.to_axes(np.array([label.lon]), np.array([label.lat])))
+            meets_title = not self.is_round and top - place[1] < clearance[1] / 2
+            if meets_title or any((np.abs(place - other) < clearance).all() for other in taken):
                 continue
             taken.append(place)
-            outward = place - [x[1], y[1]]
-            outward /= np.hypot(*outward)
-            if not self.is_round:
-                outward = np.array([-1.0, 0.0] if lat == inner_lat else [0.0, -1.0])
-            across, up = np.round(outward).astype(int)
+            outward = self._outward(label, place)
+            across, up = outward
+            # The side of the text that faces the map is set against it.
             ax.annotate(
-                name,
-                (x[0], y[0]),
-                xytext=tuple((4 if self.is_round or up else 6) * outward),
+                label.name,
+                (place[0], place[1]),
+                xytext=tuple(_LABEL_OFFSET * outward),
                 textcoords="offset points",
-                ha=("center", "left", "right")[across],
-                va=("center", "bottom", "top")[up],
+                ha=("right", "center", "left")[np.digitize(across, [-0.25, 0.25])],
+                va=("top", "center", "bottom")[np.digitize(up, [-0.35, 0.6])],
                 fontsize=frames.TICK_SIZE,
                 annotation_clip=False,
             )
+
+    def _outward(self, label: _Label, place: Floats) -> Floats:
+        """Give the unit vector that points out of the map, at right angles to its edge."""
+        # A short step along the edge, with the map on its left.
+        step = np.array([_INSIDE_SEAM / 2, 0])
+        if label.lon == self._box.west and not self.is_round:
+            step = np.array([0, -_STEP_SOUTH])
+        elif self._pole < 0 and self.is_round:
+            step = -step
+        lon, lat = (np.array([label.lon, label.lat]) + step)[:, None]
+        across, up = np.ravel(self.to_axes(lon, lat)) - place
+        return np.asarray(np.array([up, -across]) / np.hypot(across, up))
 
     @property
     def _has_flat_poles(self) -> bool:
