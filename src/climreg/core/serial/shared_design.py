@@ -127,8 +127,10 @@ def _find_fits(on_power: Floats, bands: range, group: range, space: _Space) -> L
             power = lanes.load(space.power, (band, 0))
             first_misfit += power * on_power[np.uint64(first), band]
             second_misfit += power * on_power[np.uint64(second), band]
-        first_fit = 1.0 / first_misfit
-        second_fit = 1.0 / second_misfit
+        # One division serves for both.
+        inverse_product = 1.0 / (first_misfit * second_misfit)
+        first_fit = inverse_product * second_misfit
+        second_fit = inverse_product * first_misfit
         lanes.store(space.fits, (first, 0), first_fit)
         lanes.store(space.fits, (second, 0), second_fit)
         best = lanes.maximum(lanes.maximum(first_fit, second_fit), best)

@@ -260,14 +260,23 @@ def _measure_lanes(how: _Bands, space: _Space, rss: Lanes, power: Power, start: 
         back = lanes.load(series, (last - row, 0))
         lanes.store(folded, (0, row, 0), front + back)
         lanes.store(folded, (1, row, 0), front - back)
+    # The series has served, and takes the power at each frequency. Two frequencies of one parity
+    # are taken at a time, which halves the readings. An odd one out is paired with itself.
+    for parity in range(2):
+        for first in range(parity, last + 1, 4):
+            second = first + 2 if first + 2 <= last else first
+            first_cosine = lanes.full(0.0)
+            second_cosine = lanes.full(0.0)
+            for row in range(n_folded):
+                value = lanes.load(folded, (parity, row, 0))
+                first_cosine += value * how.cosines[np.uint64(first), row]
+                second_cosine += value * how.cosines[np.uint64(second), row]
+            lanes.store(series, (first, 0), first_cosine * first_cosine)
+            lanes.store(series, (second, 0), second_cosine * second_cosine)
     for band in range(len(how.edges) - 1):
         band_power = lanes.full(0.0)
-        for frequency in range(np.uint64(how.edges[band]), np.uint64(how.edges[band + 1])):
-            parity = frequency & np.uint64(1)
-            cosine = lanes.full(0.0)
-            for row in range(n_folded):
-                cosine += lanes.load(folded, (parity, row, 0)) * how.cosines[frequency, row]
-            band_power += cosine * cosine
+        for frequency in range(how.edges[band], how.edges[band + 1]):
+            band_power += lanes.load(series, (frequency, 0))
         lanes.store_within(power.bands, (band, start), band_power * inverse_rss)
 
 
