@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 from scipy import optimize, signal, stats
 
@@ -174,3 +175,31 @@ def test_the_error_variance_of_a_long_red_record_is_covered(rng):
     lower, upper = cr.trend(red_noise(rng, 0.8, 5000, 1000)).sigma2_interval()
 
     assert 0.92 < ((lower < 1) & (upper > 1)).mean() < 0.99
+
+
+@pytest.mark.parametrize("n", [30, 31])
+def test_a_map_of_short_records_equals_the_reference(rng, n):
+    # Two whole runs of lanes and a part of one. Smoothing empties the last bands of some cells.
+    y = red_noise(rng, 0.5, n + 4, 37)
+    y[:, ::3] = signal.lfilter([1, 4, 6, 4, 1], 16, y[:, ::3], axis=0)
+    y = y[4:]
+    design = np.column_stack([np.ones(n), np.arange(n)])
+
+    fit = cr.trend(pd.DataFrame(y, pd.date_range("1990", periods=n, freq="YS")))
+
+    for cell in range(0, 37, 2):
+        *_, df, p = serial_reference.joint_test(y[:, cell], design, np.eye(2)[-1], smooth=True)
+        assert_allclose([fit.df[1, cell], fit.pvalue[1, cell]], [df, p], rtol=1e-8)
+
+
+@pytest.mark.parametrize("n_new", [3, 70])
+def test_predictions_from_a_predictor_field_equal_those_of_each_cell_alone(rng, n_new):
+    coords = {"time": months(150)}
+    y = xr.DataArray(red_noise(rng, 0.6, 150, 3), coords, ("time", "cell"), name="y")
+    x = xr.DataArray(red_noise(rng, 0.8, 150, 3), coords, ("time", "cell"), name="x")
+
+    together = cr.regress(y, x, cycle=False).predict(x[-n_new:])
+
+    for cell in range(3):
+        alone = cr.regress(y[:, cell], x[:, cell], cycle=False).predict(x[-n_new:, cell])
+        xr.testing.assert_allclose(together.isel(cell=cell), alone, rtol=1e-9)

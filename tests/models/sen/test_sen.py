@@ -142,3 +142,18 @@ def test_it_lacks_what_only_least_squares_has_and_says_so(rng):
         fit.anova()
     with pytest.raises(cr.OptionError, match="Use 'fit', 'contributions', 'coefficients'"):
         cr.plot(fit, "ellipse")
+
+
+@pytest.mark.parametrize("n_rows", [50, 1400], ids=["compared", "sorted"])
+def test_ranks_and_medians_within_groups_equal_scipys(rng, n_rows):
+    values = rng.normal(size=(3, n_rows)).round(1)
+    labels = 2 * rng.integers(2, size=n_rows)
+
+    ranking = Groups.of(np.arange(1.0 * n_rows)[None], labels[None], n_groups=3).rank(values)
+
+    assert np.isnan(ranking.medians[:, 1]).all()
+    for group in (0, 2):
+        members = values[:, labels == group]
+        ranks = stats.rankdata(members, axis=1) / (members.shape[1] + 1)
+        assert_allclose(ranking.ranks[:, labels == group], ranks, rtol=1e-15)
+        assert_allclose(ranking.medians[:, group], np.median(members, axis=1), rtol=1e-15)
