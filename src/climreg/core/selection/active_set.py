@@ -176,7 +176,7 @@ def follow_active_set(lasso: Lasso, penalties: Floats, active: ActiveSet, record
         _set_coefficients(active, threshold)
 
 
-@helper
+@subroutine
 def _settle(
     lasso: Lasso, active: ActiveSet, threshold: float, ridge: float, has_lines: bool, n_forward: int
 ) -> bool:

@@ -16,7 +16,7 @@ from climreg.core.selection.method import Method
 from climreg.core.selection.options import PENALISED, SelectionOptions
 from climreg.core.selection.penalised import PenalisedFit
 from climreg.core.selection.reduced import Reduced, leading
-from climreg.core.selection.subsets import SubsetSearch
+from climreg.core.selection.subsets import SubsetSearch, goes_side_by_side
 from climreg.core.selection.training import MOST_NARROW, skips_paths
 from climreg.core.serial import sandwich
 from climreg.core.status import UNFITTED, Status
@@ -210,7 +210,7 @@ class _Run:
                 per_cell = settings.path_shape[0] * (settings.folds + 1) + 2 * (n_columns + n_rows)
             per_design *= settings.folds
         else:
-            if settings.method == "subset":
+            if settings.method == "subset" and not goes_side_by_side(settings):
                 effort = 2 ** min(n_columns // 3, _MOST_DOUBLINGS)
             else:
                 effort = n_columns // 4

@@ -79,6 +79,17 @@ def enumerates(settings: SelectionOptions, n_free_rows: int) -> bool:
     return sum(count_subsets(settings.starts, settings.max_size)) < n_candidates**3
 
 
+def goes_side_by_side(settings: SelectionOptions) -> bool:
+    """Tell whether cells that share a design can have their subsets scored together."""
+    n_candidates = settings.n_candidates
+    return (
+        settings.method == "subset"
+        and settings.criterion in ("bic", "aic")
+        and side_by_side.LEAST_CANDIDATES <= n_candidates <= side_by_side.MOST_CANDIDATES
+        and n_candidates == len(settings.starts) - 1
+    )
+
+
 def expected_seconds(settings: SelectionOptions, n_free_rows: int) -> float:
     """Guess how long one exact search takes. The tree's time varies much with the data."""
     n_subsets = sum(count_subsets(settings.starts, settings.largest_size(n_free_rows)))
@@ -158,7 +169,8 @@ class SubsetSearch:
         choices = Choices.blank(n_cells, n_slots, n_ranks, self.settings.n_candidates)
         rules = self._rules(min(n_free_rows), n_slots, n_ranks)
         problems = self._problems(unit_series, n_free_rows, error_variance)
-        if n_slots == n_ranks == 1 and self._goes_side_by_side(n_cells):
+        shares_design = len(self.reduced.columns) == 1 and n_cells >= side_by_side.LEAST_CELLS
+        if n_slots == n_ranks == 1 and shares_design and goes_side_by_side(self.settings):
             problems = problems._replace(best_set=self._best_sets(problems))
         growth = _NO_GROWTH
         if rules.method == problem.GROWING:
@@ -193,17 +205,6 @@ class SubsetSearch:
             starts=np.array(settings.starts),
             fold_edges=fold_edges(n_rows, self.n_folds),
             capacity=capacity.astype(np.int64),
-        )
-
-    def _goes_side_by_side(self, n_cells: int) -> bool:
-        settings = self.settings
-        return (
-            settings.method == "subset"
-            and settings.criterion in ("bic", "aic")
-            and len(self.reduced.columns) == 1
-            and n_cells >= side_by_side.LEAST_CELLS
-            and settings.n_candidates <= side_by_side.MOST_CANDIDATES
-            and settings.n_candidates == len(settings.starts) - 1
         )
 
     def _best_sets(self, problems: Problems) -> Integers:
