@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import climreg as cr
 import hindcast_calibration as calibration
+from climreg.core.verification.pairs import order_scores
 from samples import monthly, months, red_noise, yearly
 
 N = 30
@@ -563,3 +564,17 @@ def test_a_tercile_below_zero_has_no_chance_of_a_value_under_it(rng, transform):
     assert below_zero.any()
     assert (check.probability.sel(category="below")[below_zero] == 0).all()
     np.testing.assert_allclose(check.probability.sum("category", skipna=False), 1)
+
+
+@pytest.mark.parametrize("n_rows", [40, 450])
+def test_scores_of_order_equal_scipys_with_ties_and_gaps(rng, n_rows):
+    observed, predicted = rng.integers(8, size=(2, n_rows, 3)).astype(float)
+    predicted += observed
+    observed[::7, 1] = predicted[::5, 2] = np.nan
+
+    found = np.transpose(order_scores(observed, predicted))
+
+    for cell, known in enumerate(~np.isnan(observed + predicted).T):
+        pair = observed[known, cell], predicted[known, cell]
+        expected = stats.spearmanr(*pair).statistic, (1 + stats.somersd(*pair).statistic) / 2
+        np.testing.assert_allclose(found[cell], expected)

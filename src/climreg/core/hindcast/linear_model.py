@@ -60,7 +60,10 @@ class RegressionPredictor:
         block = self._training.block
         if self._plan.transform != "auto":
             return np.zeros(block.n_cells, np.bool_)
-        return np.asarray(~(block.negative & self._training.rows).any(axis=0))
+        rows = self._training.rows
+        if rows.shape[1] == 1:  # picking whole rows is much faster than a mask
+            return np.asarray(~block.negative[rows[:, 0]].any(axis=0))
+        return np.asarray(~(block.negative & rows).any(axis=0))
 
     def _validated_climatology(self, target: Target) -> _Validated:
         """Predict by the mean or the mean cycle, on the scale to which the model was fitted."""

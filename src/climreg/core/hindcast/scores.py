@@ -20,7 +20,8 @@ from climreg.core.hindcast.terciles import (
 )
 from climreg.core.ranks import ranks
 from climreg.core.refit import Block, least_squares, predicted_at
-from climreg.core.verification import generalised_roc, spearman, two_afc
+from climreg.core.verification import generalised_roc
+from climreg.core.verification.pairs import order_scores
 
 POINT_SCORES = (
     "r", "r_climatology", "r_detrended", "spearman", "two_afc", "rmse", "msss", "msss_trend",
@@ -69,9 +70,10 @@ def point_scores(
             np.where(known, _unit_residuals(values, known, climatology_design(design)), np.nan)
             for values in anomalies
         ]
+    spearman, two_afc = order_scores(*anomalies)
     return {
-        "spearman": spearman(*anomalies),
-        "two_afc": two_afc(*anomalies),
+        "spearman": spearman,
+        "two_afc": two_afc,
         "r": correlation(observed, predicted, climatology_design(design)),
         "r_climatology": correlation(observed, forecast["climatology"], climatology_design(design)),
         "r_detrended": correlation(observed, predicted, trend_design(design)),

@@ -216,13 +216,21 @@ class Calibrated:
         end = self._on_scale[:, 1:] + fading
         lower, upper = old[:, :1], old[:, 1:]
 
-        def ramp(first: Floats, last: Floats) -> Floats:
-            return np.fmin(np.fmax((values - first) / (last - first), 0), 1)
+        def ramp(first: Floats, last: Floats, height: Floats) -> Floats:
+            # There are many values for each cell, so they are worked on in place.
+            share = values - first
+            share /= last - first
+            share[np.isnan(share)] = 0
+            np.clip(share, 0, 1, out=share)
+            share *= height
+            return share
 
         at_lower, at_upper = shift[:, :1], shift[:, 1:]
-        moved = values + at_lower * ramp(start, lower)
-        moved += (at_upper - at_lower) * ramp(lower, upper)
-        return np.asarray(moved - at_upper * ramp(upper, end))
+        moved = ramp(start, lower, at_lower)
+        moved += values
+        moved += ramp(lower, upper, at_upper - at_lower)
+        moved -= ramp(upper, end, at_upper)
+        return moved
 
 
 def category_probabilities(cumulative: Floats) -> Floats:
