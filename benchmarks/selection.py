@@ -1,5 +1,6 @@
 """Races for variable selection. Those against R run where it has the peer installed."""
 
+import itertools
 import shutil
 import subprocess
 import tempfile
@@ -138,6 +139,78 @@ def _wide_lasso() -> Iterator[Race]:
             2,
             check=no_worse,
         )
+
+
+def _every_subset(y: np.ndarray, x: np.ndarray, n_folds: int) -> np.ndarray:
+    """Give each cell's least sum of squared held-out errors, trying every subset in NumPy.
+
+    Neither leaps nor scikit-learn searches by these criteria. Subsets of one size are fitted
+    together, and serve all the cells. Held-out errors come from the fit on all rows.
+    """
+    n, p = x.shape
+    folds = np.array_split(np.arange(n), n_folds)
+    least = np.full(y.shape[1], np.inf)
+    for size in range(p + 1):
+        subsets = itertools.combinations(range(p), size)
+        while batch := list(itertools.islice(subsets, max(1, 2000 // y.shape[1]))):
+            columns = x.T[np.array(batch, int)].swapaxes(1, 2)
+            basis = np.linalg.qr(np.insert(columns, 0, 1, axis=2)).Q
+            squares = _held_out_squares(basis, y - basis @ (basis.swapaxes(1, 2) @ y), folds)
+            least = np.minimum(least, squares.min(axis=0))
+    return least
+
+
+def _held_out_squares(basis: np.ndarray, residuals: np.ndarray, folds: list) -> np.ndarray:
+    """Give (subset, cell), from orthonormal `basis` (subset, row, term) and `residuals`."""
+    if len(folds) == basis.shape[1]:
+        weights = (1 - np.vecdot(basis, basis)) ** -2
+        return (weights[:, None] @ np.square(residuals, out=residuals))[:, 0]
+    total = 0
+    for fold in folds:
+        rows = slice(fold[0], fold[-1] + 1)
+        spare = np.eye(len(fold)) - basis[:, rows] @ basis[:, rows].swapaxes(1, 2)
+        errors = np.linalg.inv(spare) @ residuals[:, rows]
+        total += np.einsum("src,src->sc", errors, errors)
+    return total
+
+
+def _by_held_out_error(criterion: str, job: str, y: np.ndarray, x: np.ndarray) -> Race:
+    """Race on y (row, cell). Cells with gaps of their own are timed on a sample, and scaled up."""
+    has_gaps = np.isnan(y).any()
+    n_tried = min(y.shape[1], 10) if has_gaps else y.shape[1]
+
+    def brute_force() -> Timed:
+        start = time.perf_counter()
+        scores = []
+        for cells in np.array_split(y[:, :n_tried], n_tried if has_gaps else 1, axis=1):
+            known = ~np.isnan(cells[:, 0])
+            n = known.sum()
+            if criterion == "press":
+                scores.append(_every_subset(cells[known], x[known], n))
+            else:
+                scores.append(_every_subset(cells[known], x[known], 5) / n)
+        return Timed((time.perf_counter() - start) * y.shape[1] / n_tried, [np.hstack(scores)])
+
+    return Race(
+        f"best subset by {criterion}, {job}",
+        "every subset, in NumPy",
+        lambda: [cr.select(y, x, criterion=criterion).score.values[:n_tried]],
+        brute_force,
+    )
+
+
+def criteria() -> Iterator[Race]:
+    field, x = problem(70, 12, 10_240, 0.4 * (np.arange(12) % 4 == 0))
+    series, many = problem(70, 18, 1, 0.4 * (np.arange(18) % 4 == 0))
+    gaps = np.random.default_rng(1).random(field.shape) < 0.05
+    jobs = {
+        "10,240 cells, n = 70, 12 candidates": (field, x),
+        "the same with 5% random gaps": (np.where(gaps, np.nan, field), x),
+        "one series, n = 70, 18 candidates": (series, many),
+    }
+    for criterion in ("press", "cv"):
+        for job, data in jobs.items():
+            yield _by_held_out_error(criterion, job, *data)
 
 
 def searches() -> Iterator[Race]:
