@@ -7,8 +7,8 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 SITE = Path(__file__).resolve().parents[2] / "site"
-# A phone's and a laptop's, in pixels.
-WIDTHS = (390, 1440)
+# A phone's, a tablet's and a laptop's, in pixels.
+WIDTHS = (390, 1100, 1440)
 # The theme hides what overflows the page, so the text's own box is measured too.
 _OVERFLOW = """() => Math.max(...[...document.querySelectorAll("html, .content")].map(
     box => box.scrollWidth - box.clientWidth))"""
@@ -19,7 +19,7 @@ _ANCHORS = "() => [...document.querySelectorAll('[id]')].map(element => element.
 def main() -> int:
     """Print each fault, and give the exit status."""
     chromium = shutil.which("chromium")
-    if chromium is None or not SITE.is_dir():
+    if chromium is None or not (SITE / "index.html").is_file():
         sys.exit("This check needs the program chromium, and the site that `make docs` builds.")
     faults: list[str] = []
     with sync_playwright() as playwright:

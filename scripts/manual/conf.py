@@ -1,5 +1,7 @@
 """Sphinx's settings. build.py gives it a folder of finished pages."""
 
+from pathlib import Path
+
 import climreg
 
 project = "climreg"
@@ -38,6 +40,7 @@ html_copy_source = False
 html_show_copyright = False
 # A browser lets no local page fetch another, as the summaries of search results would.
 html_show_search_summary = False
+html_search_scorer = str(Path(__file__).with_name("search_scorer.js"))
 html_use_index = False
 html_domain_indices = False
 copybutton_selector = "div:not(.printed) > div.highlight > pre"

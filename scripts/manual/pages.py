@@ -71,7 +71,7 @@ def write_page(page: Path, outputs: list[Output], source: Path) -> list[Picture]
         if shown and example["folded"]:
             shown = ["<details><summary>Show the output</summary>", *shown, "</details>"]
         for report, content in output.reports.items():
-            shown.append(_report(f"{name}-{report}", report, content, source))
+            shown.append(_report(f"{anchor}-{report}", report, content, source))
         parts.append(_with_site_links(text[position : example.start()], page, source))
         parts.append(f'<span id="{anchor}" class="example"></span>')
         parts.append(f"```{example['language']}\n{example['code']}```")

@@ -103,6 +103,8 @@ def _class_directive(name: str, cls: type) -> str:
     parent = _public_parent(cls)
     if parent is not None:
         lines += [f"   It is a kind of `{parent.__name__}`, and has all that is listed there.", ""]
+    if cls is climreg.Status:
+        lines += ["   :ref:`reference:Flags` lists them all.", ""]
     for member in members_of(cls):
         is_property = isinstance(getattr(cls, member), property)
         lines.append(f"   .. auto{'property' if is_property else 'method'}:: {member}")
