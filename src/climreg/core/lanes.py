@@ -16,7 +16,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from climreg.core.compile import helper
 
@@ -92,18 +92,16 @@ def _binary(result: Any, emit: Callable[..., Any]) -> Callable[[Any, Any], Any]:
 
 def _define(operators: list[Any], result: Any, emit: Callable[..., Any]) -> None:
     """Give binary operators a meaning where either side is a vector."""
-    operation = _binary(result, emit)
 
-    def apply(a: Any, b: Any) -> Any:
-        return operation(a, b)
+    def typer(a: Any, b: Any) -> Any:
+        return result if isinstance(a, _Vector) or isinstance(b, _Vector) else None
 
-    def choose(a: Any, b: Any) -> Any:
-        if isinstance(a, _Vector) or isinstance(b, _Vector):
-            return apply
-        return None
-
+    # An `overload` would compile a function for each operator and each pair of types.
+    _, generate = _lanewise(result, emit)
     for symbol in operators:
-        overload(symbol, jit_options={"forceinline": True})(choose)
+        type_callable(symbol)(lambda _: typer)
+        for kinds in [(_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)]:
+            lower_builtin(symbol, *kinds)(generate)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
