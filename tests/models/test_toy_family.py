@@ -25,7 +25,7 @@ def test_a_registered_family_fits_prints_plots_reports_saves_and_loads(registere
     assert isinstance(result, cr.Level)
     xr.testing.assert_allclose(result["mean"], field.sel(time=slice("1992", None)).mean("time"))
     assert str(result).startswith("Level of tas (K)\nData:   1992-01 to 1999-12, monthly")
-    assert cr.plot(result).axes[0].get_title("left") == "tas: mean"
+    assert cr.plot(result).axes[0].get_title("left") == "tas: mean, 1992-01 to 1999-12"
     page = cr.report(result, tmp_path / "level.html").read_text("utf-8")
     assert "We averaged tas (K) in each cell." in page
     assert "cr.level(y, period=" in page

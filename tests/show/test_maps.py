@@ -178,6 +178,18 @@ def test_members_share_a_scale_that_covers_them_all(field):
     assert_text_is_legible(figure)
 
 
+def test_titles_use_the_long_name_even_after_loading(field, tmp_path):
+    field.attrs["long_name"] = "2 metre temperature"
+    nino = field[:, 1, 1].drop_vars(["lat", "lon"]).drop_attrs().rename("nino")
+    cr.trend(field).save(tmp_path / "fit.nc")
+
+    def title(result):
+        return cr.plot(result).axes[0].get_title("left")
+
+    assert title(cr.load(tmp_path / "fit.nc")).startswith("Trend of 2 metre temperature,")
+    assert title(cr.correlate(nino, field)).startswith("Correlation of nino with tas,")
+
+
 def test_listed_stations_share_an_axis(field):
     stations = field[:, 1:, 1].rename(lat="station").assign_coords(station=list("abc"))
 

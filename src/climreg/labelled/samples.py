@@ -48,6 +48,13 @@ class Samples:
         return str(self.array.attrs.get("units", "")).strip()
 
     @property
+    def long_name(self) -> str | None:
+        """The declared long name, or else the standard name in words, if there is either."""
+        attrs = self.array.attrs
+        standard_name = str(attrs.get("standard_name", "")).replace("_", " ")
+        return str(attrs.get("long_name", "")).strip() or standard_name.strip() or None
+
+    @property
     def notes(self) -> list[str]:
         """What was noted when the variable was read."""
         notes = known_lines(self.array.attrs.get("climreg_notes", ""), pending_of(self.array))

@@ -214,6 +214,8 @@ def _settings(problem: Problem, timeline: Timeline, matrix: DesignMatrix) -> Set
     settings = Settings(
         predictand=problem.y.name,
         predictand_units=problem.y.units,
+        # The long name of rain is not that of log(rain).
+        predictand_long_name=None if problem.response else problem.y.long_name,
         rows=int(matrix.used.sum()),
         weighted=bool((matrix.weights != 1).any()),
         cycle=matrix.spec.cycle.describe() if matrix.spec.cycle.size else None,

@@ -44,6 +44,8 @@ class Settings:
     ----------
     predictand, predictand_units
         The name of y, and its units or "".
+    predictand_long_name
+        What its file calls y in full, which figures prefer.
     rows
         How many rows of y were used. A cell may lack some of them.
     period, time_step
@@ -62,6 +64,7 @@ class Settings:
 
     predictand: str
     predictand_units: str
+    predictand_long_name: str | None = None
     rows: int
     weighted: bool = False
     period: Span | None = saved_as_text(Span.parse)

@@ -137,7 +137,7 @@ def test_the_maps_share_one_scale(field):
 
     maps = [ax for ax in cr.plot(grouped, coastlines=False).axes if ax.images]
 
-    assert [ax.get_title(loc="left")[:4] for ax in maps] == ["DJF:", "MAM:", "JJA:", "SON:"]
+    assert [ax.get_title(loc="left") for ax in maps] == ["(a) DJF", "(b) MAM", "(c) JJA", "(d) SON"]
     assert len({tuple(ax.images[0].norm.boundaries) for ax in maps}) == 1
 
 

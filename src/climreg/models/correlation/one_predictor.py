@@ -113,8 +113,10 @@ def _swapped_back(swapped: xr.Dataset, y: Samples, x: Samples) -> xr.Dataset:
         CorrelationSettings.from_attrs(swapped.attrs),
         predictand=y.name,
         predictand_units=y.units,
+        predictand_long_name=y.long_name,
         predictor=x.name,
     )
+    dataset.attrs.pop("predictand_long_name", None)
     return dataset.assign_attrs(settings.to_attrs())
 
 

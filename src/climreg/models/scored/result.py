@@ -149,6 +149,7 @@ class ScoredFit(Fit):
             values, estimation.statistics("1"), estimation.term_coords(matrix)
         )
         dataset.attrs["predictand"] = f"{self.settings.predictand}, as normal quantiles"
+        dataset.attrs.pop("predictand_long_name", None)
         of_scores = FittedCells(dataset, FitState.after_run(state, values), errors)
         checks = diagnose(of_scores, scores, per_row=per_row).assign(status=self.status)
         return Diagnostics(checks, self.origin.then("diagnostics"))

@@ -61,7 +61,7 @@ def season_and_period(result: Result[Any]) -> str:
 
 def y_name(settings: Settings) -> str:
     """Give the name by which figures call y."""
-    return settings.predictand
+    return settings.predictand_long_name or settings.predictand
 
 
 def y_label(settings: Settings) -> str:
