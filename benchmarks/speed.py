@@ -19,12 +19,14 @@ import preparation
 import reading
 import regression
 import selection
+import short_records
 from timing import HEADER, report
 
 GROUPS = {
     "maps": regression.maps,
     "gaps": regression.gappy_maps,
     "default": default_test.races,
+    "short": short_records.short_records,
     "tables": regression.tables,
     "correlation": correlation.maps,
     "inference": inference.races,

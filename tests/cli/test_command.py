@@ -187,18 +187,27 @@ def test_help_imports_no_numpy():
     assert "numpy" not in done.stderr
 
 
-def test_compiling_says_so_and_happens_once(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    scripts = [
-        "cr.regress([1, 2, 4.0], [1, 2, 3])",
-        "y = np.random.rand(50, 9).astype('f4'); y[y < 0.1] = np.nan; cr.trend(y)",
-    ]
+def test_the_first_fit_compiles_all_that_later_fits_need():
+    script = """
+import gc, numba, numpy as np, climreg as cr
 
-    said, cached = [], []
-    for script in scripts:
-        run = [sys.executable, "-c", f"import climreg as cr, numpy as np; {script}"]
-        said.append(subprocess.run(run, capture_output=True, text=True, check=True).stderr)
-        cached.append(set(tmp_path.rglob("*.nbc")))
+compiled_function = type(numba.njit(lambda: 0))
 
-    assert [text.count("compiling") for text in said] == [1, 0]
-    assert cached[0] == cached[1] != set()
+def count_compiled():
+    return sum(len(each.signatures) for each in gc.get_objects() if type(each) is compiled_function)
+
+cr.regress([1, 2, 4.0], [1, 2, 3])
+print(count_compiled())
+for n_rows in (50, 300):
+    y = np.random.rand(n_rows, 9).astype("f4")
+    cr.trend(y)
+    cr.trend(np.where(y < 0.1, np.nan, y))
+print(count_compiled())
+"""
+
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+
+    after_first, after_all = map(int, done.stdout.split())
+    assert after_first == after_all > 0
