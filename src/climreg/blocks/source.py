@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import AnyArray, Integers, Scheduler
+from climreg.core.arrays import AnyArray, Integers, Scheduler, as_slice
 from climreg.core.cells import Cells
 
 # A job on whole series. `split.over_cells` describes it.
@@ -58,7 +58,7 @@ class Source:
 
     def picked(self) -> xr.Variable:
         """Make the selection. A run of neighbours is a view."""
-        return self.variable.isel({dim: _as_slice(pick) for dim, pick in self.picks.items()})
+        return self.variable.isel({dim: as_slice(pick) for dim, pick in self.picks.items()})
 
     def isel(self, cells: Mapping[Hashable, int | slice]) -> "Source":
         """Keep some of y's cells. Dimensions that the source lacks are passed over."""
@@ -117,10 +117,3 @@ def compute_block(
     }
     results = compute(cells, flat_kept, schedule)
     return {name: values.reshape(values.shape[:-1] + shape) for name, values in results.items()}
-
-
-def _as_slice(positions: Integers) -> slice | Integers:
-    """Give a run of neighbours as a slice, and other positions as they are."""
-    if len(positions) and (np.diff(positions) == 1).all():
-        return slice(int(positions[0]), int(positions[-1]) + 1)
-    return positions

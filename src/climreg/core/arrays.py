@@ -47,3 +47,10 @@ def aligned_empty(*shape: int) -> Floats:
 def spans(total: int, size: int) -> list[slice]:
     """Cut `range(total)` into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def as_slice(positions: Integers) -> slice | Integers:
+    """Give a run of neighbours as a slice, and other positions as they are."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions

@@ -44,6 +44,11 @@ def nonzero(vectors: Floats) -> Booleans:
     return np.asarray(vectors.any(axis=-1))
 
 
+def squared_lengths(vectors: Floats) -> Floats:
+    """Sum the squares along the last axis. Where that is short, NumPy's own sums are far slower."""
+    return np.asarray(np.square(vectors) @ np.ones(vectors.shape[-1]))
+
+
 def quadratic_form(matrices: Floats, vectors: Floats) -> Floats:
     """Give v'Mv for stacks of matrices M (..., q, q) and of vectors v (..., q)."""
     return np.asarray(np.vecdot(vectors, (matrices @ vectors[..., None])[..., 0]))

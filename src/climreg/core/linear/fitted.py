@@ -12,12 +12,12 @@ from functools import cached_property
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Scheduler, spans
+from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Scheduler, as_slice, spans
 from climreg.core.cells import Cells
 from climreg.core.coverage import Batch, Coverage, is_ragged, unpack_rows
 from climreg.core.design import Design
 from climreg.core.least_squares import Factor
-from climreg.core.linalg import diagonal, inverse_on, nonzero
+from climreg.core.linalg import diagonal, inverse_on, nonzero, squared_lengths
 from climreg.core.linear.error_models import unpack_covariance
 from climreg.core.refit import predicted_at
 from climreg.core.serial import sandwich
@@ -88,10 +88,11 @@ class Fitted:
 
         def collect(batch: Batch, factor: Factor, test: sandwich.SerialTest | None) -> None:
             fits = FittedBatch(self, batch, factor, test)
+            places = as_slice(batch.cells)
             for name, values in work(fits).items():
                 by_design = np.broadcast_to(values, fits.layout + shapes[name])
                 by_cell = by_design.reshape(len(batch.cells), *shapes[name])
-                results[name][..., batch.cells] = by_cell.transpose(*range(1, by_cell.ndim), 0)
+                results[name][..., places] = by_cell.transpose(*range(1, by_cell.ndim), 0)
 
         for_test = sandwich.workspace(self.design) if self.errors == "serial" else Workspace()
         if keeps_weights:
@@ -234,9 +235,14 @@ class FittedBatch:
 
         `contrasts` (design, contrast, column) are the predictions' weights on U'y.
         """
-        lengths = np.linalg.norm(contrasts, axis=-1)
-        unit = contrasts / np.where(lengths > 0, lengths, 1)[..., None]
+        lengths = np.sqrt(squared_lengths(contrasts))
+        where_testable = np.where(self._testable, 1, np.nan)[..., None]
         test = self.serial_test
+        if test is None and "covariance" not in self.fitted.kept:
+            df = self._shared_df[..., None]
+            return np.sqrt(self.rss[..., None] / df) * where_testable * lengths[:, None], df
+
+        unit = contrasts / np.where(lengths > 0, lengths, 1)[..., None]
         if test is None:
             covariance, df = self._covariance()
             unit_stderr = np.sqrt(np.vecdot(unit[:, None] @ covariance, unit[:, None]))
@@ -246,7 +252,7 @@ class FittedBatch:
             relative, df = test.t_test(self._power, test.contrasts(unit, may_drift, new=True))
             unit_stderr = self.by_design(relative) * np.sqrt(self.rss)[..., None]
             df = self.by_design(df)
-        return np.where(self._testable[..., None], unit_stderr * lengths[:, None], np.nan), df
+        return unit_stderr * where_testable * lengths[:, None], df
 
     def joint_precision(self, contrasts: Floats, *, drift: bool) -> tuple[Floats, Floats]:
         """Give the inverse covariance (design, cell, q, q) of contrasts, and df (design, cell).
@@ -299,11 +305,16 @@ class FittedBatch:
         assert self.serial_test is not None
         return Power.kept(self.fitted.kept, self.batch.cells, self.serial_test.spectrum)
 
+    @cached_property
+    def _shared_df(self) -> Floats:
+        """The df (design, cell) that all terms have, under any model but the serial one."""
+        # An aliased term has NaN.
+        return np.asarray(np.fmax.reduce(self.statistic("df"), axis=-1))
+
     def _covariance(self) -> tuple[Floats, Floats]:
         """Give the covariance of U'y and its df, under any model but the serial one."""
         n_columns = len(self.design.columns)
-        # The terms have one df, but an aliased one has NaN.
-        df = np.fmax.reduce(self.statistic("df"), axis=-1)
+        df = self._shared_df
         per_unit_variance: Floats = np.eye(n_columns)
         if "covariance" in self.fitted.kept:
             packed = self.fitted.kept["covariance"][:, self.batch.cells]

@@ -10,8 +10,10 @@ import numpy as np
 from climreg.core.arrays import AnyArray, Booleans, Bytes, Floats, Scheduler, spans
 from climreg.core.cells import Cells
 from climreg.core.design import Design
+from climreg.core.linalg import squared_lengths
 from climreg.core.linear.fitted import Fitted, FittedBatch
 from climreg.core.serial.noise import N_MODELS
+from climreg.core.significance import t_critical
 
 # A new row may pass the fitted ones by this share, for rounding, and be no extrapolation.
 _ROUNDING = 1e-9
@@ -21,7 +23,13 @@ _CONTRASTS_AT_ONCE = 1024
 # design has about this many numbers for each noise model.
 _SHARES_A_CONTRAST = 32
 _TABLES_A_DESIGN = 2
-_PREDICTION_STATISTICS = ("mean", "stderr", "df", "extrapolated", "noise", "noise_df")
+# A batch holds about this many numbers for each prediction, besides its row of X.
+_VALUES_A_PREDICTION = 8
+_PREDICTION_STATISTICS = (
+    "mean", "lower", "upper", "mean_lower", "mean_upper", "stderr", "extrapolated",
+)  # fmt: skip
+# Under these, the mean has far fewer degrees of freedom than the noise.
+_FEW_DF = ("serial", "neff", "control")
 
 
 def predictions(
@@ -30,11 +38,14 @@ def predictions(
     fields: Mapping[int, Cells],
     seasons: Bytes | None,
     schedule: Scheduler,
+    *,
+    weights: Floats,
+    level: float,
 ) -> dict[str, Floats]:
     """Predict at new rows, whose design is `columns` (column, row) and `fields`, in `seasons`.
 
-    Gives `mean`, its `stderr` and `df`, the errors' variance `noise` and its `noise_df`, and
-    `extrapolated`, all as (row, cell).
+    Gives the `mean`, its `stderr` and its bounds at `level`, those of new values of these `weights`
+    (row or 1,), and `extrapolated`, all as (row, cell).
     """
     n_columns, n_new = columns.shape
     out_of_range = _out_of_range(fitted.design, columns, fields)
@@ -46,17 +57,29 @@ def predictions(
         stderr, df = stderr_of_batch(fits, contrasts)
         extrapolated = out_of_range | _is_remote(fits, contrasts)
         noise, noise_df = fits.noise_variance(seasons)
+        noise = noise / weights
+        mean_variance = stderr**2
+        new_variance = noise + mean_variance
+        mean_critical = t_critical(df, level)
+        new_critical = mean_critical
+        if fitted.errors in _FEW_DF:
+            # Satterthwaite: the noise is known far better than the mean's few df would say.
+            new_df = new_variance**2 / (noise**2 / noise_df + mean_variance**2 / df)
+            new_critical = t_critical(new_df, level)
+        mean_reach = mean_critical * stderr
+        new_reach = new_critical * np.sqrt(new_variance)
         return {
             "mean": mean,
+            "lower": mean - new_reach,
+            "upper": mean + new_reach,
+            "mean_lower": mean - mean_reach,
+            "mean_upper": mean + mean_reach,
             "stderr": stderr,
-            "df": df,
             "extrapolated": extrapolated[:, None] & ~np.isnan(mean),
-            "noise": noise,
-            "noise_df": noise_df,
         }
 
     shapes = dict.fromkeys(_PREDICTION_STATISTICS, (n_new,))
-    per_cell = n_new * (n_columns + len(_PREDICTION_STATISTICS))
+    per_cell = n_new * (n_columns + _VALUES_A_PREDICTION)
     per_design = 0
     if fitted.errors == "serial":
         per_design = n_new * (n_columns + _SHARES_A_CONTRAST) + _TABLES_A_DESIGN * N_MODELS
@@ -100,7 +123,7 @@ def _is_remote(fits: FittedBatch, contrasts: Floats) -> Booleans:
     fitted_leverage /= weights
     most_leverage = fitted_leverage.max(axis=1, keepdims=True) * (1 + _ROUNDING)
     has_aliased = ~factor.kept[:, fits.design.n_base :].all(axis=1, keepdims=True)
-    return np.asarray((np.vecdot(contrasts, contrasts) > most_leverage) | has_aliased)
+    return np.asarray((squared_lengths(contrasts) > most_leverage) | has_aliased)
 
 
 def stderr_of_batch(fits: FittedBatch, contrasts: Floats) -> tuple[Floats, Floats]:

@@ -57,7 +57,11 @@ def linear_predictions(
     errors = fitted.revisit(
         work, shapes, schedule, per_cell=n_rows * (n_columns + 3), per_design=per_design
     )
-    plain = predictions(replace(fitted, errors="classical"), columns, fields, seasons, schedule)
+    # Their bounds are not wanted, so any weight and level will do.
+    as_classical = replace(fitted, errors="classical")
+    plain = predictions(
+        as_classical, columns, fields, seasons, schedule, weights=np.ones(1), level=0.95
+    )
     has_no_estimate = np.isnan(fitted.kept["coef"]).all(axis=0)
     linear = np.where(has_no_estimate, np.nan, plain["mean"])
     return errors | {"linear": linear, "extrapolated": plain["extrapolated"]}

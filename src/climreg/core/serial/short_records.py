@@ -13,7 +13,7 @@ import numpy as np
 from numba import b1, f8, i8, u1
 
 from climreg.core import lanes
-from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, aligned_empty
+from climreg.core.arrays import AnyArray, Bytes, Floats, Integers, aligned_empty, as_slice
 from climreg.core.cells import Cells
 from climreg.core.compile import helper, kernel, named_tuple_type, prefetch, subroutine
 from climreg.core.design import Design
@@ -143,8 +143,7 @@ def solve(
     )
 
     # What depends on the design alone is the same in every cell.
-    is_run = (np.diff(cells) == 1).all()
-    places = slice(cells[0], cells[-1] + 1) if is_run else cells
+    places = as_slice(cells)
     term_rows = model.estimator[design.n_cycle :]
     solutions.unit_stderr[:, places] = np.linalg.norm(term_rows, axis=1, keepdims=True)
     solutions.rank[places] = factor.kept.sum()

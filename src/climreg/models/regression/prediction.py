@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -14,7 +13,6 @@ from climreg.core.arrays import Bytes, Floats
 from climreg.core.linear.fitted import Fitted
 from climreg.core.linear.prediction import predictions
 from climreg.core.searched.candidates import Candidates, chosen_fields
-from climreg.core.significance import t_critical
 from climreg.design.matrix import evaluate, seasons_of
 from climreg.design.new_rows import columns_at
 from climreg.labelled.inputs import Predictors
@@ -27,8 +25,6 @@ from climreg.results.statistics import Statistic
 
 # The numbers that the kernel holds for each new row of a cell.
 _VALUES_A_ROW = 9
-# Under these, the mean has far fewer degrees of freedom than the noise.
-_FEW_DF = ("serial", "neff", "control")
 
 
 @dataclass(frozen=True)
@@ -107,31 +103,16 @@ def _predict_cells(rows: NewRows, level: float, fitted: Fitted, work: Work) -> A
     fields = dict(zip(rows.field_columns, work.series, strict=True))
     if rows.candidates:
         fields |= chosen_fields(rows.candidates, work.kept["choices"])
-    predicted = predictions(fitted, rows.columns, fields, rows.seasons, work.schedule)
-    mean = predicted["mean"]
-    stderr = predicted["stderr"]
-    mean_df = predicted["df"]
-    noise = predicted["noise"] / rows.weights
-    mean_variance = stderr**2
-    new_variance = noise + mean_variance
-    new_df = mean_df
-    if fitted.errors in _FEW_DF:
-        # Satterthwaite: the noise is known far better than the mean's few df would say.
-        with np.errstate(all="ignore"):
-            new_df = new_variance**2 / (
-                noise**2 / predicted["noise_df"] + mean_variance**2 / mean_df
-            )
-    mean_reach = t_critical(mean_df, level) * stderr
-    new_reach = t_critical(new_df, level) * np.sqrt(new_variance)
-    return {
-        "mean": mean,
-        "lower": mean - new_reach,
-        "upper": mean + new_reach,
-        "mean_lower": mean - mean_reach,
-        "mean_upper": mean + mean_reach,
-        "stderr": stderr,
-        "extrapolated": predicted["extrapolated"] == 1,
-    }
+    predicted = predictions(
+        fitted,
+        rows.columns,
+        fields,
+        rows.seasons,
+        work.schedule,
+        weights=rows.weights[:, 0],
+        level=level,
+    )
+    return predicted | {"extrapolated": predicted["extrapolated"] == 1}
 
 
 def _statistics(settings: Settings, dim: str, level: float) -> dict[str, Statistic]:
