@@ -33,7 +33,6 @@ def races() -> Iterator[Race]:
             "climreg, one trend",
             lambda y=y: cr.trend(y, window=15, errors="classical"),
             lambda y=y: cr.trend(y, errors="classical"),
-            target=1 / 5,
             check=different_jobs,
         )
     for errors in ("serial", "classical"):
@@ -42,7 +41,6 @@ def races() -> Iterator[Race]:
             "climreg, one map",
             lambda errors=errors: cr.trend(monthly, group="month", errors=errors)["trend"],
             lambda errors=errors: cr.trend(monthly, errors=errors)["trend"],
-            target=1 / 3,
             check=different_jobs,
         )
 
@@ -71,6 +69,5 @@ def _breaks(y: xr.DataArray) -> Iterator[Race]:
             "`strucchange::Fstats` in a loop",
             lambda jump=jump: cr.trend(y, breaks="best", jump=jump).break_time,
             in_a_loop,
-            target=100,
             check=check,
         )

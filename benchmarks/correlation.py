@@ -21,7 +21,6 @@ def maps() -> Iterator[Race]:
         "xarray.corr, no p",
         lambda: [cr.correlate(y, index, **PLAIN).r],
         lambda: [xr.corr(y, index, "time")],
-        target=10,
         atol=1e-6,
         input_bytes=y.nbytes,
     )
@@ -34,7 +33,6 @@ def maps() -> Iterator[Race]:
             "climreg, one lag",
             lambda options=options: [cr.correlate(y, index, lags=range(-12, 13), **options).r[12]],
             lambda options=options: [cr.correlate(y, index, **options).r],
-            target=0.1,
         )
     part = y[:, 0]
     yield Race(

@@ -49,7 +49,6 @@ def _trend_map(n: int) -> Race:
         "NumPy, tuned, classical",
         lambda: [cr.trend(y, cycle=False).coef],
         lambda: tuned_by_hand(y.values, line)[:1],
-        target=2,
     )
 
 
@@ -65,7 +64,6 @@ def _correlations(n: int) -> Iterator[Race]:
         "xskillscore",
         lambda: [cr.correlate(y, x, cycle=False).r],
         effective,
-        target=1,
         atol=1e-6,
     )
     yield Race(
@@ -73,13 +71,12 @@ def _correlations(n: int) -> Iterator[Race]:
         "climreg, one lag",
         lambda: [cr.correlate(y, x[:, 0], lags=range(-12, 13)).r[12]],
         lambda: [cr.correlate(y, x[:, 0]).r],
-        target=1 / 15,
     )
 
 
 def _gaps(job: str, y: xr.DataArray, whole: xr.DataArray) -> Race:
     ours, theirs = (lambda data=data: cr.trend(data) for data in (y, whole))
-    return Race(job, "climreg, no gaps", ours, theirs, target=1 / 4, check=different_jobs)
+    return Race(job, "climreg, no gaps", ours, theirs, check=different_jobs)
 
 
 def _stations(y: xr.DataArray) -> Race:
@@ -88,5 +85,4 @@ def _stations(y: xr.DataArray) -> Race:
         "climreg, classical",
         lambda: [cr.trend(y).coef],
         lambda: [cr.trend(y, errors="classical").coef],
-        target=1 / 4,
     )

@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib import pyplot
 
 import climreg as cr
-from timing import Race
+from timing import Race, different_jobs
 
 
 def quarter_degree() -> xr.DataArray:
@@ -35,8 +35,7 @@ def maps() -> Iterator[Race]:
         "xarray's .plot(), with neither",
         lambda: drawn(cr.plot(fit)),
         lambda: drawn(fit["trend"].plot().figure),
-        0.5,
-        check=lambda *_: None,
+        check=different_jobs,
     )
 
     def with_cartopy() -> pyplot.Figure:
@@ -48,6 +47,5 @@ def maps() -> Iterator[Race]:
         "xarray's .plot() on cartopy's axes, with neither",
         lambda: drawn(cr.plot(fit, projection="robinson")),
         lambda: drawn(with_cartopy()),
-        5,
-        check=lambda *_: None,
+        check=different_jobs,
     )

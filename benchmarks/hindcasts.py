@@ -22,8 +22,7 @@ POINTS = {"intervals": False, "replicates": 0}
 REPLICATES = 999
 STAGES = {
     "point predictions": POINTS,
-    "with intervals, probabilities and their scores": {"replicates": 0},
-    "and p-values: the default": {},
+    "with intervals, scores and p-values: the default": {},
 }
 
 
@@ -36,16 +35,9 @@ def races() -> Iterator[Race]:
     def together() -> list[np.ndarray]:
         return [cross_val_predict(LinearRegression(), x, y, cv=FOLDS).T.ravel()]
 
-    def one_by_one() -> Timed:
-        start = time.perf_counter()
-        found = [cross_val_predict(LinearRegression(), x, each, cv=FOLDS) for each in y.T[:SAMPLE]]
-        return Timed((time.perf_counter() - start) * CELLS / SAMPLE, [np.ravel(found)])
-
-    job = "least squares, point predictions"
-    yield Race(job, "cross_val_predict, cell by cell", ours(SAMPLE, **POINTS), one_by_one, 200)
     for stage, options in STAGES.items():
-        peer, target = "cross_val_predict, multi-output, points", 2 * (options is POINTS)
-        yield Race(f"least squares, {stage}", peer, ours(**options), together, target)
+        peer = "cross_val_predict, multi-output, points"
+        yield Race(f"least squares, {stage}", peer, ours(**options), together)
 
     leaps = in_r(
         "leaps",
@@ -63,7 +55,6 @@ def races() -> Iterator[Race]:
                 "leaps in the same loop, points",
                 ours(SAMPLE, method="subset", **options),
                 lambda: Timed(seconds * CELLS / SAMPLE, answer),
-                50 * (options is POINTS),
             )
 
 

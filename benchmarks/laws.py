@@ -50,7 +50,6 @@ def races() -> Iterator[Race]:
             "`evd::fgev` in a loop",
             lambda: cr.trend(maxima, family="gev").dataset["loglik"],
             fgev,
-            target=30,
             check=_agrees(1e-4),
         )
     for family, values in [
@@ -64,13 +63,12 @@ def races() -> Iterator[Race]:
 
 def _generalised(family: str, y: xr.DataArray) -> Iterator[Race]:
     peer = _loop("stats", f"glm.fit(x, v, family = {family}())$deviance", y, 2000)
-    for errors, target in [("serial", 10), ("classical", 30)] if peer else []:
+    for errors in ["serial", "classical"] if peer else []:
         yield Race(
             f"{family} trend, 70 years x {CELLS:,}, {errors}",
             "`glm.fit` in a loop",
             lambda errors=errors: cr.trend(y, family=family, errors=errors).dataset["deviance"],
             peer,
-            target=target,
             check=_agrees(1e-6),
         )
 
@@ -90,6 +88,5 @@ def _quantiles(
             "the fastest method of `rq.fit`",
             lambda: cr.trend(y, quantile=0.9, cycle=False).dataset["objective"],
             lambda: min((peer() for peer in peers), key=lambda timed: timed.seconds),
-            target=2,
             check=_agrees(1e-4),
         )

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 import climreg as cr
-from timing import Race, Timed, best_time
+from timing import Race, Timed, best_time, different_jobs
 
 SHAPE = (540, 180, 360)
 N_MODES = 10
@@ -50,7 +50,7 @@ def races() -> Iterator[Race]:
         return [model.explained_variance_ratio().values, abs(standardised.values)]
 
     job = "Ten EOFs of 540 x 180 x 360"
-    yield Race(job, "xeofs", ours, theirs, target=5, rtol=1e-4, atol=1e-5, input_bytes=sst.nbytes)
+    yield Race(job, "xeofs", ours, theirs, rtol=1e-4, atol=1e-5, input_bytes=sst.nbytes)
     yield from _canonical()
 
 
@@ -82,17 +82,16 @@ def _canonical() -> Iterator[Race]:
     peer = Timed(*best_time(in_a_loop))
     points = {"components": (5, 4, 4), "intervals": False, "replicates": 0}
     jobs = {
-        "CCA with fixed modes, point predictions": ({"method": "cca", **points}, 20),
-        "CCA, the whole default": ({"method": "cca"}, 1),
-        "PCR, the whole default": ({"method": "pcr"}, 1),
+        "CCA with fixed modes, point predictions": {"method": "cca", **points},
+        "CCA, the whole default": {"method": "cca"},
+        "PCR, the whole default": {"method": "pcr"},
     }
-    for job, (options, target) in jobs.items():
+    for job, options in jobs.items():
         yield Race(
             f"{job}, 41 years x 990 x 990",
             "xeofs in the same loop, points",
             lambda options=options: [cr.hindcast(y, pool=x, **options).predicted],
             lambda: peer,
-            target=target,
             atol=1e-3,
-            check=None if "components" in options else lambda *_: None,
+            check=None if "components" in options else different_jobs,
         )

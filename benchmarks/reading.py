@@ -26,5 +26,4 @@ def tables() -> Iterator[Race]:
                 "pandas.read_csv",
                 lambda path=path: [cr.read(path, "a").values],
                 lambda path=path: [pd.read_csv(path, parse_dates=["time"])["a"]],
-                target=0.67,
             )

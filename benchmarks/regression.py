@@ -29,17 +29,8 @@ def field(gaps: float = 0.0) -> xr.DataArray:
     return xr.DataArray(values, {"time": MONTHS} | grid, name="tas", attrs={"units": "K"})
 
 
-def by_hand(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mask, pinv, residuals and stdtr: the classical test as users write it."""
-    valid = ~np.isnan(values).any(axis=0)
-    y = values[:, valid].astype(np.float64)
-    inverse = np.linalg.pinv(design)
-    beta = inverse @ y
-    return _on_map(valid, inverse, beta, ((y - design @ beta) ** 2).sum(axis=0))
-
-
 def tuned_by_hand(values: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Do the same with no spare pass or copy, trusting that the first step shows the mask."""
+    """Do the classical test with no spare pass or copy. The first step is taken for the mask."""
     valid = ~np.isnan(values[0])
     y = np.compress(valid.ravel(), values.reshape(len(values), -1), axis=1).astype(np.float64)
     inverse = np.linalg.pinv(design)
@@ -72,18 +63,13 @@ def maps() -> Iterator[Race]:
         ("trend map", None, line),
         ("6 terms", indices, np.hstack([line, indices])),
     ]:
-        for name, peer, target in [
-            ("NumPy by hand", by_hand, 5 if x is None else 4),
-            ("NumPy, tuned", tuned_by_hand, 2),
-        ]:
-            yield Race(
-                f"{job}, classical",
-                name,
-                lambda x=x: _tested(cr.regress(y, x, trend=True, **options)),
-                partial(peer, y.values, design),
-                target=target,
-                **size,
-            )
+        yield Race(
+            f"{job}, classical",
+            "NumPy, tuned",
+            lambda x=x: _tested(cr.regress(y, x, trend=True, **options)),
+            partial(tuned_by_hand, y.values, design),
+            **size,
+        )
 
     def effective() -> list[xr.DataArray]:
         xskillscore.pearson_r_eff_p_value(DECADES, y, dim="time")
@@ -95,7 +81,6 @@ def maps() -> Iterator[Race]:
         "xskillscore",
         lambda: [cr.trend(y, cycle=False)["trend"]],
         effective,
-        target=10,
         atol=1e-6,
         **size,
     )
@@ -104,22 +89,21 @@ def maps() -> Iterator[Race]:
         "NumPy, tuned, classical",
         lambda: [cr.trend(y, cycle=False).coef],
         lambda: tuned_by_hand(y.values, line)[:1],
-        target=2,
         **size,
     )
     yield Race(
         "6 terms, default test",
-        "NumPy by hand, classical",
+        "NumPy, tuned, classical",
         lambda: [cr.regress(y, indices, trend=True, cycle=False).coef],
-        lambda: by_hand(y.values, np.hstack([line, indices]))[:1],
+        lambda: tuned_by_hand(y.values, np.hstack([line, indices]))[:1],
         **size,
     )
     months = np.equal.outer(MONTHS.month, np.arange(1, 13))
     yield Race(
         "trend map and annual cycle, default test",
-        "NumPy by hand, classical",
+        "NumPy, tuned, classical",
         lambda: [cr.trend(y)["trend"]],
-        lambda: [by_hand(y.values, np.column_stack([months, DECADES]))[0][-1]],
+        lambda: [tuned_by_hand(y.values, np.column_stack([months, DECADES]))[0][-1]],
         **size,
     )
 
@@ -136,7 +120,6 @@ def gappy_maps() -> Iterator[Race]:
         "xskillscore",
         lambda: [each[1] for each in _tested(cr.trend(y, cycle=False, errors="classical"))],
         skipping,
-        target=10,
         atol=1e-5,
         input_bytes=y.nbytes,
     )
@@ -145,7 +128,6 @@ def gappy_maps() -> Iterator[Race]:
         "xskillscore, classical",
         lambda: [cr.trend(y, cycle=False)["trend"]],
         lambda: skipping()[:1],
-        target=1,
         atol=1e-5,
         input_bytes=y.nbytes,
     )
@@ -163,7 +145,6 @@ def tables() -> Iterator[Race]:
         "statsmodels",
         lambda: _tested(cr.regress(y, x)),
         lambda: tested(sm.OLS(y, sm.add_constant(x)).fit()),
-        target=4,
     )
     small = pd.DataFrame(rng.normal(size=(100, 6)), columns=list("yabcde"))
     yield Race(
@@ -171,5 +152,4 @@ def tables() -> Iterator[Race]:
         "statsmodels formula",
         lambda: _tested(cr.regress(small["y"], small[list("abcde")])),
         lambda: tested(smf.ols("y ~ a + b + c + d + e", small).fit()),
-        target=2,
     )

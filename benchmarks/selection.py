@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.linear_model import LassoCV
 
 import climreg as cr
-from timing import Race, Timed
+from timing import Race, Timed, different_jobs
 
 
 def problem(
@@ -65,10 +65,10 @@ def _at_cells() -> Iterator[Race]:
     )  # fmt: skip
     if leaps:
         job, peer = "best subset at 10,240 cells, n = 70, 12 candidates", "leaps in a loop"
-        yield Race(job, peer, lambda: [cr.select(y, x).selected[1:].values.ravel()], leaps, 50)
+        yield Race(job, peer, lambda: [cr.select(y, x).selected[1:].values.ravel()], leaps)
         yield Race(
             "the same, default criterion", f"{peer}, classical",
-            lambda: [cr.select(y, x, time=True).selected], leaps, 25, check=lambda *_: None,
+            lambda: [cr.select(y, x, time=True).selected], leaps, check=different_jobs,
         )  # fmt: skip
 
 
@@ -90,7 +90,6 @@ def _lasso_at_cells() -> Race:
         "LassoCV in a loop",
         lambda: [cr.select(y, unit, method="lasso", rule="min").coef[1:].values],
         loop,
-        50,
         check=same_models,
     )
 
@@ -111,7 +110,7 @@ def _large_searches() -> Iterator[Race]:
                 return [cr.select(y[:, 0], x).selected[1:].values]
 
         if theirs := in_r("lmSubsets", call, answer, x=x, y=y):
-            yield Race(f"{job}, n = 500, {p} candidates", "lmSubsets", ours, theirs, 2)
+            yield Race(f"{job}, n = 500, {p} candidates", "lmSubsets", ours, theirs)
 
 
 def _wide_lasso() -> Iterator[Race]:
@@ -136,7 +135,6 @@ def _wide_lasso() -> Iterator[Race]:
             "glmnet",
             lambda: [cr.select(y, x, method="lasso", penalty=penalties[-1]).path()["coef"].values],
             theirs,
-            2,
             check=no_worse,
         )
 

@@ -24,7 +24,6 @@ class Race:
     peer: str
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
-    target: float | None = None
     rtol: float = 1e-6
     atol: float = 1e-9
     input_bytes: int | None = None
@@ -64,13 +63,10 @@ def report(race: Race) -> str:
         race.check(our_result, their_result)
     for mine, other in () if race.check else zip(our_result, their_result, strict=True):
         np.testing.assert_allclose(mine, other, rtol=race.rtol, atol=race.atol, err_msg=race.job)
-    target = f"{race.target:.3g}x" if race.target else ""
     memory = f"{peak_memory(race.ours) / race.input_bytes:.0%}" if race.input_bytes else ""
     ratio = float(f"{theirs / ours:.3g}")
     times = f"{ours:.3g} s | {race.peer} | {theirs:.3g} s | {ratio:,g}x"
-    return f"| {race.job} | {times} | {target} | {memory} |"
+    return f"| {race.job} | {times} | {memory} |"
 
 
-HEADER = (
-    "| job | climreg | peer | its time | ratio | target | extra memory |\n" + "| --- " * 7 + "|"
-)
+HEADER = "| job | climreg | peer | its time | ratio | extra memory |\n" + "| --- " * 6 + "|"
