@@ -284,7 +284,7 @@ def test_without_cartopy_only_a_projection_fails_and_before_any_work(command, mo
     monkeypatch.setitem(sys.modules, "cartopy", None)
 
     assert cr.plot(globe(30), central_longitude=0).axes[0].has_data()
-    with pytest.raises(cr.ClimregError, match=re.escape("pip install 'climreg[cartopy]'")):
+    with pytest.raises(cr.ClimregError, match=re.escape("pip install cartopy")):
         cr.plot(globe(30), projection="robinson")
     refused = command("trend", "absent.nc", "--plot", "x.png", "--projection", "robinson")
-    assert "climreg[cartopy]" in refused.output
+    assert "pip install cartopy" in refused.output

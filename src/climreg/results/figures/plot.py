@@ -99,7 +99,7 @@ def plot(
     projection
         "robinson", "north_polar", "south_polar", "equal_earth", "mollweide", "plate_carree",
         "mercator", "lambert_conformal", "orthographic", or any projection of `cartopy.crs`. It
-        needs the extra `climreg[cartopy]`, and no network.
+        needs the package cartopy, and no network.
     central_longitude
         The longitude in the middle of a global map or of a projection, such as 180 for the Pacific.
     coastlines

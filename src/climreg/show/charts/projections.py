@@ -367,7 +367,5 @@ def _cartopy() -> Any:
     try:
         from cartopy import crs
     except ImportError as error:
-        raise ClimregError(
-            "A projection needs cartopy. Install it with: pip install 'climreg[cartopy]'"
-        ) from error
+        raise ClimregError("A projection needs cartopy. Run: pip install cartopy") from error
     return crs
