@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from climreg.core.verification import crps_of_members, generalised_roc, spearman, two_afc
+from climreg.core.verification import crps_of_members, generalised_roc, order_scores
 
 
 @pytest.mark.parametrize("n_rows", [9, 41, 64, 30_000])
@@ -17,8 +17,8 @@ def test_scores_of_order_equal_scipys_with_ties_and_gaps(n_rows):
     observed[rng.random(observed.shape) < 0.1] = np.nan
     predicted[rng.random(observed.shape) < 0.1] = np.nan
 
-    rho = spearman(observed, predicted)
-    share = two_afc(observed, predicted)
+    rho = order_scores(observed, predicted).spearman
+    share = order_scores(observed, predicted).two_afc
 
     for cell in range(5):
         known = ~np.isnan(observed + predicted)[:, cell]
@@ -32,8 +32,8 @@ def test_undefined_scores_are_blank_and_a_constant_forecast_guesses():
     observed = np.column_stack([np.full(5, np.nan), np.ones(5), rising])
     predicted = np.column_stack([rising, rising, np.ones(5)])
 
-    assert np.isnan(spearman(observed, predicted)).all()
-    np.testing.assert_equal(two_afc(observed, predicted), [np.nan, np.nan, 0.5])
+    assert np.isnan(order_scores(observed, predicted).spearman).all()
+    np.testing.assert_equal(order_scores(observed, predicted).two_afc, [np.nan, np.nan, 0.5])
 
 
 def test_generalised_roc_equals_the_count_over_pairs():
@@ -66,3 +66,13 @@ def test_crps_equals_its_definition_with_missing_members():
     error = np.nanmean(np.abs(members[2:] - observed[2:, None]), axis=1)
     spread = np.nanmean(np.abs(members[2:, None] - members[2:, :, None]), axis=(1, 2))
     np.testing.assert_allclose(score, (error - spread / 2).mean(axis=0))
+
+
+def test_values_that_differ_by_rounding_alone_are_tied(rng):
+    observed = rng.integers(8, size=(60, 5)) / 10
+    predicted = rng.integers(8, size=(60, 5)) / 10
+    rounding = 1e-14 * rng.normal(size=(2, 60, 5))
+
+    found = order_scores(observed + rounding[0], predicted + rounding[1])
+
+    np.testing.assert_array_equal(found, order_scores(observed, predicted))

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import climreg as cr
 import hindcast_calibration as calibration
-from climreg.core.verification.pairs import order_scores
+from climreg.core.verification import order_scores
 from samples import monthly, months, red_noise, yearly
 
 N = 30

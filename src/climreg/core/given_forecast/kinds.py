@@ -12,7 +12,7 @@ from climreg.core.hindcast.terciles import (
     categories_of,
     category_probabilities,
 )
-from climreg.core.verification.scores import spearman, two_afc
+from climreg.core.verification import order_scores
 
 # Three shares that were each rounded to a whole percent miss one by less than this.
 _ROUNDING = 0.025
@@ -33,8 +33,7 @@ def value_scores(
     return {
         "r": correlation(observed, predicted, _mean_alone(design)),
         "r_detrended": correlation(observed, predicted, trend_design(design)),
-        "spearman": spearman(observed, predicted),
-        "two_afc": two_afc(observed, predicted),
+        **order_scores(observed, predicted)._asdict(),
         "rmse": np.sqrt(mse),
         "bias": mean_where(errors, known),
         "msss": 1 - ratio,

@@ -20,8 +20,7 @@ from climreg.core.hindcast.terciles import (
 )
 from climreg.core.ranks import ranks
 from climreg.core.refit import Block, least_squares, predicted_at
-from climreg.core.verification import generalised_roc
-from climreg.core.verification.pairs import order_scores
+from climreg.core.verification import generalised_roc, order_scores
 
 POINT_SCORES = (
     "r", "r_climatology", "r_detrended", "spearman", "two_afc", "rmse", "msss", "msss_trend",
