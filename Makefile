@@ -11,8 +11,9 @@ PIN := uv pip compile --universal --python-version 3.11 --fork-strategy fewest \
 demo: $(READY)
 	$(BIN)/climreg demo
 
+# Each core has a worker already, so further BLAS threads would only wait and spin.
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
 # The wheel, on the newest Python and libraries. Needs micromamba.
 test-newest:
@@ -52,7 +53,7 @@ $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"climreg needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps -r requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
 	@# pip would compile on one core, and all the libraries' own tests too.
 	-$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib src

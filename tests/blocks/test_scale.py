@@ -36,6 +36,10 @@ def large():
     rng = np.random.default_rng(0)
     values = (280 + rng.normal(size=SHAPE)).astype(np.float32)
     values[:, :3] = np.nan
+    # Most of it is land, which leaves some cells in every block and saves time.
+    is_land = np.add.outer(np.arange(40), np.arange(60)) % 6 > 0
+    is_land[[20, 33]] = False
+    values[:, is_land] = np.nan
     values[rng.integers(144, size=9), 20, 30:39] = np.nan
     values[7, 33, 50] = -999
     coords = {"time": months(144), "lat": np.linspace(-78, 78, 40), "lon": np.arange(0.0, 360, 6)}
@@ -190,7 +194,7 @@ def test_memory_stays_far_below_the_size_of_the_file(little_memory, monkeypatch,
 def test_results_along_time_take_no_memory_of_their_size(little_memory, large, tmp_path):
     fit = cr.trend(written(large, tmp_path / "tas.nc", "contiguous"))
     fit.save(tmp_path / "fit.nc")
-    loaded, small = cr.load(tmp_path / "fit.nc"), large[:, :9].copy()
+    loaded, small = cr.load(tmp_path / "fit.nc"), large[:, 3:6].copy()
 
     for make in [
         fit.fitted,

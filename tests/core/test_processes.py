@@ -1,6 +1,7 @@
 """What needs a process of its own: compiling, threading layers, full disks and signals."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -140,6 +141,23 @@ def test_an_install_with_nowhere_to_write_works(toy):
     assert set(toy.parent.rglob("*")) == before
 
 
+def run_forked(script):
+    """Give a script's status and errors, from a process that starts with its imports done."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["climreg.models.regression.run_command", "dask.array", "distributed", "netCDF4", "zarr"]
+    )
+    said, errors = context.Pipe(duplex=False)
+    script = f"import os; os.dup2(errors.fileno(), 2)\n{script}"
+    process = context.Process(target=exec, args=(script, {"errors": errors}))
+    process.start()
+    errors.close()
+    process.join(90)
+    process.kill()
+    with said, open(said.fileno(), closefd=False) as text:
+        return process.exitcode, text.read()
+
+
 FAULTS = {
     "full disk": "resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))",
     **{
@@ -169,6 +187,7 @@ locks.acquire = acquire
 
 
 @posix
+@pytest.mark.xdist_group("forked")
 @pytest.mark.parametrize(
     ("fault", "suffix"),
     [
@@ -192,24 +211,21 @@ def test_a_failed_write_leaves_the_earlier_result(command, field, tmp_path, faul
     command("trend", "tas.nc", "-o", target)
     before = contents()
     script = f"""import os, resource, signal, sys, time, pandas, xarray
+os.chdir({str(tmp_path)!r})
 from climreg.cli.main import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 {FAULTS[fault]}
 main(["trend", "tas.nc", "--period", "1993:", "-o", "{target.name}"])"""
 
-    process = start(script, tmp_path)
-    try:
-        said = process.communicate(timeout=90)[1]
-    finally:
-        process.kill()
+    status, said = run_forked(script)
 
     assert contents() == before
     assert "Traceback" not in said
     if fault == "SIGKILL":
-        assert process.returncode == -signal.SIGKILL
+        assert status == -signal.SIGKILL
     else:
-        assert process.returncode == 1
+        assert status == 1
         assert "earlier file is unchanged" in said if fault == "full disk" else "Aborted" in said
         assert {each.name for each in tmp_path.iterdir()} == {"tas.nc", target.name}
 
