@@ -13,7 +13,7 @@ from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.places import find_axis
 from climreg.labelled.inputs import as_predictand
 from climreg.labelled.time.forecasts import is_by_start
-from climreg.labelled.time.seasons import season_months, several_seasons
+from climreg.labelled.time.seasons import season_months, season_name, several_seasons
 from climreg.preprocess.anomalies import anomalies
 from climreg.preprocess.area_mean import area_mean
 from climreg.preprocess.regions import crop
@@ -120,11 +120,35 @@ class Preparation:
             self._season_keywords(name, name if name in by_name else UNNAMED)
             return data
         if given_for is None:
-            return data
+            is_y = name in (UNNAMED, *self.responses)
+            return self._noted_as_uncut(data, text) if text and is_y else data
         yearly: xr.DataArray = seasons(
             data, dim=self._dim, **self._season_keywords(name, given_for)
         )
         return yearly
+
+    def _noted_as_uncut(self, data: xr.DataArray, text: str) -> xr.DataArray:
+        """Note that a season was asked of a y that has one value a year already."""
+        samples = as_predictand(data, self._dim if self._dim in data.dims else None)
+        axis = samples.rows.axis
+        months = values.season(text).months
+        if axis is None or axis.unit != "year" or several_seasons(months):
+            return data
+        asked = season_name(season_months(months))
+        month = samples.stamped_month
+        # A yearly value is what "annual" asks for, and a July what "Jul" does.
+        if month is None and len(season_months(months)) == 12:
+            return data
+        if month is not None and month[:3] == asked:
+            return data
+        note = (
+            f"--season {text} was not applied to {samples.name}, which has one value a year "
+            "already."
+        )
+        if month:
+            note += f" All are dated in {month}, and may be of that month or of the whole year."
+        notes = [*str(data.attrs.get("climreg_notes", "")).splitlines(), note]
+        return data.assign_attrs(climreg_notes="\n".join(notes))
 
     def _season_keywords(self, name: str, given_for: str) -> dict[str, Any]:
         """Give the arguments of `seasons` for a source, and remember that it has had them."""

@@ -11,7 +11,7 @@ import xarray as xr
 
 from climreg.labelled.notes import known_lines, pending_of
 from climreg.labelled.time.calendars import as_index, is_dated
-from climreg.labelled.time.dates import fields_of
+from climreg.labelled.time.dates import ENGLISH_MONTHS, fields_of
 from climreg.labelled.time.forecasts import ISSUED
 from climreg.labelled.time.rows import Rows
 
@@ -89,6 +89,23 @@ class Samples:
     def season(self) -> tuple[int, ...]:
         """The months that each yearly value stands for, or () if they are not known."""
         return tuple(int(month) for month in np.ravel(self.array.attrs.get("season_months", [])))
+
+    @property
+    def stamped_month(self) -> str | None:
+        """The month of all the dates of yearly rows, unless those plainly stand for more.
+
+        That month may be what the rows hold, or only the middle of their years.
+        """
+        axis = self.rows.axis
+        if axis is None or axis.unit != "year" or not axis.is_dated or self.season:
+            return None
+        bounds = self.array[self.dim].attrs.get("climreg_months", [0])
+        month, *others = np.unique(axis.dates.month).tolist()
+        starts_year = (axis.dates.day_of_year == 1).all()
+        ends_year = month == 12 and (axis.dates.day >= 30).all()
+        if others or np.ptp(bounds) or starts_year or ends_year:
+            return None
+        return ENGLISH_MONTHS.split()[int(month) - 1].capitalize()
 
     @property
     def declares_markers(self) -> bool:

@@ -17,6 +17,8 @@ _RESPELLED = {
     r"\bcentury\b": "(100 year)",
     r"\bmillennium\b": "(1000 year)",
 }
+# In a label, this stands between units and the name of a predictor that declares none.
+PER_UNIT_OF = " per unit of "
 # Names that stand for a temperature, where no units say so.
 TEMPERATURE = re.compile(r"temp|^(t(min|max|mean|avg|as|2m)|sst)", re.IGNORECASE)
 # A unit that is divided by, as in "/day", " per day" or " s-1". It may or may not be one of time.

@@ -12,6 +12,7 @@ from climreg.blocks.split import over_cells
 from climreg.core import averages
 from climreg.core.arrays import AnyArray, Bytes, Floats, Integers
 from climreg.errors import ClimregError
+from climreg.labelled.declared import mapping_names
 from climreg.labelled.derived import all_coords, derived
 from climreg.labelled.grid.areas import cell_areas
 from climreg.labelled.grid.places import AXES, find_axis
@@ -84,12 +85,19 @@ def area_mean(data: xr.DataArray, *, dim: Hashable | None = None) -> xr.DataArra
     if totals.may_have_gaps and len(values) > 1 and not _are_anomalies(samples):
         means = _allow_for_coverage(samples, values, weights=weights, means=means, notes=notes)
 
+    # A grid mapping says where cells lie, and the mean has none.
+    mappings = mapping_names(samples.array.variable)
     kept_coords = {
         name: coordinate
         for name, coordinate in all_coords(samples).items()
         if set(coordinate.dims).isdisjoint(weights.dims)
+        and name not in mappings
+        and "grid_mapping_name" not in coordinate.attrs
     }
-    return derived(samples, means, kept_coords, "area mean", notes)
+    mean = derived(samples, means, kept_coords, "area mean", notes)
+    mean.attrs.pop("grid_mapping", None)
+    mean.encoding.pop("grid_mapping", None)
+    return mean
 
 
 def _weights(samples: Samples) -> _Weights:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import xarray as xr
 
 from climreg.labelled.notes import computed, pending_of
+from climreg.labelled.units import PER_UNIT_OF
 from climreg.results.origin import UNKNOWN, Origin
 from climreg.results.result import AnySettings, Result
 from climreg.results.state import Positions, State
@@ -32,6 +33,28 @@ class Modelled(Result[AnySettings], Generic[AnySettings, AnyState]):
         if not cells:
             return self
         return type(self)(self.dataset.isel(cells), self.state.isel(cells), self.origin)
+
+    def units_in_words(self, *, named: bool = True) -> dict[str, str]:
+        """Give the units of each term as labels have them, such as "K per unit of nino34".
+
+        Unless predictors are `named`, those without units all get the same words.
+        """
+        words = super().units_in_words()
+        spec = self.state.matrix.spec
+        of_y = self.settings.predictand_units
+        for term in spec.terms:
+            if len(term.parts) != 1 or term.name not in words or of_y in ("", "1"):
+                continue
+            (part,) = term.parts
+            if part.variable is None or part.categorical or part.level is not None:
+                continue
+            of_x = spec.units.get(part.variable, "")
+            predictor = replace(part, lag=0).name
+            if words[term.name] == of_y and of_x in ("", "1"):
+                words[term.name] = of_y + PER_UNIT_OF + (predictor if named else "the predictor")
+            elif words[term.name] == "1" and of_x == of_y and predictor == part.variable:
+                words[term.name] = f"{of_y} per {of_x}"
+        return words
 
     @classmethod
     def restore(cls, dataset: xr.Dataset, state: xr.Dataset) -> Result[Any]:

@@ -1,7 +1,7 @@
 """A result as tables for a paper: its estimates, rounded to their errors, and its summary's."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 import xarray as xr
@@ -12,10 +12,15 @@ from climreg.show import text
 from climreg.show.text import SummaryPart
 
 # Up to this many estimates get a row each. More are summed up, as those of a map are.
-_MOST_ESTIMATES = 200
+MOST_ESTIMATES = 200
 _OF_A_TEST = ("coef", "stderr", "lower", "upper", "df", "pvalue")
 # The facts of a summary that a reader of the table needs.
-_CAPTIONED = ("Data", "Prepared", "Errors", "Method", "Leads")
+_CAPTIONED = (
+    "Data", "Prepared", "Errors", "Method", "Leads", "Law", "Now", "Then", "Runs", "Observed",
+)  # fmt: skip
+# The column, and the words of the legend, by which a summary sums up a map.
+MAP_RANGE = "5% to 95% of cells"
+MAP_LEGEND = "'significant' is the share of the tested"
 _LEAST_PVALUE = 0.001
 # Beyond so many decimal places, an estimate is written with a power of ten.
 _MOST_DECIMALS = 5
@@ -26,19 +31,31 @@ def sheet(
     statistics: xr.Dataset,
     cell_dims: Sequence[Hashable],
     level: float,
+    units: Mapping[str, str],
 ) -> Sheet:
-    """Arrange the parts of a result's summary, and the statistics that its tables show."""
+    """Arrange the parts of a result's summary, and the statistics that its tables show.
+
+    `units` has those of each term, in words.
+    """
     title, facts, *body = summary
     tables = [_of_summary(part) for part in body if part.kind == "table"]
     is_tested = all(name in statistics for name in _OF_A_TEST) and "term" in statistics.dims
-    if is_tested and len(cell_dims) <= 1 and statistics["coef"].size <= _MOST_ESTIMATES:
-        others = [table for table in tables if "std err" not in table.cells]
+    if is_tested and len(cell_dims) <= 1 and statistics["coef"].size <= MOST_ESTIMATES:
+        # Stations that have a row each are not summed up as a map too.
+        others = [table for table in tables if not {"std err", MAP_RANGE} & {*table.cells}]
+        body = [part for part in body if MAP_LEGEND not in part.rows[0][0]]
         tables = [_estimates(statistics, level, of_stations=bool(cell_dims)), *others]
     if not tables:
         return Sheet(
             title.rows[0][0], [Table(pd.DataFrame(facts.rows, columns=["", "finding"]), 2)]
         )
 
+    for cells, _ in tables:
+        if "term" in cells and UNITS in cells:
+            cells[UNITS] = [
+                units.get(term, own) for term, own in zip(cells["term"], cells[UNITS], strict=True)
+            ]
+            cells[UNITS] = cells[UNITS].replace("1", "")
     notes = [f"{label}: {fact}" for label, fact in facts.rows if label in _CAPTIONED]
     for part in body:
         if part.kind == "facts":

@@ -230,7 +230,12 @@ def _settings(problem: Problem, timeline: Timeline, matrix: DesignMatrix) -> Set
     axis = _used_axis(timeline, matrix)
     if axis is None:
         return settings
-    return replace(settings, period=Span(*axis.ends()), time_step=axis.frequency)
+    return replace(
+        settings,
+        period=Span(*axis.ends()),
+        time_step=axis.frequency,
+        stamped_month=problem.y.stamped_month,
+    )
 
 
 def _chosen_errors(options: SharedOptions, timeline: Timeline) -> tuple[str, str]:

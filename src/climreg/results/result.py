@@ -170,6 +170,16 @@ class Result(Generic[AnySettings]):
         """Give the variables that tables show: the dataset's, and any intervals."""
         return self.dataset
 
+    def units_in_words(self, *, named: bool = True) -> dict[str, str]:
+        """Give the units of each term as labels have them, such as "K per unit of nino34".
+
+        Unless predictors are `named`, those without units all get the same words.
+        """
+        units = self.dataset.coords.get("units")
+        if units is None or units.dims != ("term",):
+            return {}
+        return dict(zip(units["term"].to_numpy().tolist(), units.to_numpy().tolist(), strict=True))
+
     def finished(self) -> Self:
         """End a verb: complete the notes now, unless that must wait for `compute`."""
         return self if self.lazy else self._completed()
@@ -182,7 +192,11 @@ class Result(Generic[AnySettings]):
     def _sheet(self) -> typeset.Sheet:
         result = self.compute()
         parts = summary_text(result, notes=False).parts
-        return paper.sheet(parts, result.tabulated(), result.cell_dims, result.settings.level)
+        statistics = result.tabulated()
+        units = result.units_in_words()
+        sheet = paper.sheet(parts, statistics, result.cell_dims, result.settings.level, units)
+        own_sheet = table.provided(result, "text", "paper_sheet")
+        return own_sheet(result, sheet) if own_sheet else sheet
 
     def _saved(self) -> tuple[xr.Dataset, xr.Dataset]:
         """Give all that a saved file holds."""

@@ -50,6 +50,8 @@ class Settings:
         How many rows of y were used. A cell may lack some of them.
     period, time_step
         Where the rows lie along time: their span, and the step's name, such as "monthly".
+    stamped_month
+        The month in which all of y's yearly rows are dated, if they may hold that month alone.
     cycle
         In words, the annual cycle that was fitted with the model.
     least_coverage
@@ -69,6 +71,7 @@ class Settings:
     weighted: bool = False
     period: Span | None = saved_as_text(Span.parse)
     time_step: str | None = None
+    stamped_month: str | None = None
     cycle: str | None = None
     min_count: int | None = None
     least_coverage: float | None = None
@@ -78,6 +81,13 @@ class Settings:
     alpha: float = 0.05
     level: float
     source: str = f"climreg {__version__}"
+
+    @property
+    def step_in_words(self) -> str:
+        """The time step, with any month in which all rows are dated."""
+        if self.stamped_month:
+            return f"{self.time_step} (dated in {self.stamped_month})"
+        return str(self.time_step)
 
     @classmethod
     def extending(cls, settings: "Settings", **more: Any) -> Self:

@@ -10,6 +10,7 @@ import xarray as xr
 from climreg.core.arrays import AnyArray
 from climreg.core.status import MEANINGS
 from climreg.results.area import MapDigest
+from climreg.results.paper import MAP_LEGEND, MAP_RANGE
 from climreg.results.result import Result
 from climreg.results.settings import AS_ASKED, Settings
 from climreg.show import text
@@ -54,7 +55,7 @@ def sample_facts(settings: Settings, counts: AnyArray, *, bandwidth: int | None 
     if fewest < settings.rows:
         data += f" in {settings.rows:,} rows"
     if settings.period:
-        data = f"{settings.period}, {settings.time_step}, {data}"
+        data = f"{settings.period}, {settings.step_in_words}, {data}"
     if settings.weighted:
         data += ", weighted"
     facts: Facts = {"Data": data, "Prepared": settings.prepared, "Errors": errors_fact(settings)}
@@ -99,7 +100,7 @@ def map_columns(digests: Sequence[MapDigest], mean: str = "mean") -> dict[str, l
     """Give the columns that sum up maps, one in each row. `mean` heads the first."""
     return {
         mean: [text.number(digest.mean) for digest in digests],
-        "5% to 95% of cells": [number_range(digest.low, digest.high) for digest in digests],
+        MAP_RANGE: [number_range(digest.low, digest.high) for digest in digests],
         "median df": [text.number(digest.median_df, 3) for digest in digests],
         "significant": [text.percent(digest.share_significant) for digest in digests],
         "pointwise": [text.percent(digest.share_pointwise) for digest in digests],
@@ -109,7 +110,7 @@ def map_columns(digests: Sequence[MapDigest], mean: str = "mean") -> dict[str, l
 def map_legend(digest: MapDigest, alpha: float) -> text.Text:
     """Explain the columns of `map_columns`."""
     legend = (
-        f"'significant' is the share of the tested {digest.whole} at a false discovery rate of "
+        f"{MAP_LEGEND} {digest.whole} at a false discovery rate of "
         f"{alpha:g}; 'pointwise' is the share with p <= {alpha:g}."
     )
     if digest.whole == "area":

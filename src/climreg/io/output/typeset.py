@@ -12,6 +12,7 @@ import xarray as xr
 from climreg.errors import ClimregError
 from climreg.io.output.tables import as_frame, with_index_as_columns
 from climreg.io.output.target import replacing, signed
+from climreg.labelled.units import PER_UNIT_OF
 
 # The column whose powers, as in "K decade-1", are raised.
 UNITS = "units"
@@ -21,9 +22,18 @@ _ROWS_ON_A_PAGE = 45
 # A column with a longer cell is given a width, out of this share of the line.
 _LONGEST_CELL = 40
 _SHARE_FOR_TEXT = 0.65
+# In points: the width of an article's text; and the ways to set a table, roomiest first, each with
+# the mean width of its letters and the space on either side of a column.
+_LINE_WIDTH = 345
+_SETTINGS = [
+    (r"\small", 4.4, 6),
+    (r"\small\setlength{\tabcolsep}{3pt}", 4.4, 3),
+    (r"\footnotesize\setlength{\tabcolsep}{3pt}", 4.05, 3),
+    (r"\scriptsize\setlength{\tabcolsep}{2pt}", 3.8, 2),
+]
 _NUMBER = r"[-+]?(?:\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?|inf)"
 # A cell that is typeset as numbers: one, a bound, a percentage, or an interval.
-_NUMERIC_CELL = re.compile(rf"(?:< ?)?{_NUMBER}%?(?: to {_NUMBER}%?)?")
+_NUMERIC_CELL = re.compile(rf"(?:[<>] ?)?{_NUMBER}%?(?: to (?:> )?{_NUMBER}%?)?")
 _POWER_OF_TEN = re.compile(r"e([-+]\d+)")
 _POWER_OF_A_UNIT = re.compile(r"(?<=[A-Za-z)])-?\d(?![\w.])")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -86,7 +96,7 @@ def latex(sheet: Sheet) -> str:
         body += f"\n\\par\\medskip\n\\parbox{{\\linewidth}}{{\\footnotesize {notes}}}"
     if is_long:
         return f"{body}\n"
-    opening = [r"\begin{table}", r"\centering", r"\small"]
+    opening = [r"\begin{table}", r"\centering", _fitting_type(sheet.tables)]
     if caption:
         opening.append(f"\\caption{{{caption}}}")
     return "\n".join([*opening, body, r"\end{table}", ""])
@@ -142,8 +152,10 @@ def _escaped(
     """Escape names, and set numbers and units as print has them."""
 
     def as_units(units: str) -> str:
-        written = as_text(units.replace("degC", "°C"))
-        return _POWER_OF_A_UNIT.sub(lambda match: as_power(match[0]), written)
+        own, per, predictor = units.partition(PER_UNIT_OF)
+        written = as_text(own.replace("degC", "°C"))
+        written = _POWER_OF_A_UNIT.sub(lambda match: as_power(match[0]), written)
+        return written + as_text(per + predictor)
 
     def as_value(cell: str) -> str:
         return as_numbers(cell) if cell == "-" or _NUMERIC_CELL.fullmatch(cell) else as_text(cell)
@@ -156,6 +168,18 @@ def _escaped(
         name, bracket, units = str(title).partition(" (")
         columns.append(cells.map(write).rename(as_text(name + bracket) + as_units(units)))
     return pd.concat(columns, axis=1)
+
+
+def _fitting_type(tables: Sequence[Table]) -> str:
+    """Choose the largest type and spacing in which every table fits the width of an article."""
+    letters = [
+        [min(max([len(str(title)), *map(len, cells)]), _LONGEST_CELL) for title, cells in columns]
+        for columns in (table.cells.items() for table in tables)
+    ]
+    for commands, letter_width, padding in _SETTINGS:
+        if all(letter_width * sum(row) + 2 * padding * len(row) <= _LINE_WIDTH for row in letters):
+            return commands
+    return _SETTINGS[-1][0]
 
 
 def _column_format(table: Table) -> str:
@@ -197,7 +221,7 @@ def _markdown_numbers(cell: str) -> str:
         return _DASH
     times_ten = "\N{MULTIPLICATION SIGN}10"
     cell = _POWER_OF_TEN.sub(lambda match: times_ten + _raised(str(int(match[1]))), cell)
-    return cell.replace("-", _MINUS).replace("inf", "∞")
+    return cell.replace("-", _MINUS).replace("inf", "∞").replace(">", "&gt;")
 
 
 def _raised(power: str) -> str:

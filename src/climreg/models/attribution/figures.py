@@ -52,10 +52,11 @@ def _map(found: Attribution, options: FigureOptions) -> None:
         Layer(
             decades,
             title,
-            "power of ten of the ratio",
+            "times as likely now as then",
             colours,
             parts=("probability ratio",),
             reach=_DECADES,
+            is_logarithm=True,
         ),
         Layer(
             dataset["intensity_change"],

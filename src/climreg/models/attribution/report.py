@@ -5,7 +5,8 @@ from climreg.models.attribution.text import findings
 from climreg.models.extremes import report as of_extremes
 from climreg.results.report.findings import MOST_DESCRIBED
 from climreg.results.report.references import cite
-from climreg.results.report.sections import MAP_CAPTION, Sections
+from climreg.results.report.sections import Sections
+from climreg.show import text
 
 
 def sections(found: Attribution) -> Sections:
@@ -27,8 +28,9 @@ def sections(found: Attribution) -> Sections:
     elif len(found.cell_dims) == 1 and found.status.size <= MOST_DESCRIBED:
         (dim,) = found.cell_dims
         for label in found.dataset[dim].to_numpy():
-            report.add_figure(found, "return_level", caption, sel={dim: label})
+            of_station = f"{text.label(label)}: {caption}"
+            report.add_figure(found, "return_level", of_station, sel={dim: label})
     else:
-        report.add_figure(found, "map", MAP_CAPTION)
+        report.add_figure(found, "map", "The probability ratio and the change in intensity.")
     report.figures += of_fit
     return report

@@ -1,16 +1,21 @@
 """The summary of an attribution."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from climreg.core.significance import median
+from climreg.io.output.typeset import Sheet, Table
 from climreg.models.attribution.result import Attribution
+from climreg.models.extremes.climates import EXTRAPOLATED
 from climreg.models.extremes.text import law_facts, of_law
 from climreg.models.regression.text import heading
 from climreg.results import area
 from climreg.results.estimates.text import LISTED_CELLS, tables
+from climreg.results.paper import MOST_ESTIMATES
 from climreg.results.report.findings import MOST_DESCRIBED, amount
 from climreg.results.summary import percent_level
 from climreg.show import text
@@ -40,6 +45,61 @@ def findings(found: Attribution) -> list[str]:
         f"{text.label(label)}: {_of_series(found, found.dataset.isel({dim: place}))}"
         for place, label in enumerate(found.dataset[dim].to_numpy())
     ]
+
+
+def paper_sheet(found: Attribution, of_summary: Sheet) -> Sheet:
+    """Give a row for the event at each station, in place of the fit's terms. A map is summed up."""
+    if len(found.cell_dims) > 1 or found.status.size > MOST_ESTIMATES:
+        return of_summary
+    settings = found.settings
+    level = percent_level(settings.level)
+
+    def sizes(name: str) -> pd.Series:
+        values = pd.Series(found.dataset[name].to_numpy().ravel())
+        return values.map(_size).replace({"infinite": "inf", "over a million": "> 1e+06"})
+
+    def amounts(name: str, digits: int = 3) -> pd.Series:
+        values = found.dataset[name].to_numpy().ravel()
+        return pd.Series([text.number(value, digits) for value in values])
+
+    def interval(write: Callable[[str], pd.Series], name: str) -> pd.Series:
+        return (write(f"{name}_lower") + " to " + write(f"{name}_upper")).replace("- to -", "-")
+
+    columns = [
+        *((str(dim), pd.Series(found.dataset[dim]).map(text.label)) for dim in found.cell_dims),
+        ("event", amounts("event", 4)),
+        ("now", sizes("return_period_now")),
+        ("then", sizes("return_period_then")),
+        ("ratio", sizes("probability_ratio")),
+        (f"{level} interval", interval(sizes, "probability_ratio")),
+        ("change", amounts("intensity_change")),
+        (f"{level} interval", interval(amounts, "intensity_change")),
+    ]
+    cells = pd.concat([column.rename(title) for title, column in columns], axis=1)
+    facts = ("Data:", "Prepared:", "Errors:", "Law:", "Now:", "Then:")
+    notes = _meaning_of_columns(found)
+    notes += [note for note in of_summary.notes if note.startswith(facts)]
+    if EXTRAPOLATED in settings.now + settings.then:
+        notes.append("An extrapolated climate lies outside those to which the law was fitted.")
+    return Sheet(of_summary.caption, [Table(cells, len(found.cell_dims))], notes)
+
+
+def _meaning_of_columns(found: Attribution) -> list[str]:
+    settings = found.settings
+    extreme = "lowest" if settings.tail == "lower" else "highest"
+    unit = "years" if settings.time_step == "yearly" else "rows"
+    event = f"the {extreme} value in the fit" if settings.is_record else "the value given"
+    sentences = [
+        f"The event is {event}. Under now and then are its return periods, in {unit}, in the two "
+        "climates. The ratio is its probability now over that then, and the change is the event "
+        "less the value that was as rare then. Intervals are from the profile likelihood."
+    ]
+    if np.isinf(found.dataset[["return_period_now", "return_period_then"]].to_dataarray()).any():
+        sentences.append(
+            "A period is infinite where the event lies beyond the fitted bound. Where both are, "
+            "the fit cannot explain the event, and the ratio is that of the rarest that it allows."
+        )
+    return sentences
 
 
 def _size(value: float) -> str:

@@ -22,7 +22,7 @@ def sections(comparison: Comparison) -> Sections:
         f"We compared the slopes of {settings.first_name} and {settings.second_name}.",
         method(comparison),
         "" if settings.paired else _WELCH,
-        methods.ERROR_MODELS[settings.errors],
+        methods.error_model(settings),
         *methods.two_sided_tests(settings, comparison.status.size),
         own=methods.own_test(settings),
     )

@@ -186,6 +186,13 @@ def _coefficients(corr: Correlation, options: FigureOptions) -> None:
 def _matrix(corr: Correlation, options: FigureOptions) -> None:
     cell, ending = _one_cell(corr, options)
     significant = _significant(corr, options)
+    counts = corr.dataset["nobs"].isel(cell).to_numpy()
+    counts = counts[np.tril_indices(len(counts), -1)]
+    if corr.settings.period and counts.min() < corr.settings.rows:
+        # The period is that of the whole table, of which a pair may cover less.
+        most = "" if counts.min() == counts.max() else f" to {counts.max():,}"
+        ending = f"{place(corr.r, cell)}, of {counts.min():,}{most} values within "
+        ending += str(corr.settings.period)
     series.lower_triangle(
         options.canvas,
         f"{corr.settings.method.capitalize()} correlations{ending}",

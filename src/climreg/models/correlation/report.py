@@ -121,7 +121,7 @@ def _methods(corr: Correlation) -> str:
         own.append("the allowance for the search over lags")
     else:
         model.append(f"Intervals use Fisher's z {cite('Fisher 1921')}.")
-    errors = _SYMMETRIC_TEST if settings.symmetric else methods.ERROR_MODELS[settings.errors]
+    errors = _SYMMETRIC_TEST if settings.symmetric else methods.error_model(settings)
     tests = methods.two_sided_tests(settings, corr.r.size)
     return methods.paragraph(settings, " ".join(model), errors, *tests, own=own)
 

@@ -29,6 +29,7 @@ AnyFit = Any
 _LEAST_OF_PERIOD = 0.7
 _LEAST_OF_FULLEST = 0.95
 
+_ESTIMATORS = {"sen": "the Theil-Sen method", "quantile": "quantile regression"}
 _TERM = ("term",)
 _STATISTICS = {
     "mean": Statistic("mean of the ensemble", "", _TERM),
@@ -177,19 +178,28 @@ def _digest(
 
 def _settings(fit: AnyFit, dims: Sequence[Hashable], observed: Any) -> EnsembleSettings:
     observed_name = None
-    if observed is not None:
-        observed_name = (
-            "the value given"
-            if isinstance(observed, Real)
-            else observed.settings.prepared or observed.settings.predictand
-        )
+    if isinstance(observed, Real):
+        observed_name = "the value given"
+    elif observed is not None:
+        observed_name = observed.settings.prepared or observed.settings.predictand
+        if observed.origin.files:
+            observed_name += f", from {observed.origin.files}"
     shared = Settings.from_attrs(fit.dataset.attrs)
     return EnsembleSettings.extending(
         shared,
         run_dims=listing(dims),
         by_model=any(map(is_model, dims)),
         observed_name=observed_name,
+        fitted_by=_estimator_in_words(fit.settings),
     )
+
+
+def _estimator_in_words(settings: Any) -> str:
+    if settings.method is not None:
+        return _ESTIMATORS.get(settings.method, f"maximum likelihood ({settings.method})")
+    if settings.errors == "gls":
+        return "generalised least squares"
+    return "weighted least squares" if settings.weighted else "ordinary least squares"
 
 
 def _check_has_runs(ensemble: Ensemble) -> None:

@@ -1,7 +1,8 @@
 """The report of an ensemble."""
 
+from climreg.design.spec import TREND
 from climreg.models.ensemble.result import Ensemble
-from climreg.models.ensemble.text import findings
+from climreg.models.ensemble.text import findings, runs_in_words
 from climreg.results.report import methods
 from climreg.results.report.findings import MOST_DESCRIBED
 from climreg.results.report.sections import Sections
@@ -18,9 +19,10 @@ def sections(ensemble: Ensemble) -> Sections:
     settings = ensemble.settings
     paragraph = methods.paragraph(
         settings,
-        f"We fitted the same model to {methods.subject(ensemble)} in every run of the ensemble.",
-        "Runs that lack part of the period were left out.",
+        _model(ensemble),
+        *ensemble.notes_on_partial_runs(),
         "Each model has the same weight, which its runs share." if settings.by_model else "",
+        _ranking(ensemble),
     )
     report = Sections(findings(ensemble), paragraph, text.paragraph(_CHECKS))
     for term in ensemble.terms[:MOST_DESCRIBED]:
@@ -32,3 +34,25 @@ def sections(ensemble: Ensemble) -> Sections:
             caption = "The share of the ensemble that lies below the observed value."
             report.add_figure(ensemble, "map", caption, terms=[term], variable="percentile")
     return report
+
+
+def _model(ensemble: Ensemble) -> str:
+    terms = ["a linear trend" if term == TREND else term for term in ensemble.terms]
+    fitted_by = ensemble.settings.fitted_by
+    how = f" by {fitted_by}" if fitted_by else ""
+    return (
+        f"We regressed {methods.subject(ensemble)} on {methods.and_joined(terms)}{how}, "
+        f"separately in {runs_in_words(ensemble)}."
+    )
+
+
+def _ranking(ensemble: Ensemble) -> str:
+    settings = ensemble.settings
+    if not settings.observed_name:
+        return ""
+    weights = ", with those weights" if settings.by_model else ""
+    return (
+        f"The observed slope ({settings.observed_name}) was ranked among those of the runs. Its "
+        "rank is 1 plus the number of runs below it, and its percentile is the share of the "
+        f"ensemble below it{weights}."
+    )

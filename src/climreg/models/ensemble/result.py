@@ -7,6 +7,7 @@ import xarray as xr
 
 from climreg.design.spec import BREAK_NAMES, TREND
 from climreg.errors import OptionError, check_fraction, listing
+from climreg.labelled.grid.joint_dims import is_member
 from climreg.labelled.metadata import described
 from climreg.results.result import Result
 from climreg.results.settings import Settings
@@ -29,11 +30,14 @@ class EnsembleSettings(Settings):
         Whether one of those is of models, so that each model counts once.
     observed_name
         What was ranked among the runs, if anything was.
+    fitted_by
+        In words, how each run was fitted.
     """
 
     run_dims: str
     by_model: bool
     observed_name: str | None = None
+    fitted_by: str | None = None
 
 
 class Ensemble(Result[EnsembleSettings]):
@@ -97,6 +101,20 @@ class Ensemble(Result[EnsembleSettings]):
         return term
 
     def _notes_on_statistics(self) -> list[str]:
+        return self.notes_on_partial_runs() + self._notes_on_spare_runs()
+
+    def _notes_on_spare_runs(self) -> list[str]:
+        spare = [str(dim) for dim in self.cell_dims if is_member(dim)]
+        if not spare:
+            return []
+        dims = [*self.settings.run_dims.split(", "), *spare]
+        return [
+            f"Each label of {listing(spare)} is summed up apart, as a cell is. If those are runs "
+            f"too, use ensemble({dims}) (--ensemble {','.join(dims)})."
+        ]
+
+    def notes_on_partial_runs(self) -> list[str]:
+        """Say how many runs were left out, if any were."""
         n_partial = self.dataset["n_partial"].to_numpy()
         if not n_partial.any():
             return []

@@ -3,6 +3,9 @@
 import numpy as np
 import xarray as xr
 
+from climreg.errors import listing
+from climreg.io.output.typeset import Sheet
+from climreg.labelled.grid.joint_dims import is_model
 from climreg.models.ensemble.result import HIGH_AGREEMENT, Ensemble
 from climreg.results import area
 from climreg.results import summary as shared
@@ -10,12 +13,14 @@ from climreg.results.estimates.text import LISTED_CELLS
 from climreg.results.report.findings import MOST_DESCRIBED, amount, over_period
 from climreg.show import text
 
+_MOST_MODELS_NAMED = 80
+
 
 def summary(ensemble: Ensemble) -> text.Text:
     """Give the mean, the spread and the agreement of each slope, and the place of the observed."""
     settings = ensemble.settings
     facts: shared.Facts = {
-        "Data": settings.period and f"{settings.period}, {settings.time_step}",
+        "Data": settings.period and f"{settings.period}, {settings.step_in_words}",
         "Prepared": settings.prepared,
         "Runs": _runs_fact(ensemble),
         "Observed": settings.observed_name,
@@ -41,8 +46,20 @@ def findings(ensemble: Ensemble) -> list[str]:
     return [describe(ensemble, term) for term in ensemble.terms[:MOST_DESCRIBED]]
 
 
-def _runs_fact(ensemble: Ensemble) -> str:
-    settings = ensemble.settings
+def paper_sheet(ensemble: Ensemble, of_summary: Sheet) -> Sheet:
+    """Add to a table's notes the runs that were left out, and the names of the models."""
+    notes = [*of_summary.notes, *ensemble.notes_on_partial_runs()]
+    counts = ensemble.dataset["runs"].notnull()
+    for dim in counts.dims:
+        if is_model(dim) and dim in counts.coords and dim not in ensemble.cell_dims:
+            has_runs = counts.any([other for other in counts.dims if other != dim])
+            names = counts[dim].to_numpy()[has_runs.to_numpy()].tolist()
+            notes.append(f"Models: {listing(names, _MOST_MODELS_NAMED)}.")
+    return of_summary._replace(notes=notes)
+
+
+def runs_in_words(ensemble: Ensemble) -> str:
+    """Count the runs, and any models."""
 
     def count(name: str, noun: str) -> str:
         counts = ensemble.dataset[name].to_numpy()
@@ -50,19 +67,25 @@ def _runs_fact(ensemble: Ensemble) -> str:
         fewest = int(counts.min(where=counts > 0, initial=most))
         return ("" if fewest == most else f"{fewest:,} to ") + text.counted(most, noun)
 
-    if not settings.by_model:
-        return f"{count('n_runs', 'run')}, along {settings.run_dims}"
-    return (
-        f"{count('n_runs', 'run')} of {count('n_models', 'model')}, along {settings.run_dims}. "
-        "Each model counts once."
-    )
+    if not ensemble.settings.by_model:
+        return count("n_runs", "run")
+    return f"{count('n_runs', 'run')} of {count('n_models', 'model')}"
+
+
+def _runs_fact(ensemble: Ensemble) -> str:
+    fact = f"{runs_in_words(ensemble)}, along {ensemble.settings.run_dims}"
+    return f"{fact}. Each model counts once." if ensemble.settings.by_model else fact
 
 
 def _columns(table: xr.Dataset) -> dict[str, list[str]]:
-    columns = {name: list(map(text.number, table[name].to_numpy())) for name in ("mean", "spread")}
+    def slopes(name: str) -> list[str]:
+        # These have the digits that the findings give them.
+        return [text.number(value, 3) for value in table[name].to_numpy()]
+
+    columns = {name: slopes(name) for name in ("mean", "spread")}
     columns["agree in sign"] = list(map(text.percent, table["agreement"].to_numpy()))
     if "observed" in table:
-        columns["observed"] = list(map(text.number, table["observed"].to_numpy()))
+        columns["observed"] = slopes("observed")
         columns["rank"] = list(map(text.number, table["rank"].to_numpy()))
         columns["below it"] = list(map(text.percent, table["percentile"].to_numpy() / 100))
     return columns
@@ -120,6 +143,7 @@ def _of_map(ensemble: Ensemble, term: str) -> str:
     by_chance = mean_of(2 / (found["n_runs"] + 1), is_ranked)
     return (
         f"{sentence} The observed value lies outside all runs in "
-        f"{text.percent(mean_of(is_outside, is_ranked))}, where one more run would in about "
+        f"{text.percent(mean_of(is_outside, is_ranked))} of the {weights.whole}. If the "
+        f"observations behaved like another run, that share would be about "
         f"{text.percent(by_chance)}."
     )

@@ -14,6 +14,7 @@ from climreg.labelled.time.rows import Rows, rows_of_index
 from climreg.models.regression.cells import FittedCells
 from climreg.models.regression.prediction import new_rows
 
+EXTRAPOLATED = "(extrapolated)"
 _TIME_KEYS = ("time", "year")
 
 
@@ -111,7 +112,7 @@ def _of_values(fit: FittedCells, values: dict[str, Any]) -> Climates:
     fitted = fit.state.matrix.columns
     name = listing(words)
     if (column[:, 0] != column[:, 0].clip(fitted.min(axis=1), fitted.max(axis=1))).any():
-        name += " (extrapolated)"
+        name += f" {EXTRAPOLATED}"
     return Climates(column, {}, name=name)
 
 

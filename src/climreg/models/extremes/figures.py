@@ -41,14 +41,12 @@ def draw_return_levels(
     extremes.return_levels(
         options.canvas,
         f"Return levels of {y_name(settings)}{ending}",
-        (
-            f"return period ({unit}), with {percent_level(settings.level)} intervals",
-            y_label(settings),
-        ),
+        (f"return period ({unit})", y_label(settings)),
         np.array(_PERIODS),
         curves,
         _moved_values(fit, climates[0]),
         event,
+        band=f"{percent_level(settings.level)} interval of the level",
     )
 
 

@@ -119,10 +119,8 @@ def _estimates(whole: Grouped, options: FigureOptions) -> None:
         known = table["term"].to_numpy().tolist()
         usual = [term for term in known if term != INTERCEPT] or known
         terms = options.chosen_terms(known, usual[: options.most_panels])
-        by_label = {
-            quantity(term, table["units"].sel(term=term).item()): table.sel(term=term)
-            for term in terms
-        }
+        units = grouped.units_in_words()
+        by_label = {quantity(term, units.get(term, "")): table.sel(term=term) for term in terms}
 
     names = grouped.grouping.names
     axes = options.canvas.panels(len(by_label), 1.4 + intervals.ROW_HEIGHT * len(names))

@@ -125,6 +125,10 @@ class Grouped(Result[Settings]):
         """Give the groups' tables, stacked."""
         return self._described(joined([part.tabulated() for part in self.parts], self.grouping))
 
+    def units_in_words(self, *, named: bool = True) -> dict[str, str]:
+        """Give the units of each term, which the groups share."""
+        return dict(self.parts[0].units_in_words(named=named))
+
     def cell_flags(self) -> np.typing.NDArray[np.int16]:
         """Give each cell's flags in any group."""
         return np.asarray(np.bitwise_or.reduce([part.cell_flags() for part in self.parts]))

@@ -27,7 +27,7 @@ def sections(fit: LeastSquaresFit, *, search: str = "", own: Sequence[str] = ())
 
     `search` says how any terms were chosen, and `own` names the parts of that which are climreg's.
     """
-    errors = methods.ERROR_MODELS[fit.settings.errors]
+    errors = methods.error_model(fit.settings)
     model = f"{_model(fit)} {search}".strip()
     report = fit_sections(fit, model=model, errors=errors, checks=checks_of(fit), own=own)
     if fit.status.size == 1:

@@ -18,7 +18,7 @@ def sections(running: Running) -> Sections:
         f"separately in every window of {lengths} {settings.window_unit}s."
     )
     tests = methods.two_sided_tests(settings, running.status.size)
-    errors = methods.ERROR_MODELS[settings.errors]
+    errors = methods.error_model(settings)
     paragraph = methods.paragraph(settings, model, errors, *tests, own=methods.own_test(settings))
     checks = text.facts([("Independence", independence_check(settings))])
     report = Sections(findings(running), paragraph, checks)

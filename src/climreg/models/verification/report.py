@@ -16,7 +16,7 @@ def sections(result: Verification) -> Sections:
         f"The climatology and any terciles are those of {base_words(settings)}.",
         methods.skill_scores(of_terciles="rpss" in result.dataset),
         "The test of the correlation is one-sided.",
-        methods.ERROR_MODELS[settings.errors],
+        methods.error_model(settings),
         methods.false_discoveries(settings, int(result["pvalue"].count())),
         own=methods.own_test(settings),
     )

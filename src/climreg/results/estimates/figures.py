@@ -64,7 +64,7 @@ def _statistic_layer(fit: Estimates[Any], term: str, variable: str) -> Layer:
     layer = maps.variable_layer(fit.dataset.sel(term=term), variable)
     if variable not in _IN_TERMS_UNITS:
         return replace(layer, parts=(term_in_words(fit, term),))
-    label = quantity(variable, fit[term].attrs.get("units", ""))
+    label = quantity(variable, fit.units_in_words().get(term, ""))
     return replace(
         layer, parts=(term_in_words(fit, term),), label=label, measure=measure_of(fit, term)
     )
@@ -111,7 +111,7 @@ def coefficient_layer(fit: Estimates[Any], term: str, options: FigureOptions) ->
     """Give the map of one term."""
     settings = fit.settings
     coef = fit[term].assign_coords(term=term)
-    units = coef.attrs.get("units", "")
+    units = fit.units_in_words(named=options.panels != "term").get(term, "")
     name = y_name(settings)
     parts = []
     if term in _TITLES and len(options.terms or fit.slopes) == 1:
@@ -145,12 +145,14 @@ def draw_coefficients(whole: Estimates[Any], options: FigureOptions) -> None:
     settings = fit.settings
     terms = options.chosen_terms(fit.terms, fit.slopes[: intervals.MOST_ROWS])
     coef = fit.coef.sel(term=terms)
+    # Terms in the same units may share an axis, and each row has its predictor's name.
+    units = fit.units_in_words(named=False)
     intervals.by_units(
         options.canvas,
         f"{y_name(settings)}: estimates and {percent_level(settings.level)} intervals{ending}",
         "coefficient",
         terms,
-        coef["units"].to_numpy().tolist(),
+        [units.get(term, "") for term in terms],
         coef.to_numpy(),
         fit.conf_int().sel(term=terms).to_numpy().T,
     )

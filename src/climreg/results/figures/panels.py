@@ -48,12 +48,15 @@ def side_by_side(
             panel.words.x,
             panel.words.y,
         )
-        legends.append([name for _, name in panel.entries])
+        legends.append(panel.entries)
     # Legends that hold each panel's own numbers stay in their panels.
-    if trial.entries and all(legend == legends[0] for legend in legends):
+    fullest = max(legends, key=len)
+    shared = {name for _, name in fullest}
+    if shared and all(name in shared for legend in legends for _, name in legend):
         for ax in axes:
-            ax.get_legend().remove()  # type: ignore[union-attr]
-        canvas.legend(axes[0], trial.entries, most=70)
+            if own := ax.get_legend():
+                own.remove()
+        canvas.legend(axes[0], fullest, most=70)
     canvas.heading(reworded(trial.words.title.partition("\n")[0]))
     _share_y(axes)
 

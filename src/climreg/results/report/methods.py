@@ -11,13 +11,13 @@ from climreg.results.result import Result
 from climreg.results.settings import ModelSettings, Settings
 from climreg.show import text
 
-ERROR_MODELS = {
+_ERROR_MODELS = {
     "serial": (
         "Standard errors, degrees of freedom and p-values allow for serial correlation: the "
         f"sandwich variance was averaged over {N_STATIONARY} stationary noise models and, for "
         "predictors other than time, models with a drift, each weighted by its fit to the low "
-        "frequencies of the residuals. Higher frequencies and each calendar month enter with "
-        "their observed variance."
+        "frequencies of the residuals. Higher frequencies{months} enter with their observed "
+        "variance."
     ),
     "control": (
         "The variance of each estimate is its mean square over all segments, as long as the "
@@ -59,7 +59,7 @@ def paragraph(settings: Settings, model: str, *rest: str, own: Sequence[str] = (
         if settings.time_step == "undated":
             sentences.append(f"The data {extent}.")
         else:
-            sentences.append(f"The data are {settings.time_step} and {extent}.")
+            sentences.append(f"The data are {settings.step_in_words} and {extent}.")
     if settings.prepared:
         sentences.append(f"They were prepared as follows. {settings.prepared}.")
     if isinstance(settings, ModelSettings) and settings.lags:
@@ -68,6 +68,14 @@ def paragraph(settings: Settings, model: str, *rest: str, own: Sequence[str] = (
         sentences.append(f"The cycle was fitted with the model, as {settings.cycle}.")
     sentences += [*rest, f"The computations used {settings.source}.", _ownership(own)]
     return " ".join(sentence for sentence in sentences if sentence)
+
+
+def error_model(settings: Settings) -> str:
+    """Describe the model of the errors. Only data finer than yearly have calendar months."""
+    step = settings.time_step or "undated"
+    has_months = step != "undated" and "year" not in step
+    months = " and each calendar month" if has_months else ""
+    return _ERROR_MODELS[settings.errors].format(months=months)
 
 
 def own_test(settings: Settings) -> list[str]:

@@ -17,6 +17,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
 from climreg.errors import OptionError
+from climreg.labelled.units import PER_UNIT_OF
 from climreg.show import text
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -43,6 +44,12 @@ _PANEL_TITLE_SIZE = 10
 _LEGEND_LETTERS_PER_INCH = 13
 _HANDLE_LETTERS = 7
 _MOST_LEGEND_COLUMNS = 4
+_LEGEND_SIZE = 9
+_SMALLEST_LEGEND_SIZE = 6
+_MOST_LINES = 4
+# A number stays on the line of the word before it, as in "Niño 3.4".
+_BEFORE_A_NUMBER = re.compile(r"(?<=[^\W\d]) (?=\d)")
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 # The power of a unit, as in "m2" or "day-1".
 _EXPONENT = re.compile(r"(?<=[A-Za-z)])-?\d(?![\w.])")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -58,7 +65,7 @@ _STYLE: dict[Any, Any] = {
     "figure.constrained_layout.h_pad": 0.06,
     "figure.constrained_layout.w_pad": 0.06,
     "legend.frameon": False,
-    "legend.fontsize": 9,
+    "legend.fontsize": _LEGEND_SIZE,
     "date.converter": "concise",
     # Journals ask for TrueType fonts, and refuse matplotlib's usual Type 3.
     "pdf.fonttype": 42,
@@ -218,11 +225,15 @@ class Canvas:
         self.entries = entries
         handles = [artist for artist, _ in entries]
         names = [short(name, most) for _, name in entries]
+        letters_in_entry = max(map(len, names)) + _HANDLE_LETTERS
         if self._given is not None:
-            ax.legend(handles, names, loc="best", frameon=True, edgecolor="none")
+            # On narrow axes the type shrinks, so that the legend stays inside them.
+            letters_across = ax.bbox.width / self.figure.dpi * _LEGEND_LETTERS_PER_INCH
+            fitting = _LEGEND_SIZE * letters_across / letters_in_entry
+            size = float(np.clip(fitting, _SMALLEST_LEGEND_SIZE, _LEGEND_SIZE))
+            ax.legend(handles, names, loc="best", frameon=True, edgecolor="none", fontsize=size)
             return
         letters_across = self.figure.get_figwidth() * _LEGEND_LETTERS_PER_INCH
-        letters_in_entry = max(map(len, names)) + _HANDLE_LETTERS
         n_columns = max(1, min(_MOST_LEGEND_COLUMNS, int(letters_across / letters_in_entry)))
         self.figure.legend(handles, names, loc="outside lower center", ncols=n_columns)
 
@@ -253,8 +264,9 @@ class Canvas:
 
 def quantity(name: str, units: str) -> str:
     """Write a name with its units, and their powers raised."""
-    written = _EXPONENT.sub(lambda match: raised(match[0]), units).replace("degC", "°C")
-    return text.with_units(name, "" if units == "1" else written)
+    own, per, predictor = units.partition(PER_UNIT_OF)
+    written = _EXPONENT.sub(lambda match: raised(match[0]), own).replace("degC", "°C")
+    return text.with_units(name, "" if units == "1" else written + per + predictor)
 
 
 def short(name: object, most: int = 32) -> str:
@@ -284,13 +296,22 @@ def name_columns(ax: Axes, positions: ArrayLike, names: Sequence[str]) -> None:
 
 
 def wrapped(words: str, inches: float) -> str:
-    """Break each line into at most three that fit a width, none of which reads as mathematics."""
+    """Break each line into at most four that fit a width, none of which reads as mathematics."""
     width = max(12, int(inches * _LETTERS_PER_INCH))
-    lines = [
-        textwrap.fill(text.printable(line), width, max_lines=3, placeholder=" …")
-        for line in words.split("\n")
-    ]
+    lines = [_filled(text.printable(line), width) for line in words.split("\n")]
     return "\n".join(lines).replace("$", r"\$")
+
+
+def _filled(line: str, width: int) -> str:
+    """Break one line. If it is too long, shorten its longest phrase, and so keep a place's name."""
+    phrases = _BEFORE_A_NUMBER.sub(_NO_BREAK, line).split(", ")
+    longest = max(range(len(phrases)), key=lambda position: len(phrases[position]))
+    kept = phrases[longest][: _MOST_LINES * width]
+    while len(textwrap.wrap(", ".join(phrases), width)) > _MOST_LINES and " " in kept:
+        kept = kept.rpartition(" ")[0]
+        phrases[longest] = f"{kept}…"
+    filled = textwrap.fill(", ".join(phrases), width, max_lines=_MOST_LINES, placeholder=" …")
+    return filled.replace(_NO_BREAK, " ")
 
 
 def raised(digits: str) -> str:

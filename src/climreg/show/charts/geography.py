@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers, as_slice
 from climreg.labelled.grid.places import find_axis, on_sphere, wrapped
 
 # Stands for the position of a cell where there is none.
@@ -59,8 +59,8 @@ class Geography(NamedTuple):
     def _of_grid(cls, lon: xr.DataArray, lat: xr.DataArray, middle: float | None) -> Self:
         lons, columns = np.unique(_eastward(lon.to_numpy(), middle), return_index=True)
         lats, rows = np.unique(lat.to_numpy().astype(np.float64), return_index=True)
-        order = {lat.dims[0]: _as_slice(rows), lon.dims[0]: _as_slice(columns)}
-        return cls("grid", order, lons, lats, x=edges(lons), y=edges(lats).clip(-90, 90))
+        order = {lat.dims[0]: as_slice(rows), lon.dims[0]: as_slice(columns)}
+        return cls("grid", order, lons, lats, x=_longitude_edges(lons), y=edges(lats).clip(-90, 90))
 
     @classmethod
     def _of_cells(
@@ -182,13 +182,14 @@ def _range(values: Floats) -> float:
     return float(np.nanmax(values) - np.nanmin(values))
 
 
-def _as_slice(positions: Integers) -> Integers | slice:
-    """Turn a run of neighbours, up or down, into a slice, which copies nothing."""
-    step = int(positions[1] - positions[0]) if len(positions) > 1 else 1
-    if abs(step) != 1 or (np.diff(positions) != step).any():
-        return positions
-    stop = int(positions[-1]) + step
-    return slice(int(positions[0]), stop if stop >= 0 else None, step)
+def _longitude_edges(lons: Floats) -> Floats:
+    """Give the bounds of columns. Outer ones that overlap, or nearly touch, meet halfway."""
+    bounds = edges(lons)
+    gap = 360 - (bounds[-1] - bounds[0])
+    if gap < np.diff(bounds).min() / 2:
+        bounds[-1] = (lons[-1] + lons[0] + 360) / 2
+        bounds[0] = bounds[-1] - 360
+    return bounds
 
 
 def _eastward(lon: AnyArray, middle: float | None) -> Floats:

@@ -28,6 +28,8 @@ class Layer:
     cmap, centre, reach
         A colour map of matplotlib's; the middle of a diverging scale, or None; and how far from
         there the scale goes, if that is fixed.
+    is_logarithm
+        Whether the values are powers of ten, for which the bar shows the numbers themselves.
     scale
         The colours of categories, in place of a scale that is fitted to the values.
     marks, rule
@@ -48,6 +50,7 @@ class Layer:
     measure: Hashable = None
     centre: float | None = 0.0
     reach: float | None = None
+    is_logarithm: bool = False
     scale: Scale | None = None
     marks: xr.DataArray | None = None
     rule: str = ""

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import xarray as xr
+from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
@@ -27,6 +28,9 @@ _SECTION_ASPECT = 0.6
 _NAMES_PER_INCH = 6
 # Beyond this many, points are too small to have an outline.
 _MANY_POINTS = 2000
+# Up to this many stations are named, and drawn with this area in square points.
+_NAMED_POINTS = 12
+_NAMED_POINT_AREA = 90
 _PRESSURE_UNITS = ("pa", "hpa", "mb", "millibars")
 # In inches: the least width that a lone map's text may take, and the lengths of a colour bar.
 _LEAST_TEXT_WIDTH = 4.5
@@ -55,11 +59,20 @@ def draw(canvas: Canvas, layers: Sequence[Layer], style: MapStyle) -> None:
     if style.label is not None:
         layers = [replace(layer, label=style.label) for layer in layers]
     if where is None and first.squeeze().ndim < 2:
+        if style.label is None:
+            layers = [_labelled_for_an_axis(layer) for layer in layers]
         cell_lists.draw(canvas, layers, (style.scale.vmin, style.scale.vmax))
     elif canvas.n_given_axes:
         _on_callers_axes(canvas, layers, groups, where, style)
     else:
         _on_a_sheet(canvas, layers, groups, where, style)
+
+
+def _labelled_for_an_axis(layer: Layer) -> Layer:
+    """Say that an axis, unlike a colour bar, shows the logarithms themselves."""
+    return (
+        replace(layer, label=f"{layer.label}, as a power of ten") if layer.is_logarithm else layer
+    )
 
 
 class _Panel:
@@ -147,6 +160,9 @@ class _Panel:
         values = self.values.ravel()
         x, y = frame.to_axes(frame.where.lon.ravel(), frame.where.lat.ravel())
         area = float(np.clip(1400 * self.size[0] / values.size, 2, 12 * self.size[0]))
+        if values.size <= _NAMED_POINTS:
+            area = max(area, _NAMED_POINT_AREA)
+            self._name_points(x, y, area)
         outline = 0.4 if values.size < _MANY_POINTS else 0.0
         on_axes: dict[str, Any] = {"transform": ax.transData}
         style = {"s": area, "edgecolors": INK, "linewidths": outline, **on_axes}
@@ -159,7 +175,7 @@ class _Panel:
                 mark = marks.SLASH | {"markersize": 1.4 * area**0.5, "markeredgewidth": 0.8}
                 meanings.append(Meaning("Slashes", f"not {self.layer.rule}"))
             else:
-                mark = marks.DOT | {"markersize": 0.45 * area**0.5, "markeredgewidth": 0.4}
+                mark = marks.DOT | {"markersize": min(0.45 * area**0.5, 3), "markeredgewidth": 0.4}
                 meanings.append(Meaning("Dots", self.layer.rule))
             ax.plot(x[marked], y[marked], zorder=4, **mark, **on_axes)
         is_blank = np.isnan(values)
@@ -169,6 +185,26 @@ class _Panel:
             )
             meanings.append(Meaning("Grey", self.layer.blank))
         return meanings
+
+    def _name_points(self, x: Floats, y: Floats, area: float) -> None:
+        """Write any names that stations have, on the side that faces the middle of the map."""
+        data = self.layer.values
+        if data.ndim != 1 or data[data.dims[0]].dtype.kind not in "OU":
+            return
+        middle = np.mean(self.ax.get_xlim())
+        gap = 2 + area**0.5 / 2
+        for name, across, up in zip(data[data.dims[0]].to_numpy(), x, y, strict=True):
+            is_left = across < middle
+            self.ax.annotate(
+                short(name, 20),
+                (across, up),
+                (gap if is_left else -gap, 0),
+                textcoords="offset points",
+                ha="left" if is_left else "right",
+                va="center",
+                fontsize=TICK_SIZE,
+                path_effects=[patheffects.withStroke(linewidth=2, foreground="white")],
+            )
 
 
 def _on_a_sheet(
@@ -282,7 +318,8 @@ def _shared_scale(panels: Sequence[_Panel], style: MapStyle) -> Scale:
     if layer.scale is not None:
         return layer.scale
     values = [panel.in_view for panel in panels]
-    return Scale.fitting(values, layer.cmap, layer.centre, layer.reach, style.scale)
+    scale = Scale.fitting(values, layer.cmap, layer.centre, layer.reach, style.scale)
+    return scale.as_powers_of_ten() if layer.is_logarithm else scale
 
 
 def _key(meanings: Sequence[Meaning], layers: Sequence[Layer]) -> list[Meaning]:

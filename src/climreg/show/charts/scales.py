@@ -140,6 +140,13 @@ class Scale(NamedTuple):
         colours = ListedColormap(bands).with_extremes(under=under, over=over)
         return cls(colours, levels, extend)
 
+    def as_powers_of_ten(self) -> Self:
+        """Name the levels -1, 0 and 1 as 0.1, 1 and 10: the whole ones, if there are enough."""
+        named = self.levels[np.isclose(self.levels, self.levels.round())]
+        if len(named) < 3:
+            named = self.levels[:: math.ceil(len(self.levels) / 5)]
+        return self._replace(ticks={float(level): f"{10**level:.3g}" for level in named})
+
     def with_white_zero(self) -> Self:
         """Add a band, too narrow to have any other value, in which zero is white."""
         bands = list(self.colours(np.arange(self.colours.N)))

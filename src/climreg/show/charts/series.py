@@ -154,6 +154,11 @@ def scatter_in_time(
         points = ax.scatter(x.values, observed, c=time.values, cmap="viridis", **style)
         ticks = MaxNLocator(6, integer=True, steps=_ROUND_STEPS)
         canvas.figure.colorbar(points, ax=ax, label=short(time.label), ticks=ticks, shrink=0.8)
+    elif time.joined:
+        points = ax.scatter(x.values, observed, c=date2num(time.values), cmap="viridis", **style)
+        bar = canvas.figure.colorbar(points, ax=ax, label=short(time.label), shrink=0.8)
+        dates = AutoDateLocator(minticks=3, maxticks=7)
+        bar.ax.yaxis.set(major_locator=dates, major_formatter=ConciseDateFormatter(dates))
     else:
         ax.scatter(x.values, observed, color=BLUE, **style)
     order = np.argsort(x.values)
