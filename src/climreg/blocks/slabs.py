@@ -14,6 +14,11 @@ from climreg.core.arrays import AnyArray, Integers
 
 Item = TypeVar("Item")
 
+# A small slab stays in the cache. But a scratch file is read back in a piece from each slab for
+# each block, so a large field takes larger ones.
+_SMALL_SLAB_BYTES = 32 * 2**20
+_MOST_SLABS = 128
+
 
 def read_slabs(variable: xr.Variable, rows: Integers) -> Iterator[tuple[int, AnyArray]]:
     """Read rising `rows` a slab at a time. Each slab comes with its first place among them."""
@@ -35,7 +40,9 @@ def slab_starts(variable: xr.Variable, rows: Integers) -> list[int]:
     if is_stored(variable):
         chunk_rows = stored_chunks(variable)[variable.dims[0]]
     row_bytes = max(1, variable.nbytes // len(variable))
-    chunks_in_slab = max(1, memory.most_block_bytes() // 2 // (chunk_rows * row_bytes))
+    wanted_bytes = max(_SMALL_SLAB_BYTES, variable.nbytes // _MOST_SLABS)
+    slab_bytes = min(wanted_bytes, memory.most_block_bytes() // 2)
+    chunks_in_slab = max(1, slab_bytes // (chunk_rows * row_bytes))
     enters_new_slab = np.diff(rows // (chunks_in_slab * chunk_rows)) > 0
     skips_a_chunk = np.diff(rows // chunk_rows) > 1
     cuts = 1 + np.flatnonzero(enters_new_slab | skips_a_chunk)

@@ -12,6 +12,9 @@ from climreg.blocks import memory
 from climreg.blocks.tiles import Box, box_shape
 from climreg.core.arrays import AnyArray
 
+# A block's rows of this size are written one by one, which spares copying them together.
+_LEAST_WRITE_BYTES = 2**16
+
 
 @dataclass(frozen=True)
 class Spill:
@@ -49,7 +52,10 @@ class Spill:
         with memory.scratch_errors():
             file.seek(first_row * self._row_bytes)
             for box in self.blocks:
-                file.write(np.ascontiguousarray(slab[:, *box.values()], self.dtype).data)
+                part = slab[:, *box.values()]
+                pieces = part if part[0].nbytes >= _LEAST_WRITE_BYTES else [part]
+                for piece in pieces:
+                    file.write(np.ascontiguousarray(piece, self.dtype).data)
             file.flush()
         memory.spare_the_cache(file, self.n_bytes)
 
