@@ -1,14 +1,14 @@
 """Time every feature on inputs that it was not tuned to, through the library and the command.
 
 Usage: python benchmarks/sweep.py [FEATURE ...]. A cost is the time for each value and term, as a
-multiple of the same feature's on the benchmark's own field.
+multiple of the same feature's on a monthly field with one predictor.
 """
 
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,8 @@ import climreg as cr
 from files import CLIMREG
 from timing import best_time
 
-# The benchmark's field.
-VALUES = 540 * 360 * 720
+# A monthly field of one degree.
+VALUES = 540 * 180 * 360
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,6 @@ INPUTS = {
     "30 years": Input(30, "YS"),
     "14,610 days": Input(14_610, "D"),
     "541 months, a prime": Input(541),
-    "14,621 days, a prime": Input(14_621, "D"),
     "time last": Input(time_last=True),
     "float64": Input(dtype=np.float64),
     "20 predictors": Input(predictors=20),
@@ -76,7 +75,7 @@ INPUTS = {
     "late starts": Input(gaps="late starts", size=0.2),
     "a predictor field": Input(own_predictor=True, size=0.2),
     "a hundredth the size": Input(size=0.01),
-    "ten times the size": Input(size=10),
+    "four times the size": Input(size=4),
 }
 
 
@@ -92,17 +91,32 @@ def called(function: Callable, **own: object) -> Callable[..., Callable[[], obje
     return lambda y, x, **options: lambda: function(y, x, **own, **options)
 
 
+def without_x(function: Callable, **own: object) -> Callable[..., Callable[[], object]]:
+    return lambda y, _, **options: lambda: function(y, **own, **options)
+
+
+def of_counts(y: xr.DataArray, x: dict, **options: bool) -> Callable[[], object]:
+    counts = abs(3 * y).round()
+    return lambda: cr.regress(counts, x, family="poisson", **options)
+
+
+def verified(y: xr.DataArray, _: dict, **options: bool) -> Callable[[], object]:
+    forecast = y.roll(time=1)
+    return lambda: cr.verify(y, forecast, **options)
+
+
 # Each feature's share of the usual size, the call, and the words of the command.
 FEATURES = {
     "classical": (1, called(cr.regress, errors="classical"), "regress --errors classical"),
     "default": (0.5, called(cr.regress), "regress"),
     "gls": (0.1, called(cr.regress, errors="gls"), "regress --errors gls"),
     "hac": (0.1, called(cr.regress, errors="hac"), "regress --errors hac"),
-    "Sen": (
-        0.005,
-        lambda y, _, **options: lambda: cr.trend(y, method="sen", **options),
-        "trend --method sen",
-    ),
+    "Sen": (0.01, without_x(cr.trend, method="sen"), "trend --method sen"),
+    "break": (0.02, without_x(cr.trend, breaks="best"), "trend --breaks best"),
+    "Poisson": (0.05, of_counts, ""),
+    "quantile": (0.02, called(cr.regress, quantile=0.9), "regress --quantile 0.9"),
+    "EOF": (0.05, without_x(cr.eof, modes=3), ""),
+    "verify": (0.02, verified, ""),
     "anova": (0.2, fitted(lambda fit, _: fit.anova()), "regress --anova"),
     "predict": (0.2, fitted(lambda fit, x: fit.predict({k: v[-3:] for k, v in x.items()})), ""),
     "diagnostics": (0.02, fitted(lambda fit, _: fit.diagnostics()), "regress --diagnostics"),
@@ -116,13 +130,16 @@ FEATURES = {
 
 
 def cost(feature: str, case: Input) -> float:
-    """Give the seconds for each value and term."""
+    """Give the seconds for each value and term, or NaN if the feature refuses such an input."""
     share, prepare, _ = FEATURES[feature]
     y, x = case.make(share)
     run = prepare(y, x, cycle=case.cycle)
-    uses_x = feature not in ("Sen", "anomalies")
+    uses_x = feature not in ("Sen", "break", "EOF", "verify", "anomalies")
     terms = 1 + (case.predictors if uses_x else 1) + case.cycle_terms * (feature != "anomalies")
-    return best_time(run, 0.3)[0] / y.size / terms
+    try:
+        return best_time(run, 0.1)[0] / y.size / terms
+    except cr.ClimregError:
+        return np.nan
 
 
 def through_the_command(feature: str, case: Input) -> tuple[float, float]:
@@ -139,46 +156,33 @@ def through_the_command(feature: str, case: Input) -> tuple[float, float]:
     return whole[0], best_time(prepare(y, x, cycle=False), 0)[0]
 
 
-def main(features: list[str]) -> None:
-    def row(*cells: object) -> None:
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
-    usual = {feature: cost(feature, USUAL) for feature in features}
-    row("input", *features)
-    row(*["---"] * (1 + len(features)))
-    row("the benchmark's, in ns", *(f"{1e9 * each:.2g}" for each in usual.values()))
-    for name, case in INPUTS.items():
-        ratios = (cost(feature, case) / usual[feature] for feature in features)
-        row(
-            name,
-            *(
-                f"**{each:.0f}**"
-                if each >= 10
-                else f"**{each:.1f}**"
-                if each > 3
-                else f"{each:.1f}"
-                for each in ratios
-            ),
-        )
+
+def as_text(ratio: float) -> str:
+    """Write a multiple, in bold if it is above 3."""
+    if np.isnan(ratio):
+        return ""
+    digits = f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}"
+    return f"**{digits}**" if ratio > 3 else digits
+
+
+def main(features: list[str]) -> None:
+    row("feature", "ns", *INPUTS)
+    row(*["---"] * (2 + len(INPUTS)))
+    for feature in features:
+        usual = cost(feature, USUAL)
+        ratios = [as_text(cost(feature, case) / usual) for case in INPUTS.values()]
+        row(feature, f"{1e9 * usual:.3g}", *ratios)
     print()
-    row(
-        "command",
-        "values",
-        "whole process",
-        "the feature alone, in the library",
-        "one series, whole process",
-    )
-    row(*["---"] * 5)
-    for feature in (each for each in features if FEATURES[each][2]):
-        (whole, alone), (small, _) = (
-            through_the_command(feature, case) for case in (USUAL, replace(USUAL, size=0))
-        )
+    row("command", "values", "whole process", "the feature alone, in the library")
+    row(*["---"] * 4)
+    for feature in features:
         share, _, words = FEATURES[feature]
-        row(
-            f"`{words}`",
-            f"{VALUES * share / 1e6:.3g} million",
-            *(f"{each:.2f} s" for each in (whole, alone, small)),
-        )
+        if words:
+            seconds = [f"{each:.2f} s" for each in through_the_command(feature, USUAL)]
+            row(f"`{words}`", f"{VALUES * share / 1e6:.2g} million", *seconds)
 
 
 if __name__ == "__main__":
