@@ -48,14 +48,13 @@ def predictions(
     (row or 1,), and `extrapolated`, all as (row, cell).
     """
     n_columns, n_new = columns.shape
-    out_of_range = _out_of_range(fitted.design, columns, fields)
+    outside = out_of_range(fitted.design, columns, fields)
 
     def work(fits: FittedBatch) -> dict[str, AnyArray]:
         new_rows = rows_of_batch(fits, columns, fields)
-        mean = fits.coef @ new_rows.swapaxes(1, 2)
         contrasts = new_rows @ fits.factor.estimator
+        mean, extrapolated = means_of_batch(fits, new_rows, contrasts, outside)
         stderr, df = stderr_of_batch(fits, contrasts)
-        extrapolated = out_of_range | _is_remote(fits, contrasts)
         noise, noise_df = fits.noise_variance(seasons)
         noise = noise / weights
         mean_variance = stderr**2
@@ -75,7 +74,7 @@ def predictions(
             "mean_lower": mean - mean_reach,
             "mean_upper": mean + mean_reach,
             "stderr": stderr,
-            "extrapolated": extrapolated[:, None] & ~np.isnan(mean),
+            "extrapolated": extrapolated,
         }
 
     shapes = dict.fromkeys(_PREDICTION_STATISTICS, (n_new,))
@@ -101,7 +100,19 @@ def rows_of_batch(fits: FittedBatch, columns: Floats, fields: Mapping[int, Cells
     return new_rows
 
 
-def _out_of_range(design: Design, columns: Floats, fields: Mapping[int, Cells]) -> Booleans:
+def means_of_batch(
+    fits: FittedBatch, new_rows: Floats, contrasts: Floats, outside: Booleans
+) -> tuple[Floats, Booleans]:
+    """Give X b at the new rows, and whether it is extrapolated, as (design, cell, row).
+
+    `contrasts` are the rows' weights on U'y, and `outside` is what `out_of_range` gives.
+    """
+    mean = fits.coef @ new_rows.swapaxes(1, 2)
+    extrapolated = outside | _is_remote(fits, contrasts)
+    return mean, extrapolated[:, None] & ~np.isnan(mean)
+
+
+def out_of_range(design: Design, columns: Floats, fields: Mapping[int, Cells]) -> Booleans:
     """Tell at which new rows a predictor that the cells share lies outside its fitted range."""
     shared = [column for column in range(design.n_base, len(columns)) if column not in fields]
     low = design.columns[shared].min(axis=1, keepdims=True)

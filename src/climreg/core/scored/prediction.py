@@ -5,11 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from climreg.core.arrays import Bytes, Floats, Scheduler
+from climreg.core.arrays import AnyArray, Bytes, Floats, Scheduler
 from climreg.core.cells import Cells
 from climreg.core.linear.error_models import unpack_covariance
 from climreg.core.linear.fitted import Fitted, FittedBatch
-from climreg.core.linear.prediction import predictions, rows_of_batch, stderr_of_batch
+from climreg.core.linear.prediction import (
+    means_of_batch,
+    out_of_range,
+    rows_of_batch,
+    stderr_of_batch,
+)
 from climreg.core.scored.engine import unweighted
 from climreg.core.serial.noise import N_MODELS
 
@@ -43,25 +48,23 @@ def linear_predictions(
     """Give the `linear` predictor, its `stderr` and `df`, and `extrapolated`, as (row, cell)."""
     fitted = of_scores(fitted)
     n_columns, n_rows = columns.shape
+    outside = out_of_range(fitted.design, columns, fields)
 
-    def work(fits: FittedBatch) -> dict[str, Floats]:
+    def work(fits: FittedBatch) -> dict[str, AnyArray]:
         rows = rows_of_batch(fits, columns, fields)
+        linear, extrapolated = means_of_batch(fits, rows, rows @ fits.factor.estimator, outside)
         packed = fitted.kept["coef_covariance"][:, fits.batch.cells]
         covariance = fits.by_design(unpack_covariance(packed, n_columns))
         factor, df = inflation(fits, rows)
         variance = np.vecdot(rows[:, None] @ covariance, rows[:, None])
-        return {"stderr": np.sqrt(variance * factor), "df": df}
+        stderr = np.sqrt(variance * factor)
+        return {"linear": linear, "stderr": stderr, "df": df, "extrapolated": extrapolated}
 
     per_design = n_rows * (n_columns**2 + N_MODELS)
-    shapes = {"stderr": (n_rows,), "df": (n_rows,)}
-    errors = fitted.revisit(
+    shapes = dict.fromkeys(["linear", "stderr", "df", "extrapolated"], (n_rows,))
+    found = fitted.revisit(
         work, shapes, schedule, per_cell=n_rows * (n_columns + 3), per_design=per_design
     )
-    # Their bounds are not wanted, so any weight and level will do.
-    as_classical = replace(fitted, errors="classical")
-    plain = predictions(
-        as_classical, columns, fields, seasons, schedule, weights=np.ones(1), level=0.95
-    )
     has_no_estimate = np.isnan(fitted.kept["coef"]).all(axis=0)
-    linear = np.where(has_no_estimate, np.nan, plain["mean"])
-    return errors | {"linear": linear, "extrapolated": plain["extrapolated"]}
+    found["linear"][:, has_no_estimate] = np.nan
+    return found
