@@ -93,29 +93,23 @@ def per_series(
         Counts whose sum is the number of markers. For a lazy field they are lazy too.
     """
 
-    def compute(fields: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
-        n_cells = fields[0].n_cells
-        values = np.empty((n_rows, n_cells), dtype)
-        n_markers = np.zeros(n_cells, np.int64)
+    def fill_batch(fields: Sequence[Cells], values: AnyArray, span: slice) -> int:
+        arguments = []
+        n_markers = 0
+        for field in fields:
+            series = field.gather(span)
+            if field.screen:
+                series, count = without_markers(series)
+                n_markers += count
+            arguments.append(series)
+        with np.errstate(all="ignore"):
+            values[:, span] = function(*arguments).T
+        return n_markers
 
-        def compute_batch(span: slice) -> None:
-            arguments = []
-            for field in fields:
-                series = field.gather(span)
-                if field.screen:
-                    series, count = without_markers(series)
-                    # Only the sum is wanted, so a batch's count goes to its first cell.
-                    n_markers[span.start] += count
-                arguments.append(series)
-            with np.errstate(all="ignore"):
-                values[:, span] = function(*arguments).T
+    def batch_cells(length: int) -> int:
+        return max(_LEAST_BATCH_CELLS, _BATCH_VALUES // length)
 
-        batch_cells = max(_LEAST_BATCH_CELLS, _BATCH_VALUES // fields[0].n_rows)
-        schedule(compute_batch, spans(n_cells, batch_cells))
-        return {"values": values, "n_markers": n_markers}
-
-    results = over_cells(compute, sources, sizes)
-    return results["values"], results["n_markers"]
+    return _new_field(fill_batch, batch_cells, sources, sizes, n_rows, dtype)
 
 
 def per_strip(
@@ -130,21 +124,45 @@ def per_strip(
     `fill` takes a strip of cells, the new field (row, cell), and the strip's place in that.
     """
 
+    def fill_batch(fields: Sequence[Cells], values: AnyArray, span: slice) -> int:
+        strip, n_markers = Strip.of(fields[0].at_cells(span))
+        with np.errstate(all="ignore"):
+            fill(strip, values, span)
+        return n_markers
+
+    def batch_cells(length: int) -> int:
+        return min(_STRIP_CELLS, math.ceil(_MOST_STRIP_VALUES / length))
+
+    return _new_field(fill_batch, batch_cells, [source], sizes, n_rows, dtype)
+
+
+def _new_field(
+    fill_batch: Callable[[Sequence[Cells], AnyArray, slice], int],
+    batch_cells: Callable[[int], int],
+    sources: Sequence[Source],
+    sizes: Mapping[Hashable, int],
+    n_rows: int,
+    dtype: Any,
+) -> tuple[Any, Any]:
+    """Give what `per_series` describes.
+
+    `fill_batch` writes a span of the new field (row, cell), and gives the number of markers that it
+    dropped. `batch_cells` gives the size of a span, from the length of the sources' series.
+    """
+
     def compute(fields: Sequence[Cells], _: object, schedule: Scheduler) -> dict[str, AnyArray]:
-        (field,) = fields
-        values = np.empty((n_rows, field.n_cells), dtype)
-        n_markers = np.zeros(field.n_cells, np.int64)
+        n_cells = fields[0].n_cells
+        values = np.empty((n_rows, n_cells), dtype)
+        n_markers = np.zeros(n_cells, np.int64)
 
-        def compute_strip(span: slice) -> None:
-            strip, n_markers[span.start] = Strip.of(field.at_cells(span))
-            with np.errstate(all="ignore"):
-                fill(strip, values, span)
+        def compute_batch(span: slice) -> None:
+            # Only the sum is wanted, so a batch's count goes to its first cell.
+            n_markers[span.start] = fill_batch(fields, values, span)
 
-        strip_cells = min(_STRIP_CELLS, math.ceil(_MOST_STRIP_VALUES / field.n_rows))
-        schedule(compute_strip, spans(field.n_cells, strip_cells))
+        schedule(compute_batch, spans(n_cells, batch_cells(fields[0].n_rows)))
         return {"values": values, "n_markers": n_markers}
 
-    results = over_cells(compute, [source], sizes)
+    results = over_cells(compute, sources, sizes)
     return results["values"], results["n_markers"]
 
 

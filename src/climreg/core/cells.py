@@ -135,10 +135,10 @@ def _flatten(array: AnyArray, picks: list[Integers]) -> tuple[AnyArray, list[Int
     return as_strided(forward, (extent,), (array.itemsize,), writeable=False), offsets
 
 
-def _signatures(other_arguments: str) -> list[str]:
+def field_signatures(other_arguments: str) -> list[str]:
     """Give a kernel's signature for each float type, which `{dtype}` stands for.
 
-    The kernel's first arguments are `flat`, `row_offsets` and `cell_offsets`.
+    The kernel's first arguments are `flat` and two arrays of integers, such as the offsets.
     """
     template = "(Array({dtype}, 1, 'C', readonly=True), i8[::1], i8[::1], " + other_arguments + ")"
     return [template.format(dtype=dtype) for dtype in _FLOAT_TYPES]
@@ -169,7 +169,7 @@ def _tile_offsets(row_offsets: Integers, tile: int) -> tuple[int, ...]:
     )
 
 
-@kernel(*_signatures("f8[:, ::1]"))
+@kernel(*field_signatures("f8[:, ::1]"))
 def _gather(flat: AnyArray, row_offsets: Integers, cell_offsets: Integers, series: Floats) -> None:
     """Fill `series` (cell, row): by tiles where the rows lie far apart, and else cell by cell."""
     n_rows = len(row_offsets)
@@ -206,7 +206,7 @@ def _scan_tile(
     return bits, low, high
 
 
-@kernel(*_signatures("u1[:, ::1], {dtype}[::1], {dtype}[::1]"))
+@kernel(*field_signatures("u1[:, ::1], {dtype}[::1], {dtype}[::1]"))
 def _scan(
     flat: AnyArray,
     row_offsets: Integers,
@@ -240,7 +240,7 @@ def _scan(
                     )
 
 
-@kernel(*_signatures("i8, f8[::1], f8[::1], f8[::1], f8[::1]"))
+@kernel(*field_signatures("i8, f8[::1], f8[::1], f8[::1], f8[::1]"))
 def _inner_range(
     flat: AnyArray,
     row_offsets: Integers,

@@ -6,7 +6,7 @@ value that repeats exactly, far from all the others. See "Missing values" in doc
 
 import numpy as np
 
-from climreg.core.arrays import AnyArray, Booleans, Floats
+from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
 from climreg.core.cells import Cells
 
 _NEGATIVE = [
@@ -96,6 +96,19 @@ def suspect_cells(cells: Cells, span: slice, low: Floats, high: Floats) -> Boole
     return may_hold_markers(low, high, cells.inner_range(span, low, high, enough))
 
 
+def markers_of_suspects(cells: Cells, low: Floats, high: Floats) -> tuple[Integers, Booleans]:
+    """Give the cells that may hold markers, and their markers (suspect, row).
+
+    `low` and `high` are each cell's extremes. Cells that need no screening have no suspects.
+    """
+    suspects = np.empty(0, np.int64)
+    if cells.screen:
+        suspects = np.flatnonzero(suspect_cells(cells, slice(None), low, high))
+    if not len(suspects):
+        return suspects, np.empty((0, cells.n_rows), np.bool_)
+    return suspects, find_markers(cells.gather(suspects))
+
+
 def without_markers(series: AnyArray) -> tuple[AnyArray, int]:
     """Blank the markers in `series` (..., time) and count them. With none, no copy is made."""
     if series.dtype.kind not in "iuf" or not series.size:
@@ -103,10 +116,7 @@ def without_markers(series: AnyArray) -> tuple[AnyArray, int]:
     by_row = np.moveaxis(series, -1, 0)
     cells = Cells.view(by_row, [np.arange(size) for size in by_row.shape], screen=True)
     _, low, high = cells.scan(slice(None))
-    suspects = np.flatnonzero(suspect_cells(cells, slice(None), low, high))
-    if not len(suspects):
-        return series, 0
-    suspects_markers = find_markers(cells.gather(suspects))
+    suspects, suspects_markers = markers_of_suspects(cells, low, high)
     n_markers = int(suspects_markers.sum())
     if not n_markers:
         return series, 0

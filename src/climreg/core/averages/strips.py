@@ -9,12 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from climreg.core.arrays import AnyArray, Booleans, Floats, Integers
-from climreg.core.cells import Cells
+from climreg.core.cells import Cells, field_signatures
 from climreg.core.compile import kernel
 from climreg.core.coverage import is_ragged
-from climreg.core.markers import find_markers, suspect_cells
-
-_FLOAT_TYPES = ("float32", "float64")
+from climreg.core.markers import markers_of_suspects
 
 
 class Strip(NamedTuple):
@@ -33,10 +31,7 @@ class Strip(NamedTuple):
     def of(cls, cells: Cells) -> tuple[Self, int]:
         """Take some cells where they lie, if that can be done. Also counts the markers dropped."""
         present, low, high = cells.scan(slice(None))
-        suspects = np.empty(0, np.int64)
-        if cells.screen:
-            suspects = np.flatnonzero(suspect_cells(cells, slice(None), low, high))
-        markers = find_markers(cells.gather(suspects)) if len(suspects) else np.empty(0, np.bool_)
+        suspects, markers = markers_of_suspects(cells, low, high)
         n_markers = int(markers.sum())
         adjoin = (np.diff(cells.cell_offsets) == 1).all()
         if n_markers or not adjoin or cells.flat.dtype.kind != "f":
@@ -96,12 +91,7 @@ class Strip(NamedTuple):
         _subtract(self.flat, self.starts, groups, means, field, first_cell)
 
 
-def _signatures(other_arguments: str) -> list[str]:
-    template = "(Array({dtype}, 1, 'C', readonly=True), i8[::1], i8[::1], " + other_arguments + ")"
-    return [template.format(dtype=dtype) for dtype in _FLOAT_TYPES]
-
-
-@kernel(*_signatures("f8[::1], f8[:, ::1]"), group="averaging")
+@kernel(*field_signatures("f8[::1], f8[:, ::1]"), group="averaging")
 def _add(flat: AnyArray, starts: Integers, groups: Integers, factors: Floats, sums: Floats) -> None:
     for row in range(len(starts)):
         values = flat[starts[row] : starts[row] + sums.shape[1]]
@@ -111,7 +101,7 @@ def _add(flat: AnyArray, starts: Integers, groups: Integers, factors: Floats, su
             of_group[cell] += 0.0 if np.isnan(values[cell]) else factor * values[cell]
 
 
-@kernel(*_signatures("f8[::1], f8[:, ::1]"), group="averaging")
+@kernel(*field_signatures("f8[::1], f8[:, ::1]"), group="averaging")
 def _add_where_present(
     flat: AnyArray, starts: Integers, groups: Integers, weights: Floats, totals: Floats
 ) -> None:
@@ -123,7 +113,7 @@ def _add_where_present(
             of_group[cell] += 0.0 if np.isnan(values[cell]) else weight
 
 
-@kernel(*_signatures("{dtype}, {dtype}[:, ::1]"), group="averaging")
+@kernel(*field_signatures("{dtype}, {dtype}[:, ::1]"), group="averaging")
 def _raise_to_maxima(
     flat: AnyArray, starts: Integers, groups: Integers, sign: float, maxima: AnyArray
 ) -> None:
@@ -138,8 +128,8 @@ def _raise_to_maxima(
 
 # A copy is in double precision, though the field that it came from may be in single.
 @kernel(
-    *_signatures("f8[:, ::1], {dtype}[:, ::1], i8"),
-    _signatures("f8[:, ::1], f4[:, ::1], i8")[-1],
+    *field_signatures("f8[:, ::1], {dtype}[:, ::1], i8"),
+    field_signatures("f8[:, ::1], f4[:, ::1], i8")[-1],
     group="averaging",
 )
 def _subtract(
